@@ -1,0 +1,145 @@
+"""Every encoding by name: decode, encode and search."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from flyviz.bits import Layout, Value, whole
+from flyviz.encodings import (
+    barriers,
+    buffer,
+    cache,
+    control,
+    counters,
+    events,
+    formats,
+    hwreg,
+    kernel,
+    lanes,
+    registers,
+    scheduling,
+    tdm,
+)
+from flyviz.encodings.table import Encoding
+from flyviz.findings import Finding, FlyvizError, listed, unknown_name
+from flyviz.shown import Shown
+from flyviz.targets import GENERATIONS, Generation, Target, target
+
+FAMILIES = {
+    "Wait counters": counters.ENCODINGS,
+    "Events and barriers": events.ENCODINGS + barriers.ENCODINGS,
+    "Buffers": buffer.ENCODINGS + formats.ENCODINGS,
+    "Cache policy": cache.ENCODINGS,
+    "Tensor Data Mover": tdm.ENCODINGS,
+    "Scheduling": scheduling.ENCODINGS,
+    "Lanes": lanes.ENCODINGS,
+    "Messages and modes": control.ENCODINGS,
+    "Hardware registers": hwreg.ENCODINGS + registers.ENCODINGS,
+    "Kernels": kernel.ENCODINGS,
+}
+ENCODINGS = {each.name: each for family in FAMILIES.values() for each in family}
+
+ALIASES = {
+    "s_wait_alu": "depctr",
+    "s_waitcnt_depctr": "depctr",
+    "s_sendmsghalt": "s_sendmsg",
+    "s_sendmsg_rtn": "s_sendmsg",
+    "s_barrier_signal": "barrier_id",
+    "s_barrier_signal_isfirst": "barrier_id",
+    "s_barrier_wait": "barrier_id",
+    "aux": "cache_policy",
+    "v#": "buffer_rsrc",
+    "srd": "buffer_rsrc",
+    "dpp": "dpp_ctrl",
+    "e_flags": "elf_e_flags",
+}
+
+GUESSES = {"foreign-constant", "count-as-bitfield", "foreign-descriptor"}
+"""Findings that guess what a bare number was meant to be. They do not apply where its author named the fields."""
+
+
+def encoding(name: str) -> Encoding:
+    key = str(name).strip().lower().removeprefix("hw_reg_").removeprefix("wave_")
+    if found := ENCODINGS.get(ALIASES.get(key, key)):
+        return found
+    raise unknown_name("encoding", name, [*ENCODINGS, *ALIASES])
+
+
+def layouts(arch: str | Target) -> dict[str, Layout]:
+    """Every encoding that `arch` has, by name."""
+    gpu = target(arch)
+    return {name: each.layout(gpu) for name, each in ENCODINGS.items() if gpu.generation in each.on}
+
+
+@lru_cache(maxsize=4096)
+def read(name: str, bits: int, arch: str | Target, mode: str | None = None, named: bool = False) -> Value:
+    """What the integer `bits` means. A negative one is two's complement, as compilers print it."""
+    kind, gpu = encoding(name), target(arch)
+    layout = kind.layout(gpu, mode)
+    if not -(1 << layout.width - 1) <= bits < 1 << layout.width:
+        shown = f"{bits:#x}" if bits.bit_length() <= 512 else "That number"
+        raise FlyvizError(f"{shown} does not fit {kind.name}, which has {layout.width} bits: 0 to {(1 << layout.width) - 1:#x}.")
+    bits %= 1 << layout.width
+    if kind.mode_of:
+        layout = kind.layout(gpu, kind.mode_of(bits))
+    bare = Value(layout, bits, gpu.name)
+    findings = [each for each in kind.check(bare, gpu) if not (named and each.kind in GUESSES)]
+    if gpu.provisional:
+        findings.append(Finding("note", "provisional", f"{gpu} is provisional: only LLVM 24's behaviour describes it."))
+    return Value(layout, bits, gpu.name, kind.sentence(bare), tuple(findings))
+
+
+def encode(name: str, arch: str | Target, /, *, mode: str | None = None, **fields: int | str) -> Value:
+    """Builds a value from raw fields or enum names. A counter that is not named does not wait."""
+    kind, gpu = encoding(name), target(arch)
+    layout = kind.layout(gpu, mode)
+    if mode is None and not all(each in layout for each in fields):
+        fitting = [each for each in kind.modes(gpu).values() if all(name in each for name in fields)]
+        if len(fitting) > 1:
+            raise FlyvizError(f"Those fields fit several modes: pass mode={listed((repr(f.mode) for f in fitting), 'or')}.")
+        layout = fitting[0] if fitting else layout
+    return read(kind.name, layout.pack(fields), gpu, layout.mode, named=True)
+
+
+def from_words(words: list[int] | tuple[int, ...]) -> int:
+    """The number whose 32-bit words these are, lowest first."""
+    for word in words:
+        if not -(1 << 31) <= whole("A word", word) < 1 << 32:
+            raise FlyvizError(f"{word:#x} does not fit a 32-bit word.")
+    return sum((int(word) & 0xFFFFFFFF) << 32 * place for place, word in enumerate(words))
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Shown):
+    """One number on every generation: a row for each distinct layout, and why the others have none."""
+
+    encoding: str
+    rows: tuple[tuple[Generation, Value], ...]
+    absent: tuple[str, ...]
+
+
+def compare(name: str, bits: int, mode: str | None = None) -> Comparison:
+    kind = encoding(name)
+    rows: dict[Layout, tuple[Generation, Value]] = {}
+    absent: dict[str | None, str] = {}
+    for generation, gpu in GENERATIONS.items():
+        if generation not in kind.on:
+            absent.setdefault(kind.instead(gpu), kind.why_not(gpu))
+            continue
+        value = read(kind.name, bits, gpu, mode)
+        on, first = rows.get(value.layout, (generation, value))
+        rows[value.layout] = on | generation, first
+    return Comparison(kind.name, tuple(rows.values()), tuple(absent.values()))
+
+
+def search(query: str) -> Mapping[str, list[str]]:
+    """The encodings that match every word of `query`, each with its matching fields."""
+    words = query.lower().split()
+    found: dict[str, list[str]] = {}
+    for name, each in ENCODINGS.items():
+        about = " ".join([name, each.title, *(alias for alias, to in ALIASES.items() if to == name)]).lower()
+        texts = {(f.name, " ".join([f.name, f.meaning, *f.names.values()]).lower()) for r in each.rows for f in r.fields}
+        fields = sorted({field for field, text in texts if all(word in text for word in words)})
+        if fields or all(word in about for word in words):
+            found[name] = fields
+    return found

@@ -1,0 +1,260 @@
+"""The memory counters, and the instructions that wait on them."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+from flyviz.bits import Field, Layout, Value
+from flyviz.encodings.sources import LINUX, LLVM, LLVM24, MESA, RDNA4_ISA, XML
+from flyviz.encodings.table import Encoding, Row
+from flyviz.findings import Finding, listed
+from flyviz.targets import (
+    BEFORE_GFX12,
+    GFX9,
+    GFX10,
+    GFX12,
+    GFX13,
+    GFX125,
+    RDNA3,
+    RDNA4,
+    Generation,
+    Target,
+    describe,
+)
+
+_COUNTED = {
+    "vmcnt": "vector loads",
+    "vscnt": "vector stores",
+    "lgkmcnt": "LDS or scalar operations",
+    "expcnt": "exports",
+    "loadcnt": "vector loads",
+    "storecnt": "vector stores",
+    "samplecnt": "image samples",
+    "bvhcnt": "ray-tracing queries",
+    "dscnt": "LDS operations",
+    "kmcnt": "scalar loads or messages",
+    "xcnt": "address translations",
+    "asynccnt": "async copies",
+    "tensorcnt": "tensor copies",
+}
+COUNTERS = tuple(_COUNTED)
+
+_SHARED = {"lds": "lgkmcnt", "scalar": "lgkmcnt", "export": "expcnt", "load": "vmcnt", "sample": "vmcnt"}
+_SPLIT = {"load": "loadcnt", "store": "storecnt", "lds": "dscnt", "scalar": "kmcnt"}
+_ASYNC = {"copy": "asynccnt", "tensor": "tensorcnt"}
+_COUNTER_OF = {
+    GFX9: {**_SHARED, "store": "vmcnt", "copy": "vmcnt"},
+    GFX10: {**_SHARED, "store": "vscnt", "copy": "vmcnt", "bvh": "vmcnt"},
+    RDNA3: {**_SHARED, "store": "vscnt", "bvh": "vmcnt"},
+    RDNA4: {**_SPLIT, "sample": "samplecnt", "bvh": "bvhcnt", "export": "expcnt"},
+    GFX125: {**_SPLIT, **_ASYNC, "translation": "xcnt"},
+    GFX13: {**_SPLIT, **_ASYNC, "sample": "samplecnt", "export": "expcnt"},
+}
+
+
+def counter_of(gpu: Target) -> Mapping[str, str]:
+    """Each kind of traffic that `gpu` has ('load', 'store', 'lds', ...), and the counter that counts it."""
+    return next(row for on, row in _COUNTER_OF.items() if gpu.generation in on)
+
+
+def _count(name: str, bits: str, counted: str = "") -> Field:
+    most = Field(name, bits, "").max
+    return Field(
+        name, bits, counted or _COUNTED[name], default=most, reading=lambda n: "no wait" if n == most else f"≤ {n}"
+    )
+
+
+def named_counts(value: Value) -> dict[str, int]:
+    """The fields of a wait that are below their maximum."""
+    return {each.name: n for each in value.layout.fields if (n := each.read(value.bits)) != each.max}
+
+
+def counts(value: Value) -> dict[str, int]:
+    """What the hardware waits for: each counter's limit."""
+    if value.layout is _IGNORED:
+        return dict.fromkeys(_COUNTER_OF[RDNA4].values(), 0)
+    return named_counts(value)
+
+
+def spelled(limits: Mapping[str, int]) -> str:
+    return " ".join(f"{name}({count})" for name, count in limits.items())
+
+
+def _sentence(value: Value) -> str:
+    if value.layout is _IGNORED:
+        return "Waits for everything outstanding: this GPU ignores the operand."
+    limits = [(count, value.layout[name].meaning) for name, count in counts(value).items()]
+    if not limits:
+        return "Waits for nothing: a field at its maximum does not wait."
+    some = listed(f"{count} {what}" for count, what in limits if count)
+    none = listed((what.replace(" and ", " or ") for count, what in limits if not count), "or")
+    parts = filter(None, [some and f"at most {some}", none and f"no {none}"])
+    return f"Waits until {' and '.join(parts)} are outstanding."
+
+
+def _oddness(layout: Layout, bits: int) -> int:
+    """How unlikely a kernel author is to mean this: large counts and export waits are rare."""
+    return sum(
+        (1 if n == 0 else 2 if n <= 32 else 3) + 2 * (each.name == "expcnt")
+        for each in layout.fields
+        if (n := each.read(bits)) != each.max
+    )
+
+
+def _misread(value: Value, gpu: Target) -> Iterable[Finding]:
+    """A number that was written as a count, or for another generation's layout."""
+    layout, bits = value.layout, value.bits
+    here = spelled(named_counts(value)) or "no wait"
+    waits_on_exports = value["expcnt"] != layout["expcnt"].max
+    if 0 < bits < layout["vmcnt"].max and waits_on_exports:
+        yield Finding(
+            "warning",
+            "count-as-bitfield",
+            f"{bits} looks like a count, but the operand is the raw bitfield: on {gpu} it is {here}. "
+            f"vmcnt({bits}) is {layout.pack({'vmcnt': bits}):#06x}.",
+        )
+    elif waits_on_exports or bits & layout.unused:
+        on, other = min(S_WAITCNT.layouts[:3], key=lambda row: _oddness(row[1], bits))
+        meant = named_counts(Value(other, bits, ""))
+        if meant and "expcnt" not in meant and _oddness(other, bits) < _oddness(layout, bits):
+            mended = layout.pack({name: min(count, layout[name].max - 1) for name, count in meant.items()})
+            family = {GFX9: "gfx9", GFX10: "gfx10", RDNA3: "gfx11"}[on]
+            yield Finding(
+                "warning",
+                "foreign-constant",
+                f"On {gpu}, {bits:#06x} is {here}. It looks like {family}'s {spelled(meant)}; "
+                f"here that is {mended:#06x}.",
+            )
+
+
+def _check_waitcnt(value: Value, gpu: Target) -> Iterable[Finding]:
+    if value.layout is not _IGNORED:
+        yield from _misread(value, gpu)
+        return
+    split = {"vmcnt": "loadcnt", "lgkmcnt": "dscnt", "expcnt": "expcnt"}
+    offer = listed(f"s_wait_{split[name]} {count}" for name, count in named_counts(value).items())
+    yield Finding(
+        "warning",
+        "operand-ignored",
+        f"{gpu} ignores the operand of s_waitcnt and waits for everything, whatever fields LLVM prints. "
+        f"Use {offer or 'no instruction'}; stores count on storecnt and scalar loads on kmcnt.",
+    )
+
+
+def _check_width(value: Value, gpu: Target) -> Iterable[Finding]:
+    if value.bits & value.layout.unused:
+        acts = listed(f"{n} ({name} takes 0 to {value.layout[name].max})" for name, n in value.fields.items())
+        message = f"The assembler takes {value.bits}, but only the field's own bits count: it acts as {acts}."
+        yield Finding("warning", "count-overflow", message)
+
+
+_GFX11_FIELDS = (_count("vmcnt", "15:10"), _count("expcnt", "2:0"), _count("lgkmcnt", "9:4"))
+_USE_SPLIT = "use s_wait_loadcnt, s_wait_storecnt, s_wait_dscnt and s_wait_kmcnt, and s_wait_asynccnt for LDS copies"
+
+S_WAITCNT = Encoding(
+    "s_waitcnt",
+    "Wait for memory operations, on three counters at once",
+    16,
+    [
+        Row(
+            GFX9,
+            f"{LLVM}; Mesa's ACO",
+            _count("vmcnt", "3:0 15:14", "vector loads and stores"),
+            _count("expcnt", "6:4"),
+            _count("lgkmcnt", "11:8"),
+        ),
+        Row(GFX10, LLVM, _count("vmcnt", "3:0 15:14"), _count("expcnt", "6:4"), _count("lgkmcnt", "13:8")),
+        Row(RDNA3, LLVM, *_GFX11_FIELDS),
+        Row(
+            RDNA4,
+            f"{LLVM}; {RDNA4_ISA}",
+            *(Field(f.name, f.bits, f.meaning, default=f.max, reading=lambda _: "ignored") for f in _GFX11_FIELDS),
+            notes=[
+                "Sources disagree: LLVM's printer and FlyDSL give the operand these fields; the RDNA4 manual and "
+                "Composable Kernel PR 3003 say that it is ignored. flyviz follows the manual."
+            ],
+        ),
+    ],
+    example={"lgkmcnt": 0},
+    sentence=_sentence,
+    check=_check_waitcnt,
+    absent={GFX125 | GFX13: _USE_SPLIT},
+)
+_IGNORED = S_WAITCNT.layouts[3][1]
+
+
+def _one_counter(counter: str, gfx10_bits: str, instead: str) -> Encoding:
+    """The s_waitcnt_* forms of gfx10 and gfx11, which also name a register: `null, imm`."""
+    return Encoding(
+        f"s_waitcnt_{counter}",
+        f"Wait for {_COUNTED[counter]}, on {counter} alone",
+        16,
+        [Row(GFX10 | RDNA3, f"{LLVM}; width from {MESA}", _count(counter, gfx10_bits))],
+        sentence=_sentence,
+        check=_check_width,
+        absent={GFX9: f"use s_waitcnt {counter.replace('vs', 'vm')}(N)", GFX12 | GFX13: f"use {instead}"},
+    )
+
+
+_UNSOURCED = "The instruction assembles on gfx1310; its width there is unknown, and is drawn as on gfx12."
+_TENSOR_WIDTH = (
+    "Sources disagree: Linux's IB_STS2 gives tensorcnt 2 bits, while its performance snapshot and kernel "
+    "libraries give 6, and LLVM 24 waits at 10. flyviz uses 6."
+)
+
+
+def _split(bits: Mapping[str, str], on: Generation, before: str, *notes: str) -> Encoding:
+    fields = [_count(name, where) for name, where in bits.items()]
+    source = f"{LLVM}; {XML}" if len(fields) > 1 else f"{LLVM}; {MESA if RDNA4 in on else LINUX}"
+    rows = [Row(on & GFX12, source, *fields, notes=notes), Row(on & GFX13, LLVM24, *fields, notes=[_UNSOURCED])]
+    return Encoding(
+        f"s_wait_{'_'.join(bits)}",
+        f"Wait for {listed(_COUNTED[name] for name in bits)}",
+        16,
+        [row for row in rows if row.on],
+        example=dict.fromkeys(bits, 1),
+        sentence=_sentence,
+        check=_check_width,
+        absent={
+            BEFORE_GFX12: before,
+            ~on: f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait",
+        },
+    )
+
+
+_NEW = GFX12 | GFX13
+_STORES = "use s_waitcnt_vscnt on gfx10 and gfx11, and s_waitcnt vmcnt(N) on gfx9"
+ENCODINGS = [
+    S_WAITCNT,
+    _one_counter("vscnt", "5:0", "s_wait_storecnt"),
+    _one_counter("vmcnt", "5:0", "s_wait_loadcnt"),
+    _one_counter("lgkmcnt", "5:0", "s_wait_dscnt and s_wait_kmcnt"),
+    _one_counter("expcnt", "2:0", "s_wait_expcnt where there are exports"),
+    _split({"loadcnt": "5:0"}, _NEW, "use s_waitcnt vmcnt(N)"),
+    _split({"storecnt": "5:0"}, _NEW, _STORES),
+    _split({"samplecnt": "5:0"}, RDNA4 | GFX13, "use s_waitcnt vmcnt(N)"),
+    _split({"bvhcnt": "2:0"}, RDNA4, "use s_waitcnt vmcnt(N)"),
+    _split({"expcnt": "2:0"}, RDNA4 | GFX13, "use s_waitcnt expcnt(N)"),
+    _split({"xcnt": "5:0"}, GFX125, "it does not count address translations, so drop the wait"),
+    _split({"dscnt": "5:0"}, _NEW, "use s_waitcnt lgkmcnt(N)"),
+    _split({"kmcnt": "4:0"}, _NEW, "use s_waitcnt lgkmcnt(0)"),
+    _split({"loadcnt": "13:8", "dscnt": "5:0"}, _NEW, "use s_waitcnt vmcnt(N) lgkmcnt(M)"),
+    _split({"storecnt": "13:8", "dscnt": "5:0"}, _NEW, f"{_STORES}, with lgkmcnt(M)"),
+    _split({"asynccnt": "5:0"}, GFX125 | GFX13, "use s_waitcnt vmcnt(N), which counts any copies to LDS"),
+    _split({"tensorcnt": "5:0"}, GFX125 | GFX13, "it has no TDM: load plainly and use s_waitcnt", _TENSOR_WIDTH),
+]
+WAITS = {each.name: each for each in ENCODINGS}
+
+
+@cache
+def waits_on(gpu: Target) -> Mapping[str, Layout]:
+    """For each counter of `gpu`, the layout of the plainest instruction that waits on it."""
+    found: dict[str, Layout] = {}
+    for encoding in ENCODINGS:
+        if gpu.generation in encoding.on and (layout := encoding.layout(gpu)) is not _IGNORED:
+            for each in layout.fields:
+                found.setdefault(each.name, layout)
+    return found
+
+
+def capacity(gpu: Target, counter: str) -> int:
+    return waits_on(gpu)[counter][counter].max

@@ -1,0 +1,10 @@
+"""Where the tables' facts come from."""
+
+LLVM = "LLVM 22.1.8"
+LLVM24 = "LLVM 24 in flydsl 0.5.0, as observed"
+MESA = "Mesa 25.0.7, src/amd/registers"
+XML = "AMD's machine-readable ISA"
+RDNA4_ISA = "RDNA4 ISA manual, section 16.5"
+LINUX = "Linux, gc_12_1_0_sh_mask.h (taken to be gfx1250)"
+HIP_TDM = "HIP's gfx1250 TDM header"
+ROCJITSU = "AMD's rocjitsu emulator"

@@ -1,0 +1,103 @@
+"""The shape of a catalogue entry. Each family file fills these in, one row per distinct layout."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from flyviz.bits import Field, Layout, Value, set_bits
+from flyviz.findings import Finding, FlyvizError, listed, unknown_name
+from flyviz.targets import Generation, Target, describe
+
+
+class Row:
+    """A layout, and the generations that use it."""
+
+    def __init__(
+        self, on: Generation, source: str, *fields: Field, mode: str | None = None, notes: Sequence[str] = ()
+    ) -> None:
+        self.on, self.source, self.fields, self.mode, self.notes = on, source, fields, mode, tuple(notes)
+
+
+def set_fields(value: Value) -> str:
+    """The plain sentence of a register or a mask: the fields that are not zero."""
+    parts = [
+        each.name if each.max == 1 and not each.names else f"{each.name} {each.says(raw) or raw}"
+        for each in value.layout.fields
+        if (raw := each.read(value.bits))
+    ]
+    return f"Holds {listed(parts)}." if parts else "Every field is zero."
+
+
+def stray_bits(value: Value, gpu: Target) -> Iterable[Finding]:
+    if stray := value.bits & value.layout.unused:
+        yield Finding("warning", "stray-bits", f"No field holds bit {listed(set_bits(stray), 'or')} on {gpu}.")
+
+
+def nothing_to_check(value: Value, gpu: Target) -> Iterable[Finding]:
+    return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    name: str
+    title: str
+    width: int
+    rows: Sequence[Row]
+    example: int | Mapping[str, int] = 0
+    sentence: Callable[[Value], str] = set_fields
+    check: Callable[[Value, Target], Iterable[Finding]] = stray_bits
+    absent: Mapping[Generation, str] = field(default_factory=dict)  # what to use instead
+    mode_of: Callable[[int], str] | None = None  # for a tagged union, whose own bits choose its mode
+
+    @cached_property
+    def layouts(self) -> list[tuple[Generation, Layout]]:
+        return [(r.on, Layout(self.name, self.width, r.fields, r.source, r.mode, r.notes)) for r in self.rows]
+
+    @cached_property
+    def on(self) -> Generation:
+        return Generation(sum({each.value for row in self.rows for each in row.on}))
+
+    def modes(self, gpu: Target) -> dict[str | None, Layout]:
+        """Each layout that `gpu` has, the default first."""
+        found = {layout.mode: layout for on, layout in self.layouts if gpu.generation in on}
+        if not found:
+            raise FlyvizError(self.why_not(gpu))
+        return found
+
+    def layout(self, gpu: Target, mode: str | None = None) -> Layout:
+        modes = self.modes(gpu)
+        if mode is None:
+            return next(iter(modes.values()))
+        if mode not in modes:
+            raise unknown_name(f"mode of {self.name}", mode, filter(None, modes))
+        return modes[mode]
+
+    def instead(self, gpu: Target) -> str | None:
+        """What replaces this encoding on a GPU known to lack it."""
+        return next((advice for on, advice in self.absent.items() if gpu.generation in on), None)
+
+    def why_not(self, gpu: Target) -> str:
+        if advice := self.instead(gpu):
+            return f"{gpu} has no {self.name}; {advice}."
+        return f"The layout of {self.name} on {gpu} is unknown: sources give it for {describe(self.on)} only."
+
+
+def names(text: str, first: int = 0) -> dict[int, str]:
+    """Enum names in order, from 'A B - D'; '-' marks a gap."""
+    return {raw: name for raw, name in enumerate(text.split(), first) if name != "-"}
+
+
+def placer(meanings: Mapping[str, str | Field]) -> Callable[[str], list[Field]]:
+    """For fields that move between generations: turns 'name=high:low ...' into fields with these meanings."""
+
+    def place(positions: str) -> list[Field]:
+        fields = []
+        for name, bits in (item.split("=") for item in positions.split()):
+            like = meanings[name]
+            if isinstance(like, str):
+                like = Field(name, bits, like)
+            details = like.meaning, like.names, like.unit, like.bias, like.scale, like.default, like.reading
+            fields.append(Field(name, bits.replace("+", " "), *details))
+        return fields
+
+    return place

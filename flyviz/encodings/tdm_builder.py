@@ -1,0 +1,194 @@
+"""A whole TDM descriptor in a kernel author's terms: shapes outermost first, and padding with its unit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from flyviz.bits import Value, set_bits, whole
+from flyviz.encodings.catalogue import encode, from_words, read
+from flyviz.findings import Finding, FlyvizError, unknown_name
+from flyviz.shown import Shown, as_svg
+from flyviz.targets import Target
+
+_ELEMENT_TYPES = {1: "i8 u8 f8 fp8 bf8", 2: "i16 u16 f16 bf16", 4: "i32 u32 f32", 8: "i64 u64 f64"}
+_ELEMENT_BYTES = {name: size for size, names in _ELEMENT_TYPES.items() for name in (*names.split(), size)}
+
+
+class Padding(NamedTuple):
+    """A gap of `amount` after `every` of data in LDS. MLIR counts dwords, and FlyDSL elements."""
+
+    amount: int
+    every: int
+    unit: Literal["bytes", "dwords", "elements"]
+
+
+class Iteration(NamedTuple):
+    copies: int
+    global_step: int
+    lds_step: int
+
+
+@dataclass(frozen=True, repr=False)
+class TdmDescriptor(Shown):
+    """Groups 0 to 3. The properties read them back in the builder's terms."""
+
+    groups: tuple[Value, ...]
+
+    @property
+    def _fields(self) -> Mapping[str, int]:
+        return {name: raw for group in self.groups for name, raw in group.fields.items()}
+
+    def _axes(self, name: str, count: int) -> tuple[int, ...]:
+        return tuple(self._fields.get(name.format(axis), 0) for axis in reversed(range(count)))
+
+    @property
+    def _rank(self) -> int:
+        return 1 + max((axis for axis in range(5) if self._fields.get(f"tile_dim{axis}")), default=0)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._axes("tensor_dim{}", self._rank)
+
+    @property
+    def tile(self) -> tuple[int, ...]:
+        return self._axes("tile_dim{}", self._rank)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return (*self._axes("tensor_dim{}_stride", self._rank - 1), 1)
+
+    @property
+    def element_bytes(self) -> int:
+        return 1 << self._fields["data_size"]
+
+    @property
+    def padding(self) -> Padding | None:
+        f = self._fields
+        return Padding(f["pad_amount"] + 1, 2 << f["pad_interval"], "dwords") if f["pad_enable"] else None
+
+    @property
+    def workgroups(self) -> tuple[int, ...]:
+        return tuple(set_bits(self._fields["workgroup_mask"]))
+
+    @property
+    def barrier(self) -> int | None:
+        return 8 * self._fields["atomic_barrier_address"] if self._fields["atomic_barrier_enable"] else None
+
+    @property
+    def iterate(self) -> Iteration | None:
+        f = self._fields
+        if "iterate_count" not in f:
+            return None
+        return Iteration(f["iterate_count"] + 1, f["global_addr_increment"], f["lds_addr_increment"])
+
+    @property
+    def gather(self) -> tuple[int, ...] | None:
+        indices = tuple(raw for name, raw in self._fields.items() if name.startswith("index"))
+        return indices[: self._fields["tile_dim1"]] if self._fields["gather_mode"] else None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(each for group in self.groups for each in group.findings)
+
+    def svg(self) -> str:
+        return as_svg(self)
+
+
+def decode_tdm(*groups: int | Value | Sequence[int], arch: str | Target = "gfx1250") -> TdmDescriptor:
+    """Reads two to four groups, each a number or its words. Groups 0 and 1 choose the others' layout."""
+    if not 2 <= len(groups) <= 4:
+        raise FlyvizError(f"A TDM descriptor has groups 0 and 1, and may have 2 and 3; {len(groups)} were given.")
+    numbers = [from_words(list(g)) if isinstance(g, Sequence) else whole("A group", g) for g in groups]
+    values = [read(f"tdm_group{group}", numbers[group], arch) for group in (0, 1)]
+    gather = f"gather{16 << values[0]['gather_index_size']}" if values[0]["gather_mode"] else None
+    modes = gather or ("iterate" if values[1]["iterate_enable"] else None), gather
+    values += [read(f"tdm_group{group}", bits, arch, modes[group - 2]) for group, bits in enumerate(numbers[2:], 2)]
+    return TdmDescriptor(tuple(values))
+
+
+def _padding_fields(padding: Padding, element_bytes: int) -> dict[str, int]:
+    units = {"bytes": 1, "dwords": 4, "elements": element_bytes}
+    if not isinstance(padding, Sequence) or len(padding) != 3:
+        raise FlyvizError("Give padding as (amount, every, unit), with unit 'bytes', 'dwords' or 'elements'.")
+    if padding[2] not in units:
+        raise unknown_name("padding unit", padding[2], units)
+    amount, every = (whole("Padding", count) * units[padding[2]] / 4 for count in padding[:2])
+    if every not in [2 << power for power in range(8)]:
+        raise FlyvizError(f"pad_interval must be a power of two from 2 to 256 dwords, and this is {every:g} dwords.")
+    if amount not in range(1, 129):
+        raise FlyvizError(f"pad_amount must be 1 to 128 whole dwords, and this is {amount:g} dwords.")
+    return {"pad_enable": 1, "pad_interval": int(every).bit_length() - 2, "pad_amount": int(amount) - 1}
+
+
+def _shape_fields(shape: Sequence[int], strides: Sequence[int] | None, tile: Sequence[int]) -> dict[str, int]:
+    if not 1 <= len(shape) <= 5 or len(tile) != len(shape) or len(strides or shape) != len(shape):
+        raise FlyvizError("shape, strides and tile need the same number of axes, from 1 to 5.")
+    if strides and strides[-1] != 1:
+        raise FlyvizError(f"The innermost stride must be 1, not {strides[-1]}: the TDM copies contiguous rows.")
+    if not all(tile):
+        raise FlyvizError("Each axis of the tile needs at least one element.")
+    fields, packed = {}, 1
+    for axis in range(len(shape)):
+        fields[f"tensor_dim{axis}"], fields[f"tile_dim{axis}"] = shape[-1 - axis], tile[-1 - axis]
+        if axis:
+            fields[f"tensor_dim{axis - 1}_stride"] = strides[-1 - axis] if strides else packed
+        packed *= whole("A size", shape[-1 - axis])
+    return fields
+
+
+def tdm_descriptor(
+    shape: Sequence[int],
+    tile: Sequence[int],
+    element: str | int = "f32",
+    *,
+    strides: Sequence[int] | None = None,
+    global_addr: int = 0,
+    lds_addr: int = 0,
+    padding: Padding | None = None,
+    workgroups: int | Sequence[int] = 0,
+    early_timeout: bool = False,
+    barrier: int | None = None,
+    iterate: Iteration | None = None,
+    gather: Sequence[int] | None = None,
+    index_bits: int = 32,
+    arch: str | Target = "gfx1250",
+) -> TdmDescriptor:
+    """Builds all four groups. Strides are in elements, and default to a packed tensor's.
+
+    `workgroups` is a mask or a list of workgroups, `barrier` an LDS byte address, `gather` the rows to copy.
+    """
+    if element not in _ELEMENT_BYTES:
+        raise unknown_name("element type", element, map(str, _ELEMENT_BYTES))
+    size = _ELEMENT_BYTES[element]
+    if isinstance(workgroups, Sequence):
+        if not set(workgroups) <= set(range(16)):
+            raise FlyvizError("A cluster's workgroups are numbered 0 to 15.")
+        workgroups = sum(1 << number for number in set(workgroups))
+    fields = _shape_fields(shape, strides, tile)
+    fields.update(global_addr=global_addr, lds_addr=lds_addr, data_size=size.bit_length() - 1)
+    fields.update(workgroup_mask=workgroups, early_timeout=early_timeout)
+    if padding:
+        fields.update(_padding_fields(padding, size))
+    if barrier is not None:
+        if whole("barrier", barrier) % 8:
+            raise FlyvizError(f"The barrier's LDS address must be a multiple of 8, and {barrier:#x} is not.")
+        fields.update(atomic_barrier_enable=1, atomic_barrier_address=barrier // 8)
+    modes: list[str | None] = [None] * 4
+    if iterate:
+        copies, global_step, lds_step = iterate
+        if len(shape) > 3 or gather or not 1 <= copies <= 1 << 16:
+            raise FlyvizError("Iteration makes 1 to 65,536 copies of a tile of at most 3 axes, with no gather.")
+        fields.update(iterate_enable=1, iterate_count=copies - 1)
+        fields.update(global_addr_increment=global_step, lds_addr_increment=lds_step)
+        modes[2] = "iterate"
+    if gather:
+        if index_bits not in (16, 32) or len(shape) != 2 or not tile[0] == len(gather) <= 256 // index_bits:
+            raise FlyvizError("A gather has 2 axes and one tile row for each index: up to eight of 32 bits or sixteen of 16.")
+        fields.update({f"index{slot}": row for slot, row in enumerate(gather)})
+        fields.update(gather_mode=1, gather_index_size=index_bits == 32)
+        modes[2:] = [f"gather{index_bits}"] * 2
+    groups = []
+    for group, mode in enumerate(modes):
+        layout = encode(f"tdm_group{group}", arch, mode=mode).layout
+        groups.append(encode(layout.encoding, arch, mode=mode, **{k: v for k, v in fields.items() if k in layout}))
+    return TdmDescriptor(tuple(groups))

@@ -1,0 +1,57 @@
+"""What flyviz says about an input: findings beside a result, or an error in its place."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: Severity
+    kind: str
+    message: str
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        place = f"line {self.line}: " if self.line else ""
+        return f"{place}{self.severity}: {self.message} [{self.kind}]"
+
+
+class FlyvizError(Exception):
+    """A refusal. The message names the cause and the way out."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows this in place of flyviz's own frames, which tell the user nothing.
+        return [f"{type(self).__name__}: {self}"]
+
+
+class LoweringError(FlyvizError):
+    """The compiler could not lower a snippet. `line` is the snippet's line, where known."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class NoDeviceError(FlyvizError):
+    """There is no GPU to measure on."""
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> FlyvizError:
+    """The error for a misspelt name, with the nearest right ones."""
+    from difflib import get_close_matches
+
+    names = list(known)
+    shown = str(name)[:60]
+    nearest = names if len(names) <= 12 else get_close_matches(shown.lower(), names, n=4, cutoff=0)
+    advice = "Choose from" if nearest is names else "The nearest are"
+    return FlyvizError(f"Unknown {what} {shown!r}. {advice}: {', '.join(nearest) or 'none'}.")
+
+
+def listed(words: Iterable[object], joiner: str = "and") -> str:
+    """'a, b and c'."""
+    *most, last = [str(word) for word in words] or [""]
+    return f"{', '.join(most)} {joiner} {last}" if most else last
