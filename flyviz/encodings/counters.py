@@ -9,7 +9,10 @@ from flyviz.encodings.table import Encoding, Row
 from flyviz.findings import Finding, listed
 from flyviz.targets import (
     BEFORE_GFX12,
+    CDNA2,
+    GCN5,
     GFX9,
+    GFX94,
     GFX10,
     GFX12,
     GFX13,
@@ -38,13 +41,14 @@ _COUNTED = {
 }
 COUNTERS = tuple(_COUNTED)
 
-_SHARED = {"lds": "lgkmcnt", "scalar": "lgkmcnt", "export": "expcnt", "load": "vmcnt", "sample": "vmcnt"}
+_SHARED = {"lds": "lgkmcnt", "scalar": "lgkmcnt", "export": "expcnt", "load": "vmcnt"}
 _SPLIT = {"load": "loadcnt", "store": "storecnt", "lds": "dscnt", "scalar": "kmcnt"}
 _ASYNC = {"copy": "asynccnt", "tensor": "tensorcnt"}
 _COUNTER_OF = {
-    GFX9: {**_SHARED, "store": "vmcnt", "copy": "vmcnt"},
-    GFX10: {**_SHARED, "store": "vscnt", "copy": "vmcnt", "bvh": "vmcnt"},
-    RDNA3: {**_SHARED, "store": "vscnt", "bvh": "vmcnt"},
+    GCN5: {**_SHARED, "store": "vmcnt", "copy": "vmcnt", "sample": "vmcnt"},
+    CDNA2 | GFX94: {**_SHARED, "store": "vmcnt", "copy": "vmcnt"},
+    GFX10: {**_SHARED, "store": "vscnt", "copy": "vmcnt", "sample": "vmcnt", "bvh": "vmcnt"},
+    RDNA3: {**_SHARED, "store": "vscnt", "sample": "vmcnt", "bvh": "vmcnt"},
     RDNA4: {**_SPLIT, "sample": "samplecnt", "bvh": "bvhcnt", "export": "expcnt"},
     GFX125: {**_SPLIT, **_ASYNC, "translation": "xcnt"},
     GFX13: {**_SPLIT, **_ASYNC, "sample": "samplecnt", "export": "expcnt"},
@@ -86,9 +90,8 @@ def _sentence(value: Value) -> str:
     if not limits:
         return "Waits for nothing: a field at its maximum does not wait."
     some = listed(f"{count} {what}" for count, what in limits if count)
-    none = listed((what.replace(" and ", " or ") for count, what in limits if not count), "or")
-    parts = filter(None, [some and f"at most {some}", none and f"no {none}"])
-    return f"Waits until {' and '.join(parts)} are outstanding."
+    none = [f"no {what.replace(' and ', ' or ')}" for count, what in limits if not count]
+    return f"Waits until {listed([f'at most {some}'] * bool(some) + none)} are outstanding."
 
 
 def _oddness(layout: Layout, bits: int) -> int:
@@ -216,7 +219,7 @@ def _split(bits: Mapping[str, str], on: Generation, before: str, *notes: str) ->
         check=_check_width,
         absent={
             BEFORE_GFX12: before,
-            ~on: f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait",
+            ~on & ~BEFORE_GFX12: f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait",
         },
     )
 

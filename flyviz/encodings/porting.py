@@ -83,7 +83,7 @@ def _event(value: Value, here: Target, there: Target) -> Ported:
 
 def _descriptor(value: Value, here: Target, there: Target) -> Ported:
     old = value.fields
-    if old["swizzle_enable"] or old.get("add_tid_enable"):
+    if old.get("swizzle_enable") or old.get("add_tid_enable"):
         raise FlyvizError(f"Swizzled addressing differs on {there} in ways that no source maps; build this one by hand.")
     stride = stride_bytes(old)
     size = old.get("num_records", 0)

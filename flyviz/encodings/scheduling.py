@@ -40,8 +40,8 @@ _OLD_COMPILERS = "Older compilers also set the unused bits 6:5, so 0xfffd and 0x
 
 
 def _depctr_sentence(value: Value) -> str:
-    limits = [f"{n or 'no'} {each.meaning}" for each in value.layout.fields if (n := value[each.name]) != each.max]
-    return f"Waits until outstanding work is down to {listed(limits)}." if limits else "Waits for nothing."
+    limits = [f"{f'at most {n}' if n else 'no'} {each.meaning}" for each in value.layout.fields if (n := value[each.name]) != each.max]
+    return f"Waits until {listed(limits)} are outstanding." if limits else "Waits for nothing."
 
 
 _DELAY_IDS = names(
@@ -64,7 +64,7 @@ def _delay_sentence(value: Value) -> str:
     skip = value["instskip"]
     second = f"the instruction {skip} after it" if skip else "it also"
     parts = [f"{who} for {cause(f)}" for who, f in (("the next instruction", "instid0"), (second, "instid1")) if value[f]]
-    return f"Delays {listed(parts)}." if parts else "Delays nothing."
+    return f"Delays {', and '.join(parts)}." if parts else "Delays nothing."
 
 
 def _check_clause(value: Value, gpu: Target) -> Iterable[Finding]:

@@ -106,7 +106,7 @@ def decode_tdm(*groups: int | Value | Sequence[int], arch: str | Target = "gfx12
     return TdmDescriptor(tuple(values))
 
 
-def _padding_fields(padding: Padding, element_bytes: int) -> dict[str, int]:
+def padding_fields(padding: Padding, element_bytes: int) -> dict[str, int]:
     units = {"bytes": 1, "dwords": 4, "elements": element_bytes}
     if not isinstance(padding, Sequence) or len(padding) != 3:
         raise FlyvizError("Give padding as (amount, every, unit), with unit 'bytes', 'dwords' or 'elements'.")
@@ -168,7 +168,7 @@ def tdm_descriptor(
     fields.update(global_addr=global_addr, lds_addr=lds_addr, data_size=size.bit_length() - 1)
     fields.update(workgroup_mask=workgroups, early_timeout=early_timeout)
     if padding:
-        fields.update(_padding_fields(padding, size))
+        fields.update(padding_fields(padding, size))
     if barrier is not None:
         if whole("barrier", barrier) % 8:
             raise FlyvizError(f"The barrier's LDS address must be a multiple of 8, and {barrier:#x} is not.")

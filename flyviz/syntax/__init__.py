@@ -1,0 +1,1 @@
+"""Text in, structure out: constants, calls, assembly and dumps. Nothing read here is ever executed."""

@@ -1,0 +1,96 @@
+"""Calls of AMDGPU intrinsics, which C, FlyDSL, MLIR and LLVM IR name alike: which argument holds which encoding."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from flyviz.encodings.catalogue import encode, encoding
+from flyviz.syntax.constants import Dialect, Lookup, NotConstant, evaluate
+from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
+from flyviz.syntax.operands import IMMEDIATES
+from flyviz.targets import Target
+
+MAX_CALL = 4000
+_POSITIONS = {
+    **{name: (kind, 0) for name, kind in IMMEDIATES.items()},
+    **{name: (name, 0) for name in ("sched_barrier", "sched_group_barrier", "iglp_opt")},
+    "s_getreg": ("hwreg", 0),
+    "s_setreg": ("hwreg", 0),
+    "ds_swizzle": ("ds_swizzle", -1),
+    "mov_dpp": ("dpp_ctrl", -4),
+    "update_dpp": ("dpp_ctrl", -4),
+    "mov_dpp8": ("dpp8", -1),
+    "make_buffer_rsrc": ("buffer_flags", -1),
+}
+_WITH_POLICY = re.compile(r"(raw|struct)(_ptr)?_(atomic_)?t?buffer_|(global_)?load_(async_)?(to_)?lds|tensor_(load|store)")
+_BRACKETS = re.compile(r"[()\[\]{},]|<\d+ x |<i32|(?<=[\dn] )>|(?<=[\da-z])>(?=[,) ])")
+
+
+class Argument(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+@lru_cache(maxsize=1024)
+def magic_argument(name: str) -> tuple[str, int, str | None] | None:
+    """For an intrinsic's name without its prefix: the encoding, the argument that holds it, and its mode."""
+    name = name.replace(".", "_")
+    if _WITH_POLICY.match(name):
+        return "cache_policy", -1, access_kind(name)
+    base = re.sub(r"(_(v?\d*[if]\d+|p\d|l))+$", "", name)  # overloads carry their types
+    return (*_POSITIONS[base], None) if base in _POSITIONS else None
+
+
+def arguments(text: str, start: int, vectors: bool = False) -> tuple[list[Argument], int]:
+    """The arguments of the call whose bracket opens just before `start`, and where the call ends."""
+    found, depth, first = [], 0, start
+    for mark in _BRACKETS.finditer(text, start, start + MAX_CALL):
+        symbol = mark[0][0]
+        if symbol in "<>" and not vectors:
+            continue
+        if depth == 0 and symbol in ",)":
+            if piece := text[first : mark.start()].strip():
+                found.append(Argument(first, mark.start(), piece))
+            if symbol == ")":
+                return found, mark.end()
+            first = mark.end()
+        elif symbol != ",":
+            depth += 1 if symbol in "([{<" else -1
+    return [], start
+
+
+def scheduling_keywords(kind: str, text: str, gpu: Target) -> Reading:
+    """A scheduling mask as ROCDL spells it: `valu|salu`, or `none`."""
+    return Reading(encode(kind, gpu, mode=None, **{word: 1 for word in re.findall(r"\w+", text) if word != "none"}))
+
+
+def _flags(stride: str, flags: str, dialect: Dialect, gpu: Target, lookup: Lookup | None) -> Reading:
+    found = numeric("buffer_flags", flags, dialect, gpu, lookup)
+    try:
+        raw = evaluate(stride, dialect, lookup) == 0
+    except NotConstant:
+        raw = False
+    assert found.value is not None
+    return found._replace(findings=tuple(each for each in found.value.findings if raw or each.kind != "bounds-check"))
+
+
+def _if_present(kind: str, gpu: Target, read: Callable[[], Reading]) -> Reading:
+    encoding(kind).layout(gpu)  # an instruction that the GPU lacks is a fault, whatever its argument
+    return read()
+
+
+def in_call(
+    name: str, given: list[str], span: tuple[int, int], dialect: Dialect, gpu: Target, lookup: Lookup | None
+) -> Iterator[Mention]:
+    """The encoding among the positional arguments `given` to the intrinsic `name`."""
+    if not (magic := magic_argument(name)):
+        return
+    kind, position, mode = magic
+    if not -len(given) <= position < len(given):
+        return
+    read = partial(numeric, kind, given[position], dialect, gpu, lookup, mode)
+    if kind == "buffer_flags" and len(given) >= 3:
+        read = partial(_flags, given[-3], given[-1], dialect, gpu, lookup)
+    yield Mention(*span, kind, partial(_if_present, kind, gpu, read))

@@ -1,0 +1,128 @@
+"""Finds the encodings in MLIR and in LLVM IR."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from flyviz.encodings.catalogue import encode, read
+from flyviz.encodings.counters import WAITS, capacity, counter_of, waits_on
+from flyviz.encodings.tdm_builder import Padding, padding_fields
+from flyviz.findings import Finding, FlyvizError
+from flyviz.syntax.calls import arguments, in_call, magic_argument, scheduling_keywords
+from flyviz.syntax.constants import Definition, Lookup, evaluate
+from flyviz.syntax.dumps import in_words
+from flyviz.syntax.from_assembly import in_inline_assembly
+from flyviz.syntax.mentions import Mention, Reading
+from flyviz.syntax.text import blank
+from flyviz.targets import Target
+
+_LLVM_COMMENT = re.compile(r'("[^"\n]*")|;[^\n]*|^declare[^\n]*', re.M)
+_LLVM = re.compile(r'@llvm\.amdgcn\.([\w.]+)\(|\basm [a-z ]*"([^"\n]*)"|(<[48] x i32> <i32[^>\n]*>)')
+_MLIR_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*')
+_MLIR = re.compile(
+    r"%(?P<defined>[\w$.-]+)\s*(?:=\s*(?:(?:llvm\.mlir|arith)\.constant[ (](?P<constant>-?\w+))?|(?=:\s*i(?:\d|ndex)[^\n]*\{))"
+    r"|\brocdl\.(?P<op>[\w.]+)(?P<operands>[^\n:{]*)"
+    r'|call_intrinsic "llvm\.amdgcn\.(?P<intrinsic>[\w.]+)"\((?P<passed>[^)\n]*)\)'
+    r'|inline_asm [^"\n]*"(?P<asm>[^"\n]*)"'
+    r"|amdgpu\.memory_counter_wait(?P<counts>(?:\s+(?:load|store|ds|exp|tensor)\(\d{1,9}\))*)"
+    r"|amdgpu\.sched_barrier allow = (?P<allowed>[\w|<> ]+)"
+    r"|padShared\((?P<amount>%[\w$.-]+) every (?P<every>%[\w$.-]+)\)"
+)
+_TRAFFIC = {"load": "load", "store": "store", "ds": "lds", "exp": "export", "tensor": "tensor"}
+
+
+def _operand(typed: str) -> str:
+    """'i32 noundef -7937' without its type."""
+    return typed.split()[-1].replace("%", "$")
+
+
+def in_llvm(text: str, gpu: Target) -> Iterator[Mention]:
+    text = _LLVM_COMMENT.sub(lambda found: found[1] or blank(found), text)
+    for found in _LLVM.finditer(text):
+        if found[2] is not None:
+            yield from in_inline_assembly(text, *found.span(2), gpu)
+        elif found[3] and not text[max(found.start() - 200, 0) : found.start()].rpartition("\n")[2].strip():
+            yield from (each.moved(found.start()) for each in in_words(found[3], gpu))
+        elif found[1]:
+            given, end = arguments(text, found.end(), vectors=True)
+            tensor = found[1].startswith("tensor.")
+            for place, each in enumerate(given[:4] if tensor or "buffer." in found[1] else []):
+                if each.text.startswith(("<4 x i32> <", "<8 x i32> <")) and (tensor or place == ("store" in found[1])):
+                    kind = f"tdm_group{place}" if tensor else "buffer_rsrc"
+                    yield from (m.moved(each.start) for m in in_words(text[each.start : each.end], gpu, kind))
+            yield from in_call(found[1], [_operand(each.text) for each in given], (found.start(), end), "python", gpu, None)
+
+
+def _asked(counts: dict[str, int], gpu: Target) -> dict[str, int]:
+    """amdgpu.memory_counter_wait's counts, on the GPU's own counters. Kinds that share a counter add up."""
+    limits: dict[str, int] = {}
+    for word, count in counts.items():
+        if not (counter := counter_of(gpu).get(_TRAFFIC[word])):
+            raise FlyvizError(f"{gpu} has no counter for {word}(); drop it.")
+        limits[counter] = limits.get(counter, 0) + count
+    return limits
+
+
+def _counter_wait(name: str, counts: dict[str, int], gpu: Target) -> Reading:
+    limits = {counter: n for counter, n in _asked(counts, gpu).items() if waits_on(gpu)[counter].encoding == name}
+    if name.startswith("s_wait_"):
+        return Reading(read(name, *limits.values(), gpu))
+    value = encode(name, gpu, mode=None, **{counter: min(n, capacity(gpu, counter)) for counter, n in limits.items()})
+    if "vscnt" not in limits:
+        return Reading(value)
+    message = (
+        f"MLIR emits vmcnt({counts.get('load', 0) + counts['store']}) and no store wait for this, though stores "
+        f"count on vscnt on {gpu}. Wait for them with s_waitcnt_vscnt in inline assembly."
+    )
+    return Reading(value, findings=(Finding("warning", "store-wait-lost", message),))
+
+
+def _in_counter_wait(found: re.Match[str], gpu: Target) -> Iterator[Mention]:
+    counts = {word: int(count) for word, count in re.findall(r"(\w+)\((\d+)\)", found["counts"])}
+    counters = [counter_of(gpu).get(_TRAFFIC[word]) for word in counts]
+    names = {waits_on(gpu)[counter].encoding if counter else "" for counter in counters}
+    for name in [""] if "" in names else [name for name in WAITS if name in names]:
+        yield Mention(*found.span(), name, partial(_counter_wait, name, counts, gpu))
+
+
+def _padding(amount: str, every: str, lookup: Lookup, gpu: Target) -> Reading:
+    dwords = [evaluate(each, "python", lookup) for each in (amount, every)]
+    return Reading(encode("tdm_group1", gpu, mode=None, **padding_fields(Padding(*dwords, "dwords"), 4)), "padding only")
+
+
+def _named_policy(flags: str, mode: str | None, gpu: Target) -> Reading:
+    return Reading(encode("cache_policy", gpu, mode=mode, **dict.fromkeys(flags.split("|"), 1)))
+
+
+def _name(ssa: str) -> str:
+    return ssa.replace("%", "$").replace("-", "_") if ssa.startswith("%") else ssa
+
+
+def in_mlir(text: str, gpu: Target) -> Iterator[Mention]:
+    """Each mention must be read before the next is asked for, since functions reuse value names."""
+    text = _MLIR_COMMENT.sub(lambda found: found[1] or blank(found), text)
+    constants: dict[str, Definition] = {}
+    for found in _MLIR.finditer(text):
+        span = found.start(), found.start() + len(found[0].rstrip())
+        if found["defined"]:
+            constants.pop(name := _name(f"%{found['defined']}"), None)
+            if found["constant"]:
+                constants[name] = Definition(found["constant"])
+        elif found["asm"] is not None:
+            yield from in_inline_assembly(text, *found.span("asm"), gpu)
+        elif found["counts"] is not None:
+            yield from _in_counter_wait(found, gpu)
+        elif found["allowed"]:
+            yield Mention(*span, "sched_barrier", partial(scheduling_keywords, "sched_barrier", found["allowed"], gpu))
+        elif found["amount"]:
+            read_padding = partial(_padding, _name(found["amount"]), _name(found["every"]), constants.get, gpu)
+            yield Mention(*span, "tdm_group1", read_padding)
+        elif magic := magic_argument(name := found["op"] or found["intrinsic"]):
+            operands = re.sub(r"\bloc\(.*|\bid\s*=|cachepolicy", "", found["operands"] or found["passed"] or "")
+            given = [_name(each.strip()) for each in re.split(r",|\bwith\b", operands) if each.strip()]
+            if magic[0].startswith("sched_") and given and given[0][0].isalpha():
+                yield Mention(*span, magic[0], partial(scheduling_keywords, magic[0], given[0], gpu))
+            elif given and (flags := re.fullmatch(r"(?:gfx942|pre_gfx12)<([\w|]+)>", given[-1])):
+                yield Mention(*span, magic[0], partial(_named_policy, flags[1], magic[2], gpu))
+            else:
+                yield from in_call(name, given, span, "python", gpu, constants.get)

@@ -1,0 +1,152 @@
+"""The magic operands of assembly instructions, written as numbers or with their fields named."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from flyviz.encodings import cache, control, events, lanes
+from flyviz.encodings.catalogue import ALIASES, ENCODINGS, encode, encoding, read
+from flyviz.findings import Finding, FlyvizError, unknown_name
+from flyviz.syntax.assembly import Symbols, split_operands
+from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
+from flyviz.targets import Target
+
+IMMEDIATES = {
+    **{name: name for name in ENCODINGS if name.startswith("s_")},
+    **{alias: name for alias, name in ALIASES.items() if alias.startswith("s_")},
+}
+"""The instructions whose last operand is an encoding."""
+
+_INSIDE = r"\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
+_NAMED = re.compile(rf"\b(?:depctr_)?([a-z]\w*?)(_sat)?\s*{_INSIDE}", re.I)
+_EVENT = re.compile(r"\{\s*(\w+)\s*:([^}]*)\}")
+_FLAG = r"(?:glc|slc|dlc|scc|sc0|sc1|nt|nv|th:\w+|scope:\w+)(?!\S)"
+_POLICY = re.compile(rf"(?<![^\s]){_FLAG}(?:\s+{_FLAG})*")
+_MACRO = re.compile(
+    rf"\b(hwreg|sendmsg|swizzle){_INSIDE}|\b(quad_perm|dpp8):\[([^\]]*)\]"
+    rf"|\b({'|'.join(dict.fromkeys(move.name for move in lanes.MOVES[1:]))})\b(?::(\w+))?"
+)
+_BARE = {"vmcnt": "s_waitcnt", "lgkmcnt": "s_waitcnt", "expcnt": "s_waitcnt", "depctr": "s_wait_alu", "instid0": "s_delay_alu"}
+_VECTOR_MEMORY = ("buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "tensor_")
+
+
+def immediate(mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Reading:
+    """The value of an instruction in IMMEDIATES."""
+    name = IMMEDIATES[mnemonic]
+    layout = encoding(name).layout(gpu)
+    if name.startswith("s_waitcnt_"):
+        register, _, operands = operands.rpartition(",")
+        symbols.evaluate("0" if register.strip().lower() in ("null", "") else register)  # a register adds its run-time value
+    if event := _EVENT.fullmatch(operands):
+        value = encode(name, gpu, mode=None, **{event[1]: symbols.evaluate(event[2])})
+        bug = [Finding("warning", "assembler-bug", events.PARSER_BUG)] * value.fields.get("export_ready", 0)
+        return Reading(value, findings=(*value.findings, *bug))
+    if not _NAMED.match(operands):
+        return numeric(name, operands, "asm", gpu, symbols.lookup)
+    if rest := _NAMED.sub("", operands).strip(" \t&,|"):
+        raise FlyvizError(f"{rest[:40]!r} is not a field of {mnemonic}.")
+    fields: dict[str, int | str] = {}
+    for field, saturating, text in _NAMED.findall(operands):
+        known = layout[field.lower()]
+        given = text.strip() if known.names else symbols.evaluate(text)
+        fields[known.name] = min(int(given), known.max) if saturating and not known.names else given
+    return Reading(encode(name, gpu, mode=None, **fields))
+
+
+def _policy(flags: str, mnemonic: str, gpu: Target) -> Reading:
+    fields: dict[str, int | str] = {}
+    kind = access_kind(mnemonic)
+    for flag in flags.split():
+        name, _, setting = flag.partition(":")
+        if name == "th":
+            kind = access_kind(setting.lower()) or kind
+            hint = setting.split("_", 2)[-1].replace("DEFAULT", "RT").replace("RT_RETURN", "RETURN")
+            fields[name] = 3 if hint == "BYPASS" else hint
+        else:
+            fields[name] = setting.removeprefix("SCOPE_") or 1
+    return Reading(encode("cache_policy", gpu, mode=kind, **fields))
+
+
+def _hwreg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
+    name = parts[0].replace("HW_REG_WAVE_", "HW_REG_")
+    fields: dict[str, int | str] = {"id": name if name.startswith("HW_REG_") else symbols.evaluate(name)}
+    if len(parts) == 3:
+        fields.update(offset=symbols.evaluate(parts[1]), size=symbols.evaluate(parts[2]) - 1)
+    return Reading(encode("hwreg", gpu, mode=None, **fields))
+
+
+def _sendmsg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
+    operations = {name: raw for table in control.OPERATIONS.values() for raw, name in table.items()}
+    given = [part if part.startswith("MSG_") else operations.get(part) for part in parts]
+    numbers = [symbols.evaluate(part) if known is None else known for part, known in zip(parts, given, strict=True)]
+    fields = dict(zip(("msg", "op", "stream"), numbers, strict=False))
+    if "op" not in encoding("s_sendmsg").layout(gpu):  # from gfx11 an operation lies within the message's 8 bits
+        base = encode("s_sendmsg", gpu, msg=fields["msg"])
+        return Reading(read("s_sendmsg", base.bits | int(fields.get("op", 0)) << 4, gpu))
+    return Reading(encode("s_sendmsg", gpu, mode=None, **fields))
+
+
+def _bitmask(pattern: str) -> dict[str, int]:
+    bits = {"and_mask": "pi", "or_mask": "1", "xor_mask": "i"}
+    return {name: sum(1 << n for n, c in enumerate(reversed(pattern)) if c in chars) for name, chars in bits.items()}
+
+
+_SWIZZLES: dict[str, tuple[int, str, Callable[..., dict[str, int]]]] = {
+    "QUAD_PERM": (4, "quad", lambda *chosen: {f"lane{i}": lane for i, lane in enumerate(chosen)}),
+    "BITMASK_PERM": (1, "bitmask", _bitmask),
+    "SWAP": (1, "bitmask", lambda size: {"xor_mask": size}),
+    "REVERSE": (1, "bitmask", lambda size: {"xor_mask": size - 1}),
+    "BROADCAST": (2, "bitmask", lambda size, lane: {"and_mask": 32 - size, "or_mask": lane}),
+    "ROTATE": (2, "rotate", lambda direction, amount: {"direction": direction, "amount": amount}),
+    "FFT": (1, "fft", lambda mask: {"mask": mask}),
+}
+
+
+def _swizzle(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
+    if parts[0] not in _SWIZZLES:
+        raise unknown_name("swizzle", parts[0], _SWIZZLES)
+    count, mode, fields = _SWIZZLES[parts[0]]
+    if len(parts) != 1 + count:
+        raise FlyvizError(f"swizzle({parts[0]}) takes {count} argument(s).")
+    given = [part.strip('"') if fields is _bitmask else symbols.evaluate(part) for part in parts[1:]]
+    return Reading(encode("ds_swizzle", gpu, mode=mode, **fields(*given)))
+
+
+def _lane_list(name: str, parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
+    chosen = [symbols.evaluate(part) for part in parts]
+    size = 8 if name == "dpp8" else 4
+    if len(chosen) != size or not set(chosen) <= set(range(size)):
+        raise FlyvizError(f"{name} takes {size} lanes, each from 0 to {size - 1}.")
+    bits = sum(lane * size**place for place, lane in enumerate(chosen))
+    return Reading(read("dpp8" if name == "dpp8" else "dpp_ctrl", bits, gpu))
+
+
+def _lane_move(name: str, parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
+    amount = symbols.evaluate(parts[0] or "0")
+    for move in lanes.MOVES:
+        if move.name == name and amount in move.amounts and gpu.generation in move.on:
+            return Reading(read("dpp_ctrl", move.base + amount, gpu))
+    raise FlyvizError(f"{gpu} has no DPP control {name}:{amount}.")
+
+
+_MACROS = {"hwreg": ("hwreg", _hwreg), "sendmsg": ("s_sendmsg", _sendmsg), "swizzle": ("ds_swizzle", _swizzle)}
+
+
+def in_instruction(code: str, mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
+    """The encodings in one instruction, or in operands pasted with no instruction. Places count within `code`."""
+    if operands[:1] == "(" and (bare := _BARE.get(mnemonic.partition("_")[0])):
+        mnemonic, operands = bare, code
+    if found := _MACRO.search(code):
+        name, inside = (group or "" for group in next(found.group(n, n + 1) for n in (1, 3, 5) if found[n]))
+        lane_reader = partial(_lane_list if found[3] else _lane_move, name)
+        kind, reader = _MACROS.get(name, ("dpp8" if name == "dpp8" else "dpp_ctrl", lane_reader))
+        yield Mention(*found.span(), kind, partial(reader, split_operands(inside), symbols, gpu))
+    elif mnemonic in IMMEDIATES:
+        yield Mention(0, len(code), IMMEDIATES[mnemonic], partial(immediate, mnemonic, operands, symbols, gpu))
+    elif mnemonic.startswith(("s_getreg", "s_setreg", "ds_swizzle")):
+        kind = "ds_swizzle" if mnemonic[0] == "d" else "hwreg"
+        parts = split_operands(operands)
+        number = operands.partition("offset:")[2] or "0" if kind != "hwreg" else parts[0 if "set" in mnemonic else -1]
+        yield Mention(0, len(code), kind, partial(numeric, kind, number, "asm", gpu, symbols.lookup))
+    elif (found := _POLICY.search(code)) and (mnemonic.startswith(_VECTOR_MEMORY) or not found.start()):
+        yield Mention(*found.span(), cache.ENCODINGS[0].name, partial(_policy, found[0], mnemonic, gpu))

@@ -1,0 +1,95 @@
+"""`scan`: every magic number in a text, with what it means on one GPU and what is wrong with it."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from flyviz.bits import Value
+from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.findings import Finding, FlyvizError
+from flyviz.shown import Shown
+from flyviz.syntax import languages
+from flyviz.syntax.assembly import declared_target
+from flyviz.syntax.constants import NotConstant
+from flyviz.syntax.dumps import in_dump
+from flyviz.syntax.from_assembly import in_assembly
+from flyviz.syntax.from_c import in_c
+from flyviz.syntax.from_ir import in_llvm, in_mlir
+from flyviz.syntax.from_python import in_python
+from flyviz.syntax.languages import Language
+from flyviz.syntax.mentions import Mention, Reading
+from flyviz.syntax.text import decoded, plain, read_bytes
+from flyviz.targets import Target, target
+
+_READERS: dict[Language, Callable[[str, Target], Iterator[Mention]]] = {
+    "asm": in_assembly,
+    "hip": in_c,
+    "flydsl": in_python,
+    "mlir": in_mlir,
+    "llvm": in_llvm,
+    "dump": in_dump,
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Use(Shown):
+    """One magic number in a text. `value` is None where it is not constant, or the GPU cannot take it."""
+
+    line: int
+    column: int
+    text: str
+    language: Language
+    encoding: str
+    value: Value | None
+    reading: str
+    findings: tuple[Finding, ...]
+
+
+class Scan(Shown, tuple[Use, ...]):
+    """The uses in a text, in its order."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(each for use in self for each in use.findings)
+
+
+def _resolved(mention: Mention, gpu: Target) -> Reading:
+    try:
+        found = mention.read()
+        own = found.value.findings if found.value is not None else ()
+        findings = own if found.findings is None else found.findings
+    except NotConstant as error:
+        found, findings = Reading(None, ""), (Finding("note", "not-constant", str(error)),)
+    except FlyvizError as error:
+        kind = ENCODINGS.get(mention.encoding)
+        if kind is None or gpu.generation in kind.on:
+            fault = Finding("error", "does-not-fit", str(error))
+        elif kind.instead(gpu):
+            fault = Finding("error", "not-on-target", str(error))
+        else:
+            fault = Finding("note", "unknown-layout", str(error))
+        found, findings = Reading(None, ""), (fault,)
+    if not mention.certain:
+        findings = tuple(Finding("note", f.kind, f"If this branch is built for {gpu}: {f.message}") for f in findings)
+    return found._replace(findings=findings)
+
+
+def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, language: str | None = None) -> Scan:
+    """Reads C, HIP, FlyDSL, MLIR, LLVM IR, assembly, listings, instruction words and register dumps."""
+    if isinstance(text, os.PathLike):
+        language = language or languages.SUFFIXES.get(os.path.splitext(text)[1].lower())
+        text = decoded(read_bytes(text))
+    text = plain(text)
+    gpu = target(arch) if arch else declared_target(text)
+    if gpu is None:
+        raise FlyvizError("The text names no target, and a number's meaning depends on it: give the architecture.")
+    tongue = languages.named(language) if language else languages.recognise(text)
+    read = [(mention, _resolved(mention, gpu)) for mention in _READERS[tongue](text, gpu)]
+    uses, line, line_start, seen = [], 1, 0, 0
+    for (start, end, encoding, *_), (value, how, findings) in sorted(read, key=lambda pair: pair[0].start):
+        if breaks := text.count("\n", seen, start):
+            line, line_start = line + breaks, text.rfind("\n", seen, start) + 1
+        seen, column = start, start - line_start + 1
+        placed = tuple(Finding(f.severity, f.kind, f.message, line, column) for f in findings or ())
+        uses.append(Use(line, column, text[start:end], tongue, encoding, value, how, placed))
+    return Scan(uses)
