@@ -59,7 +59,7 @@ def statement(line: str) -> Statement:
     found = _LINE.match(line)
     assert found  # every part of the pattern may be empty
     gdb, symbol, labels, mnemonic, operands, comment = found.groups()
-    if not (mnemonic or labels or symbol):
+    if not (mnemonic or labels or symbol or operands):
         return EMPTY
     address, word = int(gdb, 16) if gdb else None, None
     if comment and (listed := _LISTED.search(comment)):

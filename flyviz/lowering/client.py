@@ -1,0 +1,145 @@
+"""`lower` and `lower_many`: hand a snippet to the workers, and turn whatever happens into a result or an error."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from flyviz import tools
+from flyviz.findings import LoweringError
+from flyviz.isolation import Crashed, Server, Worker
+from flyviz.lowering import faults
+from flyviz.lowering.results import Job, Lowering, Lowerings, Output
+from flyviz.syntax import languages
+from flyviz.syntax.text import decoded, plain, read_bytes
+from flyviz.targets import Target, target
+
+SECONDS = 20.0
+MAX_SOURCE = 4 << 20
+BINDINGS = "FLYVIZ_MLIR"
+"""Names other MLIR Python bindings: a Python that has the package `mlir`, or the folder that holds that package."""
+
+Source = str | os.PathLike[str]
+_LANGUAGES = ("mlir", "llvm", "flydsl")
+_servers: dict[tuple[str, str], Server] = {}
+_starting = threading.Lock()
+
+
+def _server(role: str, bindings: str = "") -> Server:
+    with _starting:
+        if (role, bindings) not in _servers or not _servers[role, bindings].alive:
+            python, environment = sys.executable, {BINDINGS: bindings}
+            if os.path.isdir(bindings):
+                environment["PYTHONPATH"] = bindings
+            elif bindings and not os.access(python := bindings, os.X_OK):
+                raise LoweringError(f"{BINDINGS} is {bindings!r}, which is neither a Python nor a folder.")
+            elif not bindings and not find_spec("flydsl"):
+                raise LoweringError(
+                    "Lowering needs the MLIR bindings in flydsl 0.5.0, which exists for Linux on x86-64 only. "
+                    f"Install it there, or point {BINDINGS} at other MLIR Python bindings."
+                )
+            _servers[role, bindings] = Server(f"flyviz.lowering.worker.{role}", python, environment, faults.MEMORY)
+        return _servers[role, bindings]
+
+
+def _ask(worker: Worker, name: str, job: Job, *more: Any, seconds: float, cancel: threading.Event | None) -> Any:
+    try:
+        return worker.call(name, job, *more, seconds=seconds, cancel=cancel)
+    except TimeoutError:
+        raise LoweringError(f"Lowering ran past its limit of {seconds:g} seconds. Look for an endless loop or a huge vector, or raise `timeout`.") from None
+    except Crashed as crash:
+        if job.line_maps and "multiple CUs" in str(crash):  # LLVM's fat-pointer pass can duplicate the line tables
+            return _compile(name, job._replace(line_maps=False), *more, bindings="", seconds=seconds, cancel=cancel)
+        if name == "trace" and not str(crash).strip():
+            raise LoweringError("The snippet ended its own process before it launched a kernel.") from None
+        raise faults.explained(str(crash), job.source, target(job.arch)) from None
+
+
+def _compile(name: str, job: Job, *more: Any, bindings: str, seconds: float, cancel: threading.Event | None) -> Any:
+    server = _server("compiler", bindings)
+    worker = server.take()
+    try:
+        return _ask(worker, name, job, *more, seconds=seconds, cancel=cancel)
+    finally:
+        server.give_back(worker)
+
+
+def _trace(job: Job, arguments: Mapping[str, Any], folder: str, seconds: float, cancel: threading.Event | None) -> Any:
+    """Runs the user's Python in a process that serves only this snippet, so nothing it does can outlast it."""
+    server = _server("tracer")
+    _server("compiler")  # the two warm up side by side
+    worker = server.take()
+    try:
+        return _ask(worker, "trace", job, dict(arguments), folder, seconds=seconds, cancel=cancel)
+    finally:
+        worker.close()
+        server.give_back(Worker(server))
+
+
+def language_of(text: str, language: str | None = None) -> str:
+    tongue = languages.named(language) if language else languages.recognise(text)
+    if tongue == "hip" or (language and tongue not in _LANGUAGES):
+        raise LoweringError("flyviz lowers MLIR, LLVM IR and FlyDSL. For HIP, pass what `hipcc -S -emit-llvm` prints.")
+    return tongue if tongue in _LANGUAGES else "mlir"
+
+
+def lower(
+    source: Source,
+    arch: str | Target,
+    *,
+    language: str | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    opt_level: int = 2,
+    timeout: float = SECONDS,
+    cancel: threading.Event | None = None,
+) -> Lowering:
+    """Compiles MLIR, LLVM IR or FlyDSL for one GPU. FlyDSL is Python, and is run, with your rights.
+
+    `arguments` gives a FlyDSL launcher's arguments by name: numbers, or tensor types such as '128x64xf16'.
+    """
+    gpu, folder = target(arch), os.getcwd()
+    if isinstance(source, os.PathLike):
+        language = language or languages.SUFFIXES.get(Path(source).suffix.lower())
+        source, folder = decoded(read_bytes(source)), str(Path(source).resolve().parent)
+    text = plain(source).encode(errors="replace").decode()
+    if len(text) > MAX_SOURCE or not text.strip():
+        raise LoweringError(f"The snippet is {'empty' if not text.strip() else f'over the limit of {MAX_SOURCE >> 20} MiB'}.")
+    if opt_level not in range(4):
+        raise LoweringError(f"opt_level is 0 to 3, not {opt_level!r}.")
+    job = Job(language_of(text, language), text, gpu.name, gpu.wave_size, opt_level)
+    traced = _trace(job, arguments or {}, folder, timeout, cancel) if job.language == "flydsl" else None
+    bindings = "" if traced else os.environ.get(BINDINGS, "")
+    output: Output = _compile("lower", job, traced, bindings=bindings, seconds=timeout, cancel=cancel)
+    return Lowering(gpu.name, job.language, text, output.compiler, tuple(output.findings), output.missing, output.panes)
+
+
+def lower_many(source: Source, archs: Iterable[str | Target], **options: Any) -> Lowerings:
+    """Lowers for several GPUs at once. One that fails has its LoweringError as its value. Options are `lower`'s."""
+    names = archs.replace(",", " ").split() if isinstance(archs, str) else archs
+    gpus = list(dict.fromkeys(map(target, names)))
+    cancel = options.pop("cancel", None) or threading.Event()
+
+    def attempt(gpu: Target) -> Lowering | LoweringError:
+        try:
+            return lower(source, gpu, cancel=cancel, **options)
+        except LoweringError as error:
+            return error
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 5)) as threads:
+        try:
+            return Lowerings(zip((gpu.name for gpu in gpus), threads.map(attempt, gpus), strict=True))
+        except BaseException:
+            cancel.set()
+            raise
+
+
+def build(llvm_ir: str, gpu: Target) -> tuple[bytes, str]:
+    """A loadable code object, and its ISA."""
+    linker = tools.require("ld.lld", "Building a code object")
+    job = Job("llvm", llvm_ir, gpu.name, gpu.wave_size, 2)
+    built: tuple[bytes, str] = _compile("build", job, linker, bindings="", seconds=SECONDS, cancel=None)
+    return built

@@ -1,0 +1,97 @@
+"""What a lowering holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from flyviz.findings import Finding, LoweringError
+from flyviz.lowering.asked import WaitChange, compare_waits
+from flyviz.lowering.panes import Pane
+from flyviz.lowering.resources import Resources, resources_in
+from flyviz.shown import Shown
+from flyviz.syntax.scanning import scan
+
+STAGES = {"rocdl": "ROCDL", "llvm": "LLVM IR", "optimized": "Optimised IR", "isa": "ISA"}
+
+
+class Job(NamedTuple):
+    """One request to the worker."""
+
+    language: str
+    source: str
+    arch: str
+    wave_size: int
+    opt_level: int
+    line_maps: bool = True
+
+
+class Traced(NamedTuple):
+    """What running a FlyDSL snippet built, and how FlyDSL would go on to compile it."""
+
+    modules: list[str]
+    passes: list[str]
+    llvm_options: dict[str, Any]
+    findings: list[Finding]
+
+
+class Output(NamedTuple):
+    """The worker's answer."""
+
+    panes: dict[str, Pane]
+    missing: dict[str, str]
+    findings: list[Finding]
+    compiler: str
+
+
+@dataclass(frozen=True, repr=False)
+class Lowering(Shown):
+    """A snippet at each stage. A stage that was not made is None, and `missing` says why."""
+
+    arch: str
+    language: str
+    source: str
+    compiler: str
+    notes: tuple[Finding, ...]  # on how the snippet was compiled
+    missing: Mapping[str, str]
+    panes: Mapping[str, Pane] = field(repr=False)
+
+    def _text(self, stage: str) -> str | None:
+        return self.panes[stage].text if stage in self.panes else None
+
+    @property
+    def rocdl(self) -> str | None:
+        return self._text("rocdl")
+
+    @property
+    def llvm(self) -> str | None:
+        return self._text("llvm")
+
+    @property
+    def optimized(self) -> str | None:
+        return self._text("optimized")
+
+    @property
+    def isa(self) -> str:
+        return self.panes["isa"].text
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """The notes, and what is wrong with the snippet's own constants on this GPU."""
+        faults = scan(self.source, self.arch, language=self.language).findings
+        return (*self.notes, *(each for each in faults if each.severity == "warning"))
+
+    @cached_property
+    def resources(self) -> tuple[Resources, ...]:
+        return resources_in(self.isa)
+
+    @cached_property
+    def waits(self) -> tuple[WaitChange, ...]:
+        """The waits that the source asked for, beside those in the ISA."""
+        if self.language == "flydsl":  # Python computes its counts, so they are read from what it built
+            return compare_waits(self.panes["rocdl"], "mlir", self.panes["isa"], self.arch)
+        return compare_waits(Pane.of_source(self.source), self.language, self.panes["isa"], self.arch)
+
+
+class Lowerings(Shown, dict[str, Lowering | LoweringError]):
+    """One snippet on several targets: each name maps to its Lowering, or to its LoweringError."""

@@ -1,0 +1,132 @@
+"""The MLIR Python bindings, from flydsl or from elsewhere, and the few things that flyviz asks of them."""
+
+import contextlib
+import importlib
+import mmap
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from flyviz.findings import LoweringError
+from flyviz.lowering.panes import source_line
+
+IS_FLYDSL = not os.environ.get("FLYVIZ_MLIR")
+_PACKAGE = "flydsl._mlir" if IS_FLYDSL else "mlir"
+ir: Any = importlib.import_module(f"{_PACKAGE}.ir")
+_passes = importlib.import_module(f"{_PACKAGE}.passmanager")
+_gpu = importlib.import_module(f"{_PACKAGE}._mlir_libs._mlirDialectsGPU")
+_llvm = importlib.import_module(f"{_PACKAGE}._mlir_libs._mlirDialectsLLVM")
+_fly = importlib.import_module(f"{_PACKAGE}._mlir_libs._mlirDialectsFly") if IS_FLYDSL else None
+
+MISSING = {
+    **({} if _fly else {"optimized": "these bindings cannot stop LLVM after its optimiser"}),
+    **({} if hasattr(_llvm, "translate_module_to_llvmir") else {"llvm": "these bindings lack translate_module_to_llvmir"}),
+}
+_JOBS_PER_CONTEXT = 50
+_errors: list[str] = []
+
+
+@cache
+def compiler_name() -> str:
+    """The bindings have no call for their LLVM's version, so it is read from their libraries."""
+    maps = Path("/proc/self/maps")
+    libraries = set(re.findall(r"/\S*lib(?:LLVM|\w*PythonCAPI)\S*", maps.read_text())) if maps.exists() else set()
+    for library in sorted(libraries):
+        with open(library, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            found = re.search(r"\d+\.\d+\.\d+(?:git)?", Path(library).name) or re.search(
+                r"\d+\.\d+\.\d+(?:git)?", data[(at := data.find(b"LLVM version ")) : at + 40].decode("latin-1")
+            )
+        if found:
+            return f"LLVM {found[0]} ({'flydsl 0.5.0' if IS_FLYDSL else 'FLYVIZ_MLIR'})"
+    return "an LLVM of unknown version"
+
+
+def _record(diagnostic: Any) -> bool:
+    if diagnostic.severity == ir.DiagnosticSeverity.ERROR:
+        _errors.append(f"{diagnostic.location}\t{diagnostic.message}")
+    return True
+
+
+def contexts() -> Iterator[Any]:
+    """A context for each job. Making one takes milliseconds, and keeping one forever keeps all its attributes."""
+    while True:
+        context = ir.Context()
+        context.enable_multithreading(False)  # threads would not survive a fork
+        context.attach_diagnostic_handler(_record)
+        yield from [context] * _JOBS_PER_CONTEXT
+
+
+def _refusal(located: str, message: str) -> LoweringError:
+    return LoweringError(message.split("\n")[0][:600], source_line(located))
+
+
+@contextlib.contextmanager
+def diagnostics() -> Iterator[None]:
+    """Turns MLIR's first error into a LoweringError, even where a pass reported one and then succeeded."""
+    _errors.clear()
+    try:
+        yield
+    except ir.MLIRError as error:
+        first = next(iter(error.error_diagnostics), None)
+        if first or not _errors:
+            raise _refusal(str(first.location), first.message) if first else LoweringError(str(error)) from None
+    if _errors:
+        raise _refusal(*_errors[0].split("\t", 1))
+
+
+def parse(text: str, name: str) -> Any:
+    with diagnostics():
+        return ir.Operation.parse(text, source_name=name).operation
+
+
+def run_passes(module: Any, *passes: str) -> None:
+    ir.Context.current.emit_error_diagnostics = True
+    try:
+        with diagnostics():
+            _passes.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
+    finally:
+        ir.Context.current.emit_error_diagnostics = False
+
+
+@cache
+def has_pass(text: str) -> bool:
+    try:
+        _passes.PassManager.parse(f"any({text})")
+    except ValueError:
+        return False
+    return True
+
+
+def children(operation: Any) -> list[Any]:
+    return [child.operation for child in operation.regions[0].blocks[0].operations]
+
+
+def symbol_name(operation: Any) -> str:
+    return str(ir.StringAttr(operation.attributes["sym_name"]).value)
+
+
+def serialized(module: Any, options: str) -> list[bytes]:
+    """What LLVM makes of each gpu.module."""
+    copy = module.operation.clone()
+    run_passes(copy, f"gpu-module-to-binary{{{options}}}")
+    return [_gpu.ObjectAttr(each.attributes["objects"][0]).object for each in children(copy) if each.name == "gpu.binary"]
+
+
+def llvm_text(gpu_module: Any) -> str:
+    """Segfaults where translation fails, so call it only after `serialized` has succeeded."""
+    return str(_llvm.translate_module_to_llvmir(gpu_module))
+
+
+@contextlib.contextmanager
+def llvm_options(options: dict[str, Any]) -> Iterator[None]:
+    """LLVM's options are global to the process, so they are put back."""
+    setters = {name: getattr(_fly, f"set_llvm_option_{type(value).__name__}") for name, value in options.items()}
+    before = {name: setters[name](name, value) for name, value in options.items()}
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            setters[name](name, value)

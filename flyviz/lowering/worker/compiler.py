@@ -1,0 +1,149 @@
+"""The compiler worker: a job in, every stage out."""
+
+import contextlib
+import os
+import re
+import shutil
+import tempfile
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from flyviz.findings import Finding, LoweringError
+from flyviz.lowering import faults
+from flyviz.lowering.panes import SNIPPET, Pane, isa_pane, llvm_pane, mlir_pane
+from flyviz.lowering.results import Job, Output, Traced
+from flyviz.lowering.worker import bindings, device_library, from_llvm, from_mlir
+from flyviz.lowering.worker.bindings import children, ir, run_passes, serialized
+from flyviz.targets import target
+
+_LINE_TABLES = "ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly}"
+_contexts = bindings.contexts()
+Stages = dict[str, list[Pane]]
+
+
+def _attach_target(job: Job, more: str = "") -> str:
+    return f"rocdl-attach-target{{chip={job.arch} O={job.opt_level} wave64={str(job.wave_size == 64).lower()} {more}}}"
+
+
+def _checked(module: Any, options: str, job: Job) -> list[bytes]:
+    """LLVM reports some failures only by printing them, and then returns wrong code."""
+    start = os.fstat(2).st_size
+    try:
+        return serialized(module, options)
+    finally:
+        printed = os.pread(2, 1 << 16, start).decode(errors="replace")
+        if faults.printed_a_failure(printed):
+            raise faults.explained(printed, job.source, target(job.arch))
+
+
+@contextlib.contextmanager
+def _toolkit(linker: str) -> Iterator[str]:
+    """MLIR looks for its linker only at llvm/bin/ld.lld under a folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "llvm", "bin").mkdir(parents=True)
+        Path(folder, "llvm", "bin", "ld.lld").symlink_to(linker)
+        yield f"format=bin toolkit={folder}"
+
+
+def _check_isa(module: Any, isa: str, job: Job) -> None:
+    if call := re.search(r"\b(__oc[mk]l_\w+)@", isa):
+        raise LoweringError(f"This needs {call[1]} from ROCm's device libraries. Install ROCm and set ROCM_PATH.")
+    if call := re.search(r"\b(llvm\.[\w.]+)@", isa):
+        raise LoweringError(f"This LLVM has no intrinsic {call[1]}.", faults.line_with(job.source, call[1]))
+    if ";;#ASMSTART" in isa or "module asm" in job.source:  # only building an object assembles inline asm
+        with _toolkit(shutil.which("true") or "/bin/true") as options:
+            _checked(module, options, job)
+
+
+def _optimized(module: Any) -> list[Pane]:
+    with bindings.llvm_options({"stop-before": "pre-isel-intrinsic-lowering"}):
+        documents = serialized(module, "format=isa")
+    return [llvm_pane(textwrap.dedent(each.decode().partition("\n...")[0].removeprefix("--- |\n")) + "\n") for each in documents]
+
+
+def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> None:
+    """Adds the stages of a module that has its target."""
+    made: Stages = {}
+    if job.language != "llvm":
+        modules = [each for each in children(module) if each.name == "gpu.module"]
+        for each in modules:
+            device_library.supply(each, findings)
+        made["rocdl"] = [
+            mlir_pane(*(each.get_asm(enable_debug_info=on, use_local_scope=True, assume_verified=True) for on in (False, True)))
+            for each in modules
+        ]
+    if job.language != "llvm" and job.line_maps:
+        run_passes(module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func")
+    isas = [each.decode(errors="replace").rstrip("\0") for each in _checked(module, "format=isa", job)]
+    if not any("@function" in isa for isa in isas):
+        raise LoweringError("The snippet holds no function with a body, so there is nothing to compile.")
+    _check_isa(module, "".join(isas), job)
+    made["isa"] = [isa_pane(isa) for isa in isas]
+    if job.language != "llvm" and "llvm" not in bindings.MISSING:
+        made["llvm"] = [llvm_pane(bindings.llvm_text(each)) for each in children(module) if each.name == "gpu.module"]
+    if "optimized" not in bindings.MISSING:
+        made["optimized"] = _optimized(module)
+    for stage, panes in made.items():
+        stages.setdefault(stage, []).extend(panes)
+
+
+def _mlir(job: Job, stages: Stages, findings: list[Finding]) -> None:
+    """Lowers each `// -----` section. One that fails is an error finding, unless all do."""
+    errors = []
+    for section in from_mlir.sections(job.source):
+        try:
+            module = from_mlir.to_rocdl(job, section, findings)
+            run_passes(module, _attach_target(job))
+            _backend(module, job, stages, findings)
+        except LoweringError as error:
+            errors.append(error)
+    if not stages:
+        raise errors[0] if errors else LoweringError("The snippet holds only comments.")
+    findings += [Finding("error", "section-failed", f"A section was left out: {error}", error.line) for error in errors]
+
+
+@contextlib.contextmanager
+def _linking(job: Job, options: str = "") -> Iterator[Any]:
+    with tempfile.NamedTemporaryFile("w", suffix=".ll", encoding="utf-8") as file:
+        file.write(from_llvm.linkable(job.source, job.line_maps))
+        file.flush()
+        module = bindings.parse(f"module {{ gpu.module @{SNIPPET} {{}} }}", "flyviz")
+        run_passes(module, _attach_target(job, f"l={file.name} triple={from_llvm.triple(job.source)} {options}"))
+        try:
+            yield module
+        except LoweringError as error:
+            raise from_llvm.parse_error(job.source) if "Failed loading" in str(error) else error from None
+
+
+def lower(job: Job, traced: Traced | None) -> Output:
+    stages: Stages = {}
+    findings = list(traced.findings) if traced else []
+    missing = dict(bindings.MISSING)
+    with next(_contexts), ir.Location.unknown():
+        if traced:
+            for text in traced.modules:
+                module = bindings.parse(text, "flydsl")
+                with bindings.llvm_options(traced.llvm_options):
+                    run_passes(module, *(re.sub(r"\bO=2\b", f"O={job.opt_level}", each) for each in traced.passes))
+                    _backend(module, job, stages, findings)
+        elif job.language == "llvm":
+            with _linking(job) as module:
+                _backend(module, job, stages, findings)
+            stages["llvm"], missing["rocdl"] = [Pane.of_source(job.source)], "LLVM IR input has no ROCDL"
+            missing.pop("llvm", None)
+        else:
+            _mlir(job, stages, findings)
+    joined = {stage: Pane.of_lines(line for pane in panes for line in pane.lines()) for stage, panes in stages.items()}
+    return Output(joined, missing, list(dict.fromkeys(findings)), bindings.compiler_name())
+
+
+def build(job: Job, linker: str) -> tuple[bytes, str]:
+    """Code object version 5, which every ROCm from 6.0 on loads."""
+    with next(_contexts), _linking(job, "abi=500") as module, _toolkit(linker) as options:
+        return _checked(module, options, job)[0], isa_pane(_checked(module, "format=isa", job)[0].decode()).text
+
+
+def warm_up() -> None:
+    lower(Job("mlir", "%x = memref.load %m[%i] : memref<4xf32>", "gfx90a", 64, 2), None)

@@ -1,0 +1,176 @@
+"""MLIR as people have it, made into a gpu.module of ROCDL whose work cannot be optimised away."""
+
+import re
+from typing import Any
+
+from flyviz.findings import Finding, LoweringError
+from flyviz.lowering.panes import SNIPPET
+from flyviz.lowering.results import Job
+from flyviz.lowering.worker import device_library
+from flyviz.lowering.worker.bindings import children, has_pass, ir, parse, run_passes, symbol_name
+from flyviz.targets import target
+
+_HAS_FUNCTIONS = re.compile(r'^\s*"?(?:(?:func|llvm|gpu)\.func|(?:gpu\.|builtin\.)?module)\b', re.M)
+_TOP_LEVEL = re.compile(r"^[ \t]*(?:memref\.global|llvm\.mlir\.global)\b.*", re.M)
+_ALIAS = re.compile(r"^[ \t]*[#!][\w$.]+ *=.*", re.M)
+_VALUE = r"%[\w$.-]+(?<!-)"
+_TYPE_CLASH = re.compile(rf"use of value '({_VALUE})' expects different type than prior uses: '(.*?)' (?:\(aka '.*?'\) )?vs ")
+_PLACEHOLDER = "none"
+_MAX_FREE_VALUES = 200
+_MAX_NESTING = 500
+
+
+def sections(source: str) -> list[str]:
+    """The parts between `// -----` lines, each padded so that it keeps its line numbers."""
+    found, line = [], 0
+    for part in re.split(r"(?m)^[ \t]*// -----.*", source):
+        if re.search(r"(?m)^\s*[^\s/]", part):
+            found.append("\n" * line + part)
+        line += part.count("\n")
+    return found
+
+
+def _parsed(text: str, before: str = "", after: str = "") -> Any:
+    """Parses `text` between two pieces of wrapping, which go on its first and last lines. Aliases must be outermost."""
+    aliases = " ".join(re.sub(r"//.*", "", alias) for alias in _ALIAS.findall(text))
+    return parse(f"{aliases} module {{ {before} {_ALIAS.sub('', text)}\n{after} }}", SNIPPET)
+
+
+def _from_bare_operations(text: str) -> Any:
+    """A function whose arguments are the free values. The parser's complaints give away their types."""
+    code = re.sub(r'//.*|"[^"\n]*"', "", text)
+    left_sides = re.findall(rf"((?:{_VALUE}(?::\d+)?\s*,\s*)*{_VALUE}(?::\d+)?)\s*=", code)
+    block_arguments = re.findall(r"\^\w+\([^)]*\)|(?:scf\.(?:parallel|forall)|affine\.parallel) *\([^)]*\)", code)
+    defined = set(re.findall(_VALUE, " ".join(left_sides + block_arguments)))
+    free = {name: _PLACEHOLDER for name in re.findall(_VALUE, code) if name not in defined}
+    if len(free) > _MAX_FREE_VALUES:
+        raise LoweringError(f"The snippet has over {_MAX_FREE_VALUES} free values; put it in a func.func.")
+    outside, body = " ".join(_TOP_LEVEL.findall(re.sub(r"//.*", "", text))), _TOP_LEVEL.sub("", text)
+    while True:
+        signature = ", ".join(f"{name}: {kind}" for name, kind in free.items())
+        try:
+            return _parsed(body, f"{outside} func.func @{SNIPPET}({signature}) {{", "func.return }")
+        except LoweringError as error:
+            clash = _TYPE_CLASH.search(str(error))
+            if not clash or free.get(clash[1]) != _PLACEHOLDER:
+                raise
+            free[clash[1]] = clash[2]
+
+
+def _return_unused(function: Any) -> None:
+    """Makes a function that returns nothing return the results that it computes and never uses."""
+    signature = ir.FunctionType(ir.TypeAttr(function.attributes["function_type"]).value)
+    if len(function.regions[0].blocks) != 1:
+        return
+    *operations, terminator = function.regions[0].blocks[0].operations
+    unused = [result for each in operations for result in each.results if not any(True for _ in result.uses)]
+    ir.Operation.create("func.return", operands=unused, loc=ir.Location.unknown(), ip=ir.InsertionPoint(terminator))
+    terminator.erase()
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(signature.inputs, [v.type for v in unused]))
+
+
+def _flattened(module: Any) -> list[Any]:
+    return [inner for each in children(module) for inner in (_flattened(each) if each.name == "builtin.module" else [each])]
+
+
+def _device_code(module: Any) -> Any:
+    """The snippet's own gpu.modules without their host code, or else all of it in a new one."""
+    operations = _flattened(module)
+    own = [each for each in operations if each.name == "gpu.module"]
+    device = parse("module {}" if own else f"module {{ gpu.module @{SNIPPET} {{}} }}", "flyviz")
+    block = (device if own else children(device)[0]).regions[0].blocks[0]
+    for each in reversed(own or operations):
+        if "targets" in each.attributes:
+            del each.attributes["targets"]
+        ir.InsertionPoint.at_block_begin(block).insert(each.detach_from_parent())
+    return device
+
+
+def _as_kernel(function: Any) -> None:
+    """A kernel returns nothing, so what the function returned is stored through one more argument."""
+    function.attributes["rocdl.kernel"] = ir.UnitAttr.get()
+    blocks = list(function.regions[0].blocks)
+    returns = [last for block in blocks if (last := list(block.operations)[-1].operation).name == "llvm.return"]
+    if not (returns and len(returns[0].operands)):
+        return
+    inputs = [str(argument.type) for argument in blocks[0].arguments] + ["!llvm.ptr<1>"]
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.Type.parse(f"!llvm.func<void ({', '.join(inputs)})>"))
+    out = blocks[0].add_argument(ir.Type.parse(inputs[-1]), ir.Location.unknown())
+    for name in ("res_attrs", "arg_attrs"):
+        if name in function.attributes:
+            del function.attributes[name]
+    for each in returns:
+        with ir.InsertionPoint(each), each.location:
+            ir.Operation.create("llvm.store", operands=[each.operands[0], out])
+            ir.Operation.create("llvm.return")
+        each.erase()
+
+
+def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
+    """Makes kernels of the functions that nothing calls: a plain function starts by waiting for everything."""
+    for function in children(gpu_module):
+        if function.name == "llvm.func" and symbol_name(function).startswith("_mlir_ciface_"):
+            function.erase()  # a wrapper for callers on the host
+    text = str(gpu_module)
+    called = set(re.findall(r"llvm\.(?:call|mlir\.addressof) (?:\w+ )*@([\w$.]+)", text))
+    for function in children(gpu_module):
+        if function.name != "llvm.func" or not len(function.regions[0].blocks) or "rocdl.kernel" in function.attributes:
+            continue
+        convention = str(function.attributes["CConv"]) if "CConv" in function.attributes else "ccc"
+        if symbol_name(function) in called or "amdgpu" in convention:
+            continue
+        returns_nothing = str(ir.TypeAttr(function.attributes["function_type"]).value).startswith("!llvm.func<void")
+        if symbol_name(function) in wrapped or returns_nothing or re.search(r"s[._]wait|rsrc|ptr<[78]>|tensor\.", str(function)):
+            _as_kernel(function)
+        function.attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<external>")
+
+
+def _pipeline(job: Job, text: str) -> str:
+    gpu = target(job.arch)
+    bare_pointers = not re.search(r"memref<[^>]*(?:[?*]|strided|affine_map|, #map)", text)
+    math = "convert-math-to-rocdl" if device_library.INSTALLED else f"math-expand-ops{{ops={device_library.EXPANDED}}}"
+    # Passes with nothing to do are left out, since a small snippet's time goes on setting them up.
+    passes = (
+        *[f"amdgpu-emulate-atomics{{chipset={gpu.chipset}}}"] * ("atomic" in text),
+        *["convert-vector-to-scf"] * ("vector." in text),
+        *["expand-strided-metadata"] * ("memref." in text),
+        "lower-affine",
+        *["convert-arith-to-amdgpu"] * ("f8" in text or "f4" in text),
+        *[math] * ("math." in text),
+        "convert-scf-to-cf",
+        *["convert-vector-to-llvm"] * ("vector" in text),
+        f"convert-gpu-to-rocdl{{chipset={gpu.chipset} runtime=HIP use-bare-ptr-memref-call-conv={str(bare_pointers).lower()}}}",
+        "convert-ub-to-llvm",
+        "reconcile-unrealized-casts",
+    )
+    return f"gpu.module({','.join(filter(has_pass, passes))})"
+
+
+def _check_nesting(text: str) -> None:
+    depth = 0
+    for bracket in re.findall(r"[][(){}]|<|(?<!-)>", text) if len(text) > _MAX_NESTING else ():
+        depth = max(depth + (1 if bracket in "([{<" else -1), 0)
+        if depth > _MAX_NESTING:
+            raise LoweringError(f"The snippet nests deeper than the limit of {_MAX_NESTING}.")
+
+
+def to_rocdl(job: Job, text: str, findings: list[Finding]) -> Any:
+    _check_nesting(text)
+    text = device_library.with_shuffles(text, job.wave_size, findings)
+    module = _parsed(text) if _HAS_FUNCTIONS.search(text) else _from_bare_operations(text)
+    if re.search(r"gpu\.launch\s", text):
+        run_passes(module, "gpu-kernel-outlining")
+    module = _device_code(module)
+    called = set(re.findall(r"(?:call|constant) @([\w$.]+)", text))
+    wrapped = set()
+    for function in (each for gpu_module in children(module) for each in children(gpu_module) if each.name == "func.func"):
+        if symbol_name(function) not in called and str(function.attributes["function_type"]).endswith("-> ()"):
+            _return_unused(function)
+            wrapped.add(symbol_name(function))
+    run_passes(module, _pipeline(job, text))
+    expanded = re.search(rf"math\.({device_library.EXPANDED.replace(',', '|')})\b", text)
+    if expanded and not device_library.INSTALLED:
+        findings.append(device_library.note(expanded[0]))
+    for gpu_module in children(module):
+        _keep_alive(gpu_module, wrapped)
+    return module

@@ -1,0 +1,57 @@
+"""Finds and runs LLVM's command-line tools: in ROCm, in its pip wheels, or on PATH."""
+
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+from flyviz.findings import FlyvizError
+
+SECONDS = 60
+_KIB_OF_MEMORY = 4 << 20
+
+
+class MissingTool(FlyvizError):
+    pass
+
+
+def _llvm_folders() -> Iterator[Path]:
+    for root in filter(None, (os.environ.get("ROCM_PATH"), os.environ.get("ROCM_HOME"), "/opt/rocm")):
+        yield from (Path(root, "llvm", "bin"), Path(root, "lib", "llvm", "bin"))
+    yield from Path(sysconfig.get_path("platlib")).glob("_rocm_sdk_*/lib/llvm/bin")
+
+
+def find(name: str) -> str | None:
+    """ROCm's copy of a tool; otherwise the newest on PATH, where distributions add a suffix such as `-22`."""
+    if in_rocm := shutil.which(name, path=os.pathsep.join(map(str, _llvm_folders()))):
+        return in_rocm
+    versioned = [path for folder in os.get_exec_path() for path in Path(folder).glob(f"{name}-[0-9][0-9]")]
+    return str(max(versioned, key=lambda path: path.name)) if versioned else shutil.which(name)
+
+
+def require(name: str, purpose: str) -> str:
+    if path := find(name):
+        return path
+    package = "lld" if name == "ld.lld" else "llvm"
+    raise MissingTool(f"{purpose} needs {name}, which is not in ROCm or on PATH. Install ROCm or the `{package}` package.")
+
+
+def run(
+    name: str, purpose: str, *arguments: str, text: str = "", seconds: float = SECONDS
+) -> subprocess.CompletedProcess[str]:
+    """Runs a tool with caps on its time and memory."""
+    capped = ["/bin/sh", "-c", f'ulimit -v {_KIB_OF_MEMORY} 2>/dev/null; exec "$@"', "sh"] if os.name == "posix" else []
+    command = [*capped, require(name, purpose), *arguments]
+    try:
+        return subprocess.run(command, input=text, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise FlyvizError(f"{purpose} took {name} over the limit of {seconds:g} seconds.") from None
+
+
+def first_error(output: str) -> tuple[int | None, str]:
+    """The line and the text of a tool's first `file:line:column: error:`."""
+    found = re.search(r":(\d+):\d+: error: (.*)", output)
+    return (int(found[1]), found[2]) if found else (None, output.strip()[-300:])
