@@ -41,6 +41,12 @@ def reach_bits(gpu: Target) -> tuple[Mapping[str, int], ...]:
     return next(row for on, row in REACH_BITS.items() if gpu.generation in on)
 
 
+def reach(value: Value, gpu: Target) -> int:
+    """A load or store's place in REACHES. Several reaches can share their bits; the widest is the safe reading."""
+    fields = value.fields
+    return 4 if fields.get("scc") else max((n for n, bits in enumerate(reach_bits(gpu)) if bits.items() <= fields.items()), default=0)
+
+
 def _meanings(kind: str | None) -> dict[str, str | Field]:
     returns = "return the old value"
 

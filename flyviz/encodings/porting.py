@@ -115,9 +115,7 @@ def _policy(value: Value, here: Target, there: Target) -> Ported:
     new = {name: old[name] for name in (*cache.COMPILER_ONLY, "nv") if name in old and name in layout}
     hint = old.get("th", 0)
     streams = bool(hint & 2) if atomic and "th" in old else _non_temporal(here, atomic).items() <= old.items()
-    # Several reaches can share their bits; the widest of them is the safe reading.
-    reaches = [n for n, bits in enumerate(cache.reach_bits(here)) if bits.items() <= old.items()]
-    reach = 4 if old.get("scc") else max(reaches, default=0)
+    reach = cache.reach(value, here)
     if atomic:
         reach = 4 if old.get("sc1") or old.get("scc") else reach if "scope" in old else 3
         if "scope" in layout or (there.generation in GFX94 and reach == 4):

@@ -52,7 +52,7 @@ def _ask(worker: Worker, name: str, job: Job, *more: Any, seconds: float, cancel
     except TimeoutError:
         raise LoweringError(f"Lowering ran past its limit of {seconds:g} seconds. Look for an endless loop or a huge vector, or raise `timeout`.") from None
     except Crashed as crash:
-        if job.line_maps and "multiple CUs" in str(crash):  # LLVM's fat-pointer pass can duplicate the line tables
+        if job.line_maps and "CUID == 0" in str(crash):  # LLVM's fat-pointer pass can duplicate the line tables
             return _compile(name, job._replace(line_maps=False), *more, bindings="", seconds=seconds, cancel=cancel)
         if name == "trace" and not str(crash).strip():
             raise LoweringError("The snippet ended its own process before it launched a kernel.") from None

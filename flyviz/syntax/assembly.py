@@ -30,7 +30,8 @@ class Register(NamedTuple):
 
 
 EMPTY = Statement()
-_HIDDEN = re.compile(r"(?P<kept>//[^\n]*|;[^\n]*|\"[^\"\n]*\")|/\*.*?(?:\*/|\Z)", re.S)
+_BLOCK_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
+_OPEN_COMMENT_OR_STRING = re.compile(r'//|;|^[^"]*(?:"[^"]*"[^"]*)*"[^"]*$')
 _METADATA = re.compile(r"\.amdgpu_(?:pal_)?metadata\b.*?(?:\.end_amdgpu_(?:pal_)?metadata|\Z)", re.S)
 _LINE = re.compile(
     r"""[ \t]*(?:(?:=>\s*)?0x(?P<gdb>[0-9a-f]+)(?:\s*<[^>]*>)?:\s* | [0-9a-f]{8,16}\s+<(?P<symbol>.+)>:)?
@@ -50,9 +51,14 @@ _BANK_SIZES = {"v": 1024, "a": 256, "s": 128}
 
 def code_lines(text: str) -> list[str]:
     """The lines of `text`, with block comments and YAML metadata blanked."""
-    if "/*" in text:
-        text = _HIDDEN.sub(lambda match: match["kept"] or blank(match), text)
-    return _METADATA.sub(blank, text).split("\n")
+    parts, done, at = [], 0, 0
+    while (start := text.find("/*", at)) >= 0:
+        if _OPEN_COMMENT_OR_STRING.search(text[max(text.rfind("\n", done, start) + 1, done) : start + 1]):
+            at = text.find("\n", start) % (len(text) + 1)
+        elif comment := _BLOCK_COMMENT.match(text, start):
+            parts += text[done:start], blank(comment)
+            done = at = comment.end()
+    return _METADATA.sub(blank, "".join([*parts, text[done:]])).split("\n")
 
 
 def statement(line: str) -> Statement:

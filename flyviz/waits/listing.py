@@ -1,0 +1,112 @@
+"""The input of the analysis, whatever file it came from, and the reading of assembly text into it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from flyviz.findings import Finding
+from flyviz.syntax.assembly import Statement, Symbols, statement
+from flyviz.targets import Target
+from flyviz.waits.instructions import Decoder, Instruction
+
+
+class Timing(NamedTuple):
+    """A profiler's totals for one instruction, over all its hits, in cycles."""
+
+    hits: int
+    stall: int
+    latency: int
+
+
+@dataclass
+class Listing:
+    gpu: Target
+    text: str
+    instructions: list[Instruction] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # of each instruction
+    addresses: dict[int, int] = field(default_factory=dict)  # by instruction index, where the listing gives them
+    labels: list[tuple[str, int]] = field(default_factory=list)  # each with the index of the instruction after it
+    functions: set[str] = field(default_factory=set)  # the labels that are declared to be functions
+    sources: dict[int, str] = field(default_factory=dict)  # by line: where in the user's source it came from
+    timings: dict[int, Timing] = field(default_factory=dict)  # by line
+    problems: list[Finding] = field(default_factory=list)
+    decoder: Decoder = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.decoder = Decoder(self.gpu)
+
+    def cannot_follow(self, line: int | None, cause: str) -> None:
+        self.problems.append(Finding("warning", "incomplete", f"Not followed: {cause.rstrip('.')}.", line))
+
+
+_BANNER = re.compile(r"file format|Disassembly of|Dump of assembler|End of assembler")
+_RAW_DATA = (".long", ".int", ".4byte", ".byte", ".short", ".quad")
+_SECTIONS = (".text", ".section", ".data", ".rodata", ".bss")
+_BLOCKS = {".amd_kernel_code_t": ".end_amd_kernel_code_t", ".macro": ".endm", ".amdhsa_kernel": ".end_amdhsa_kernel"}
+Line = tuple[int, str]
+
+
+class _Reader:
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+        self.known: dict[str, Instruction] = {}  # lines that hold an instruction and nothing else of note
+        self.decoded: dict[tuple[str, str], Instruction] = {}
+        self.in_text = True
+        self.skip_until = ""
+        self.files: dict[str, str] = {}
+        self.source = ""
+
+    def directive(self, line: int, found: Statement) -> None:
+        name, operands = found.mnemonic, found.operands
+        if name in Symbols.DIRECTIVES:
+            self.listing.decoder.define(operands)
+            self.known.clear()
+            self.decoded.clear()
+        elif name in _SECTIONS:
+            self.in_text = name == ".text" or operands.lstrip('"').startswith(".text")
+        elif name == ".loc":
+            file, number = (*operands.split(), "", "")[:2]
+            self.source = f"{self.files.get(file, 'line')}:{number}" if number != "0" else ""
+        elif name == ".file":
+            self.files[operands.partition(" ")[0]] = (re.findall(r'"([^"]*)"', operands) or ["line"])[-1]
+        elif name in _RAW_DATA and self.in_text:
+            self.listing.cannot_follow(line, f"`{name} {operands[:40]}` was not decoded as an instruction")
+        elif name == ".amdhsa_kernel" or (name == ".type" and "function" in operands):
+            self.listing.functions.add(operands.partition(",")[0].strip())
+        self.skip_until = _BLOCKS.get(name, "")
+
+    def read_line(self, line: int, text: str) -> Instruction | None:
+        listing, found = self.listing, statement(text)
+        if self.skip_until:
+            self.skip_until = "" if found.mnemonic.startswith(self.skip_until) else self.skip_until
+            return None
+        is_title = not listing.instructions and "_" not in found.mnemonic and found.mnemonic[:1] != "."
+        if found.operands and (is_title or _BANNER.search(text)) and not re.search(r"\b[sv]_\w+ ", text):
+            return None
+        listing.labels += [(label, len(listing.instructions)) for label in found.labels if self.in_text]
+        if found.mnemonic[:1] == ".":
+            self.directive(line, found)
+        elif not found.mnemonic and found.operands:
+            listing.cannot_follow(line, f"`{found.operands[:40]}` is not assembly")
+        elif found.mnemonic and self.in_text and not (is_title and not found.operands):
+            key = found.mnemonic, found.operands
+            if not (made := self.decoded.get(key)):
+                made = self.decoded[key] = listing.decoder.decode(*key)
+            if found.address is not None:
+                listing.addresses[len(listing.instructions)] = found.address
+            elif not found.labels:
+                self.known[text] = made
+            return made
+        return None
+
+
+def read_assembly(listing: Listing, lines: Iterable[Line]) -> None:
+    reader = _Reader(listing)
+    known, add, add_line = reader.known.get, listing.instructions.append, listing.lines.append
+    for line, text in lines:
+        if text and (made := (not reader.skip_until and known(text)) or reader.read_line(line, text)):
+            add(made)
+            add_line(line)
+            if reader.source:
+                listing.sources[line] = reader.source
