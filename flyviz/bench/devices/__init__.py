@@ -1,0 +1,1 @@
+"""Where a kernel runs: a GPU through HIP, or the model."""

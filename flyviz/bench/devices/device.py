@@ -1,0 +1,37 @@
+"""What a study needs of a device."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flyviz.bench.chase import Chase
+from flyviz.bench.study import Provenance
+from flyviz.targets import Target
+
+
+class Launch(NamedTuple):
+    code: str  # the kernel's assembly
+    chase: Chase
+    cursors: list[int]  # the first words of the out buffer
+    out_words: int
+    rounds: int
+    warm_hops: int
+    lanes: int
+
+
+class Device(Protocol):
+    provenance: Provenance
+    gpu: Target
+    about: dict[str, Any]
+    versions: dict[str, str]
+    free_bytes: int
+    wall_clock_khz: int  # 0 where unknown
+    most_lines: int  # of a buffer, that the chase needs to visit
+
+    def warm_hops(self, lines: int) -> int: ...
+
+    def run(self, launch: Launch) -> NDArray[np.uint32]:
+        """The out buffer, once the kernel has ended."""
+
+    def close(self) -> None: ...

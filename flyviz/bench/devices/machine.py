@@ -1,0 +1,201 @@
+"""Steps one wave through real instructions, keeping a clock and the wait counters. It models; it measures nothing."""
+
+import operator
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from flyviz.bench.dialects import dialect
+from flyviz.encodings import cache
+from flyviz.encodings.counters import capacity
+from flyviz.findings import FlyvizError
+from flyviz.syntax.assembly import Symbols, registers
+from flyviz.syntax.constants import NotConstant
+from flyviz.syntax.operands import in_instruction
+from flyviz.targets import Target
+from flyviz.waits.graph import Graph
+from flyviz.waits.instructions import Instruction, register_names
+from flyviz.waits.listing import Listing, read_assembly
+
+WALL_CLOCK_KHZ = 100_000
+LEVELS = ("L1", "L2", "L3")
+MAX_STEPS = 20_000_000
+_WORD = 0xFFFFFFFF
+_START = (1 << 32) - 5000  # just short of a wrap of every timer, so that the host's handling of one is always used
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "mov": lambda a: a,
+    "movk": lambda a: a,
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "and": operator.and_,
+    "or": operator.or_,
+}
+Action = Callable[[], object]
+
+
+@dataclass
+class Allocation:
+    base: int
+    size: int
+    words: dict[int, int] = field(default_factory=dict)  # by byte offset; the rest are zero
+
+
+class Machine:
+    """A VGPR holds one number where all lanes agree, and otherwise an array."""
+
+    def __init__(self, gpu: Target, parameters: Mapping[str, float], memory: list[Allocation], lanes: int) -> None:
+        self.gpu, self.parameters, self.memory, self.lanes = gpu, parameters, memory, lanes
+        self.registers: dict[str, Any] = {"v0": np.arange(lanes) if lanes > 1 else 0}
+        self.clock: float = _START
+        self._scc = False
+        self._queues: dict[str, deque[tuple[float, int]]] = {}  # when each operation finishes, and its registers
+        self._busy = 0
+
+    def set(self, operand: str, value: int) -> None:
+        for place, name in enumerate(_names(operand)):
+            self.registers[name] = value >> 32 * place & _WORD
+
+    def _reader(self, operand: str) -> Callable[[], Any]:
+        names, values = _names(operand), self.registers
+        if len(names) == 1:
+            return partial(values.get, names[0], 0)
+        if names:
+            return lambda: sum(values.get(name, 0) << 32 * place for place, name in enumerate(names))
+        try:
+            constant = Symbols().evaluate(operand.partition(" ")[0])
+        except NotConstant:  # off, null or a float
+            constant = 0
+        return lambda: constant
+
+    def _find(self, address: int) -> Allocation:
+        for each in self.memory:
+            if each.base <= address <= each.base + each.size - 4:
+                return each
+        raise FlyvizError(f"The kernel reaches address {address:#x}, which lies in no buffer.")
+
+    def _load_latency(self, size: int, skips_l1: bool) -> float:
+        """A cyclic chase hits in the nearest cache that holds its whole buffer, and misses in all nearer ones."""
+        fitting = (level for level in LEVELS[skips_l1:] if size <= self.parameters.get(f"{level} bytes", 0))
+        return self.parameters[next(fitting, "DRAM")]
+
+    def _lds_latency(self, addresses: Any, dwords: int) -> float:
+        banks = int(self.parameters["LDS banks"])
+        touched = {int(address) // 4 + n for address in np.atleast_1d(addresses) for n in range(dwords)}
+        passes = max(Counter(dword % banks for dword in touched).values())
+        return self.parameters["LDS"] + max(passes - -(-self.lanes // banks), 0) * self.parameters["LDS pass"]
+
+    def _start(self, each: Instruction, latency: float) -> None:
+        assert each.event
+        for counter in each.event.counters:
+            queue = self._queues.setdefault(counter, deque())
+            if len(queue) >= capacity(self.gpu, counter):
+                self._wait({counter: len(queue) - 1})
+            after = queue[-1][0] + self.parameters["return gap"] if queue and each.event.in_order else 0
+            queue.append((max(self.clock + latency, after), each.result))
+        self._busy |= each.result
+
+    def _wait(self, limits: Mapping[str, int]) -> None:
+        for counter, count in limits.items():
+            queue = self._queues.get(counter)
+            while queue and len(queue) > count:
+                finish, result = queue.popleft()
+                self.clock = max(self.clock, finish)
+                self._busy &= ~result
+
+    def _access(self, each: Instruction, operands: list[str]) -> Action:
+        """A global or scalar access: data where it has any, then the parts of its address."""
+        event = each.event
+        assert event
+        stores = event.traffic == ("store",)
+        data = operands.pop(1 if stores else 0) if stores or event.returns else ""
+        parts = [self._reader(operand) for operand in operands[-2:]]
+        offset = int(found[1], 0) if (found := re.search(r"offset:(-?\w+)", each.operands)) else 0
+        policies = in_instruction(each.text, each.mnemonic, each.operands, Symbols(), self.gpu)
+        policy = next((mention.read().value for mention in policies), None)
+        skips_l1 = policy is not None and cache.reach(policy, self.gpu) >= cache.REACHES.index("device")
+        names, values, kind = _names(data), self.registers, event.traffic[0]
+
+        def access() -> None:
+            address = int(np.min(parts[0]() + parts[1]())) + offset if self.lanes > 1 else parts[0]() + parts[1]() + offset
+            place = self._find(address)
+            for n, name in enumerate(names):
+                if stores:
+                    place.words[address - place.base + 4 * n] = int(np.max(values.get(name, 0))) if self.lanes > 1 else values.get(name, 0)
+                else:
+                    values[name] = place.words.get(address - place.base + 4 * n, 0)
+            fetch = self._load_latency(place.size, skips_l1) if kind in ("load", "copy") else 0
+            self._start(each, fetch + self.parameters.get(kind, 0))
+
+        return access
+
+    def _timer(self, each: Instruction, result: str) -> Action:
+        is_wall_clock = "realtime" in each.text.lower()
+        per_cycle = WALL_CLOCK_KHZ / 1000 / self.parameters["MHz"] if is_wall_clock else 1
+        bits = dialect(self.gpu).timer_bits if "getreg" in each.mnemonic else 64
+
+        def read() -> None:
+            self.set(result, int(self.clock * per_cycle) % (1 << bits))
+            if each.event:
+                self._start(each, self.parameters["scalar"])
+
+        return read
+
+    def _arithmetic(self, each: Instruction, operands: list[str]) -> Action:
+        name, sources = each.mnemonic.split("_")[1], [self._reader(operand) for operand in operands[1:]]
+        results, values = _names(operands[0]), self.registers
+        if each.mnemonic.startswith("s_cmp_gt"):
+            left = self._reader(operands[0])
+            return lambda: setattr(self, "_scc", (left() ^ 1 << 31) > (sources[0]() & _WORD ^ 1 << 31))
+        if name not in _ARITHMETIC or len(sources) != (1 if "mov" in name else 2) or "_f" in each.mnemonic or not results:
+            return lambda: None  # it takes its issue slot; only the kernel's own bookkeeping needs values
+        compute = _ARITHMETIC[name]
+        if len(results) > 1:
+            return lambda: self.set(operands[0], compute(*(source() for source in sources)))
+        return lambda: values.__setitem__(results[0], compute(*[source() for source in sources]) & _WORD)
+
+    def _action(self, each: Instruction) -> Action:
+        operands, event = [operand.strip() for operand in each.operands.split(",")], each.event
+        if each.limits is not None:
+            return partial(self._wait, each.limits)
+        if re.search(r"memtime|realtime|shader_cycles", each.text, re.I):
+            return self._timer(each, operands[0])
+        if not event:
+            return self._arithmetic(each, operands)
+        if event.traffic == ("lds",):
+            address, dwords = self._reader(operands[event.returns]), max(len(_names(operands[not event.returns])), 1)
+            return lambda: self._start(each, self._lds_latency(address(), dwords))
+        if event.traffic == ("tensor",):
+            return lambda: self._start(each, self.parameters["L2"] + self.parameters["tensor"])
+        if not event.traffic:
+            return lambda: None
+        if each.mnemonic.startswith(("global_load", "global_store", "s_load")):
+            return self._access(each, operands)
+        raise FlyvizError(f"The model has no {event.name} of the form `{each.mnemonic}`; it needs a real GPU.")
+
+    def run(self, text: str) -> None:
+        listing = Listing(self.gpu, text)
+        read_assembly(listing, enumerate(text.split("\n"), 1))
+        code, targets = listing.instructions, Graph(listing).targets
+        if problems := [each.problem for each in code if each.problem] + [each.message for each in listing.problems]:
+            raise FlyvizError(f"The model cannot run this kernel: {problems[0]}")
+        actions = {each: self._action(each) for each in dict.fromkeys(code)}
+        issue, at = self.parameters["issue"], 0
+        for _ in range(MAX_STEPS):
+            if at == len(code) or (each := code[at]).control == "end":
+                return
+            if (each.reads if each.event else each.touches) & self._busy:
+                raise FlyvizError(f"`{each.text}` uses {register_names(each.touches & self._busy)} before a wait for its load.")
+            actions[each]()
+            self.clock += issue if each.limits is None else 0
+            at = targets[at] if at in targets and (each.control == "branch" or self._scc) else at + 1
+        raise FlyvizError(f"The kernel ran past the model's limit of {MAX_STEPS:,} instructions.")
+
+
+def _names(operand: str) -> list[str]:
+    return [f"{each.bank}{n}" for each in registers(operand, Symbols())[:1] for n in range(each.first, each.last + 1)]

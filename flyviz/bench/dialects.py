@@ -1,0 +1,64 @@
+"""How each generation spells the few instructions that the benchmark kernels need."""
+
+from dataclasses import dataclass, replace
+
+from flyviz.encodings.counters import counter_of
+from flyviz.encodings.porting import wait_values
+from flyviz.findings import FlyvizError
+from flyviz.syntax.spelling import spell
+from flyviz.targets import CDNA2, GFX94, GFX125, RDNA2, RDNA3, RDNA4, Target, describe
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A timer's template takes the even SGPR `n` at which a free pair starts."""
+
+    timer: str
+    timer_bits: int  # of the low word, which is all that is kept
+    timer_is_counted: bool  # it returns through the scalar counter, and must be waited for
+    wall_clock: str
+    load: str
+    store: str
+    scalar_load: str
+    lds_load: str
+    vector_add: str
+    settle_alu: str  # where scalar results need a wait before vector instructions read them
+    copy: str | None  # to LDS, from offset {offset} of the buffer {buffer}
+
+
+_CDNA = Dialect(
+    "s_memtime s[{n}:{m}]", 32, True, "s_memrealtime s[{n}:{m}]",
+    "global_load_dword", "global_store_dword", "s_load_dword", "ds_read", "v_add_u32", "s_nop 4",
+    "global_load_dword {offset}, {buffer} lds",
+)  # fmt: skip
+_RDNA3 = Dialect(
+    "s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES, 0, 20)", 20, False,
+    "s_sendmsg_rtn_b64 s[{n}:{m}], sendmsg(MSG_RTN_GET_REALTIME)",
+    "global_load_b32", "global_store_b32", "s_load_b32", "ds_load", "v_add_nc_u32", "s_waitcnt_depctr 0", None,
+)  # fmt: skip
+# The low word alone is read: a difference modulo 2^32 needs no high word, and so no check for a carry into it.
+_RDNA4 = replace(_RDNA3, timer="s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES_LO)", timer_bits=32, settle_alu="s_wait_alu 0")
+_DIALECTS = {
+    CDNA2: _CDNA,
+    GFX94: replace(_CDNA, copy="global_load_lds_dword {offset}, {buffer}"),
+    RDNA2: replace(
+        _CDNA, timer=_RDNA3.timer, timer_bits=20, timer_is_counted=False, vector_add="v_add_nc_u32", settle_alu=_RDNA3.settle_alu
+    ),
+    RDNA3: _RDNA3,
+    RDNA4: _RDNA4,
+    GFX125: replace(_RDNA4, timer="s_get_shader_cycles_u64 s[{n}:{m}]", copy="global_load_async_to_lds_b32 v1, {offset}, {buffer}"),
+}
+SUPPORTED = CDNA2 | GFX94 | RDNA2 | RDNA3 | RDNA4 | GFX125
+
+
+def dialect(gpu: Target) -> Dialect:
+    for on, row in _DIALECTS.items():
+        if gpu.generation in on:
+            return row
+    raise FlyvizError(f"The studies have no kernels for {gpu}; they run on {describe(SUPPORTED)}.")
+
+
+def wait_for(gpu: Target, count: int, *traffic: str) -> list[str]:
+    """The instructions that wait until at most `count` of these kinds of traffic are outstanding."""
+    counters = counter_of(gpu)
+    return [spell(value) for value in wait_values(gpu, {counters[kind]: count for kind in traffic if kind in counters})]

@@ -1,0 +1,66 @@
+"""From raw timestamps to samples, from samples to a summary, and from a sweep to its landmarks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+NOISE = 0.005
+_MIN_SAMPLES = 10
+_STEP = 1.15  # a rise of this much starts a new cache level
+_GONE = 0.02  # of the stall with no work at all
+
+
+def elapsed(start: NDArray[Any], end: NDArray[Any], bits: int) -> NDArray[np.int64]:
+    """A counter's advance, across a wrap."""
+    return (end.astype(np.int64) - start.astype(np.int64)) % (1 << bits)
+
+
+def is_stable(samples: Sequence[float]) -> bool:
+    """Whether the median's 95% confidence interval is within 0.5% of it, or within one cycle."""
+    if len(samples) < _MIN_SAMPLES:
+        return False
+    half = min(0.98 / len(samples) ** 0.5, 0.5)  # by order statistics, which assume no shape of distribution
+    low, middle, high = np.quantile(samples, [0.5 - half, 0.5, 0.5 + half])
+    return bool((high - low) / 2 <= max(NOISE * abs(middle), 1))
+
+
+def summary(samples: Sequence[float]) -> dict[str, float]:
+    return dict(zip(("median", "p5", "p95"), np.percentile(samples, [50, 5, 95]).tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Level:
+    """A plateau of a working-set sweep."""
+
+    name: str
+    first_bytes: int
+    last_bytes: int
+    cycles: float
+
+
+def levels(rows: Sequence[Mapping[str, Any]]) -> tuple[Level, ...]:
+    """Plateaus of two points or more. They get cache names only where the sweep starts small enough to see the first."""
+    runs: list[list[Mapping[str, Any]]] = []
+    for row in sorted(rows, key=lambda row: row["bytes"]):
+        if not runs or row["median"] > _STEP * runs[-1][0]["median"]:
+            runs.append([])
+        runs[-1].append(row)
+    plateaus = [run for run in runs if len(run) > 1]
+    whole_range = bool(plateaus) and plateaus[0][0]["bytes"] <= 8 << 10 and len(rows) >= 15
+    names = [f"L{n}" if whole_range else f"plateau {n}" for n in range(1, len(plateaus) + 1)]
+    if len(plateaus) > 1 and plateaus[-1][-1]["bytes"] >= 512 << 20:
+        names[-1] = "DRAM"
+    return tuple(
+        Level(name, run[0]["bytes"], run[-1]["bytes"], float(np.median([row["median"] for row in run])))
+        for name, run in zip(names, plateaus, strict=True)
+    )
+
+
+def vanishing_point(rows: Sequence[Mapping[str, Any]]) -> int | None:
+    """The least work from which on the stall is gone; None where the sweep does not get there."""
+    limit = max(_GONE * max((row["median"] for row in rows), default=0), 1)
+    stalled = max((row["work"] for row in rows if row["median"] > limit), default=-1)
+    return min((row["work"] for row in rows if row["work"] > stalled), default=None)

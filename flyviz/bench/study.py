@@ -1,0 +1,140 @@
+"""A study's results, and the file that holds them."""
+
+import csv
+import io
+import json
+import math
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from flyviz.bench import statistics
+from flyviz.findings import FlyvizError
+from flyviz.shown import Shown, as_plot
+from flyviz.syntax.text import decoded, read_bytes
+
+FORMAT, VERSION = "flyviz-study", 1
+Provenance = Literal["measured", "modelled"]
+
+
+@dataclass(frozen=True, repr=False)
+class Study(Shown):
+    name: str
+    provenance: Provenance
+    device: dict[str, Any]  # its name and arch; for a model, each parameter with its source
+    versions: dict[str, str]
+    created: str
+    seed: int
+    parameters: dict[str, list[Any]]  # the sweeps, the plot's x axis first
+    rows: list[dict[str, Any]]
+    samples: list[list[float]]  # for each row, in cycles
+    kernels: list[str]  # for each row, the assembly that was timed
+    complete: bool
+
+    @property
+    def label(self) -> str:
+        return f"{self.device['name']} ({self.device['arch']}), {self.provenance}"
+
+    @property
+    def levels(self) -> tuple[statistics.Level, ...]:
+        """The cache levels that a working_set study found."""
+        return statistics.levels(self.rows) if self.name == "working_set" else ()
+
+    @property
+    def hidden_at(self) -> int | None:
+        """The work at which a hiding study's stall vanishes."""
+        return statistics.vanishing_point(self.rows) if self.name == "hiding" else None
+
+    def isa(self, **point: Any) -> str:
+        """The kernel of the first row that has these parameters."""
+        for row, kernel in zip(self.rows, self.kernels, strict=True):
+            if point.items() <= row.items():
+                return kernel
+        raise FlyvizError(f"No row has {point}; the sweeps are of {', '.join(self.parameters)}.")
+
+    def plot(self, *others: "Study", published: bool = True) -> Any:
+        """A matplotlib figure, with any other runs of the same study laid over it."""
+        return as_plot(self, *others, published=published)
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, allow_nan=False) + "\n"
+
+    def to_csv(self) -> str:
+        text = io.StringIO()
+        about = {"study": self.name, "provenance": self.provenance, "device": self.device["name"], "arch": self.device["arch"]}
+        writer = csv.writer(text)
+        columns = [*about, *self.rows[0]]
+        for cells in (columns, *([{**about, **row}.get(column) for column in columns] for row in self.rows)):
+            writer.writerow(f"'{cell}" if isinstance(cell, str) and cell.startswith((*"=+-@\t\r",)) else cell for cell in cells)
+        return text.getvalue()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes JSON, or the rows alone where the name ends in .csv."""
+        write_atomically(Path(path), self.to_csv() if os.fspath(path).lower().endswith(".csv") else self.to_json())
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """The old file stays whole until the new one is."""
+    path = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".flyviz-") as folder:
+            with open(new := Path(folder, "new"), "w", encoding="utf-8", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            new.replace(path)
+    except OSError as error:
+        raise FlyvizError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) < 1e15 and math.isfinite(value)
+
+
+def _is_parameter(value: object) -> bool:
+    return isinstance(value, Mapping) and _is_number(value.get("value")) and isinstance(value.get("source", 0), str | None)
+
+
+def _damage(data: Mapping[str, Any]) -> str | None:
+    kinds = {"name": str, "device": dict, "versions": dict, "created": str, "seed": int, "parameters": dict, "complete": bool}
+    for name, kind in {**kinds, "rows": list, "samples": list, "kernels": list}.items():
+        if not isinstance(data.get(name), kind):
+            return f"`{name}` is missing or of the wrong type"
+    rows, swept, model = data["rows"], data["parameters"], data["device"].get("model", {})
+    needed = {"working_set": "bytes", "hiding": "work"}.get(data["name"], "median")
+    checks = {
+        "`provenance` is neither measured nor modelled": lambda: data.get("provenance") in ("measured", "modelled"),
+        "`device` lacks its name or arch": lambda: all(isinstance(data["device"].get(key), str) for key in ("name", "arch")),
+        "the model's parameters are not whole": lambda: isinstance(model, dict) and all(map(_is_parameter, model.values())),
+        "rows, samples and kernels differ in number": lambda: 0 < len(rows) == len(data["samples"]) == len(data["kernels"]),
+        "a row lacks its statistics": lambda: all(
+            isinstance(row, dict) and all(_is_number(row.get(key)) for key in ("median", "p5", "p95", needed)) for row in rows
+        ),
+        "a row lacks a swept parameter": lambda: swept
+        and all(all(_is_number(row.get(key)) for row in rows) or all(isinstance(row.get(key), str) for row in rows) for key in swept),
+        "a sample is not a number": lambda: all(isinstance(each, list) and all(map(_is_number, each)) for each in data["samples"]),
+        "a kernel is not text": lambda: all(isinstance(each, str) for each in data["kernels"]),
+    }
+    return next((damage for damage, holds in checks.items() if not holds()), None)
+
+
+def study_from(text: str, name: str) -> Study:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = " A CSV export holds no samples; load the JSON." * ("provenance" in text[:200] and text[:1] != "{")
+        raise FlyvizError(f"{name} is damaged, or is not JSON: {error}.{hint}") from None
+    if not isinstance(data, dict) or data.get("format") != FORMAT or not isinstance(data.get("version"), int):
+        raise FlyvizError(f"{name} is not a flyviz study.")
+    if data["version"] > VERSION:
+        raise FlyvizError(f"{name} has format version {data['version']}, and this flyviz reads up to {VERSION}: upgrade to a newer one.")
+    if damage := _damage(data):
+        raise FlyvizError(f"{name} is damaged: {damage}.")
+    return Study(**{each.name: data[each.name] for each in fields(Study)})
+
+
+def load_study(path: str | os.PathLike[str]) -> Study:
+    return study_from(decoded(read_bytes(path)), os.fspath(path))
