@@ -47,7 +47,11 @@ def _work(module: ModuleType, connection: Connection, memory: int) -> NoReturn:
     import faulthandler
     import resource
 
-    limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: _MAX_FILE, **({resource.RLIMIT_AS: memory} if memory else {})}
+    limits = {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_FSIZE: _MAX_FILE,
+        **({resource.RLIMIT_AS: memory} if memory else {}),
+    }
     try:
         for limit, most in limits.items():
             with contextlib.suppress(ValueError):  # the system's own limit is lower already
@@ -150,7 +154,11 @@ class Server:
     """Starts at once and warms up in the background. `module` needs a `warm_up()`."""
 
     def __init__(
-        self, module: str, python: str = sys.executable, environment: Mapping[str, str] | None = None, memory: int = 0
+        self,
+        module: str,
+        python: str = sys.executable,
+        environment: Mapping[str, str] | None = None,
+        memory: int = 0,
     ) -> None:
         self.socket, theirs = socket.socketpair()
         self.output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed with the server
@@ -162,7 +170,11 @@ class Server:
                 stdout=self.output,
                 stderr=self.output,
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **(environment or {})},  # threads do not survive forks
+                env={
+                    **os.environ,
+                    "OPENBLAS_NUM_THREADS": "1",
+                    **(environment or {}),
+                },  # threads do not survive forks
                 start_new_session=True,  # so that the kernel's interrupt does not reach it
             )
         self._idle: list[Worker] = []

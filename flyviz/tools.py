@@ -36,17 +36,23 @@ def require(name: str, purpose: str) -> str:
     if path := find(name):
         return path
     package = "lld" if name == "ld.lld" else "llvm"
-    raise MissingTool(f"{purpose} needs {name}, which is not in ROCm or on PATH. Install ROCm or the `{package}` package.")
+    raise MissingTool(
+        f"{purpose} needs {name}, which is not in ROCm or on PATH. Install ROCm or the `{package}` package."
+    )
 
 
 def run(
     name: str, purpose: str, *arguments: str, text: str = "", seconds: float = SECONDS
 ) -> subprocess.CompletedProcess[str]:
     """Runs a tool with caps on its time and memory."""
-    capped = ["/bin/sh", "-c", f'ulimit -v {_KIB_OF_MEMORY} 2>/dev/null; exec "$@"', "sh"] if os.name == "posix" else []
+    capped = (
+        ["/bin/sh", "-c", f'ulimit -v {_KIB_OF_MEMORY} 2>/dev/null; exec "$@"', "sh"] if os.name == "posix" else []
+    )
     command = [*capped, require(name, purpose), *arguments]
     try:
-        return subprocess.run(command, input=text, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds)
+        return subprocess.run(
+            command, input=text, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds
+        )
     except subprocess.TimeoutExpired:
         raise FlyvizError(f"{purpose} took {name} over the limit of {seconds:g} seconds.") from None
 

@@ -37,16 +37,27 @@ _RDNA3 = Dialect(
     "global_load_b32", "global_store_b32", "s_load_b32", "ds_load", "v_add_nc_u32", "s_waitcnt_depctr 0", None,
 )  # fmt: skip
 # The low word alone is read: a difference modulo 2^32 needs no high word, and so no check for a carry into it.
-_RDNA4 = replace(_RDNA3, timer="s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES_LO)", timer_bits=32, settle_alu="s_wait_alu 0")
+_RDNA4 = replace(
+    _RDNA3, timer="s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES_LO)", timer_bits=32, settle_alu="s_wait_alu 0"
+)
 _DIALECTS = {
     CDNA2: _CDNA,
     GFX94: replace(_CDNA, copy="global_load_lds_dword {offset}, {buffer}"),
     RDNA2: replace(
-        _CDNA, timer=_RDNA3.timer, timer_bits=20, timer_is_counted=False, vector_add="v_add_nc_u32", settle_alu=_RDNA3.settle_alu
+        _CDNA,
+        timer=_RDNA3.timer,
+        timer_bits=20,
+        timer_is_counted=False,
+        vector_add="v_add_nc_u32",
+        settle_alu=_RDNA3.settle_alu,
     ),
     RDNA3: _RDNA3,
     RDNA4: _RDNA4,
-    GFX125: replace(_RDNA4, timer="s_get_shader_cycles_u64 s[{n}:{m}]", copy="global_load_async_to_lds_b32 v1, {offset}, {buffer}"),
+    GFX125: replace(
+        _RDNA4,
+        timer="s_get_shader_cycles_u64 s[{n}:{m}]",
+        copy="global_load_async_to_lds_b32 v1, {offset}, {buffer}",
+    ),
 }
 SUPPORTED = CDNA2 | GFX94 | RDNA2 | RDNA3 | RDNA4 | GFX125
 
@@ -61,4 +72,6 @@ def dialect(gpu: Target) -> Dialect:
 def wait_for(gpu: Target, count: int, *traffic: str) -> list[str]:
     """The instructions that wait until at most `count` of these kinds of traffic are outstanding."""
     counters = counter_of(gpu)
-    return [spell(value) for value in wait_values(gpu, {counters[kind]: count for kind in traffic if kind in counters})]
+    return [
+        spell(value) for value in wait_values(gpu, {counters[kind]: count for kind in traffic if kind in counters})
+    ]

@@ -71,7 +71,16 @@ def assembly(probe: Probe, gpu: Target) -> str:
     def timed(name: str, region: Sequence[str], start: int, end: int) -> list[str]:
         settle = wait_for(gpu, 0, "scalar") if words.timer_is_counted else []
         stamps = [words.timer.format(n=n, m=n + 1) for n in (start, end)]
-        return [stamps[0], *settle, f"; {name} {{", *region, "; }", stamps[1], *drain, *move_on * probe.loads_in(region)]
+        return [
+            stamps[0],
+            *settle,
+            f"; {name} {{",
+            *region,
+            "; }",
+            stamps[1],
+            *drain,
+            *move_on * probe.loads_in(region),
+        ]
 
     warm_up = [f"{words.load} {_SCRATCH}, {_WARM}, {BUFFER}", *drain, f"v_mov_b32 {_WARM}, {_SCRATCH}"]
     one_round = [
@@ -103,12 +112,17 @@ def assembly(probe: Probe, gpu: Target) -> str:
 
 def llvm_ir(code: str) -> str:
     """Wraps the assembly as a kernel. The compiler adds only the loading of its arguments, and the metadata."""
-    text = "".join(c if c.isascii() and c.isprintable() and c not in '"\\' else f"\\{min(ord(c), 63):02X}" for c in code)
+    text = "".join(
+        c if c.isascii() and c.isprintable() and c not in '"\\' else f"\\{min(ord(c), 63):02X}" for c in code
+    )
     inputs = [f"{{{register}}}" for register in (*ARGUMENTS, "v0")]
-    clobbers = [f"~{{{name}}}" for name in (*(f"v{n}" for n in range(1, 112)), *(f"s{n}" for n in range(26, 80)), "vcc", "scc", "memory")]
+    clobbers = [
+        f"~{{{name}}}"
+        for name in (*(f"v{n}" for n in range(1, 112)), *(f"s{n}" for n in range(26, 80)), "vcc", "scc", "memory")
+    ]
     return f"""define amdgpu_kernel void @probe(ptr addrspace(1) %buffer, ptr addrspace(1) %out, i32 %rounds, i32 %warm) #0 {{
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
-  call void asm sideeffect "{text.replace('$', '$$')}", "{','.join(inputs + clobbers)}"(ptr addrspace(1) %buffer, ptr addrspace(1) %out, i32 %rounds, i32 %warm, i32 %lane)
+  call void asm sideeffect "{text.replace("$", "$$")}", "{",".join(inputs + clobbers)}"(ptr addrspace(1) %buffer, ptr addrspace(1) %out, i32 %rounds, i32 %warm, i32 %lane)
   ret void
 }}
 attributes #0 = {{ "amdgpu-flat-work-group-size"="1,64" }}

@@ -23,5 +23,7 @@ _ROWS = (
     ("RX 6900 XT", "gfx1030", GPU_BENCHES, {"L1": 73, "L2": 222, "L3": 423}),
 )
 FIGURES = tuple(
-    Figure(product, arch, level, cycles, source) for product, arch, source, row in _ROWS for level, cycles in row.items()
+    Figure(product, arch, level, cycles, source)
+    for product, arch, source, row in _ROWS
+    for level, cycles in row.items()
 )

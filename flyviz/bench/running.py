@@ -69,11 +69,15 @@ def _launch(device: Device, probe: Probe, code: str, chase: Chase, position: int
     expected = [chase.at(position), *(chase.at(start + rounds * probe.hops_per_round) for start in starts)]
     records = out[HEADER_WORDS:].reshape(rounds, len(RECORD))
     if out[: len(expected)].tolist() != expected or not records.any(axis=1).all():
-        raise FlyvizError("The pointer chase did not end where it should, so the kernel did not run as written. Its times are discarded.")
+        raise FlyvizError(
+            "The pointer chase did not end where it should, so the kernel did not run as written. Its times are discarded."
+        )
     return records[_WARM_ROUNDS:]
 
 
-def _sample(device: Device, probe: Probe, code: str, chase: Chase, seconds: float) -> tuple[list[float], dict[str, Any]]:
+def _sample(
+    device: Device, probe: Probe, code: str, chase: Chase, seconds: float
+) -> tuple[list[float], dict[str, Any]]:
     bits, deadline = dialect(device.gpu).timer_bits, time.monotonic() + seconds
     samples: list[float] = []
     cycles = ticks = 0
@@ -87,7 +91,12 @@ def _sample(device: Device, probe: Probe, code: str, chase: Chase, seconds: floa
             break
     row = statistics.summary(samples)
     mhz = cycles / ticks * device.wall_clock_khz / 1000 if ticks and cycles and device.wall_clock_khz else None
-    return samples, {**row, "ns": mhz and round(row["median"] * 1000 / mhz, 2), "mhz": mhz and round(mhz), "stable": stable}
+    return samples, {
+        **row,
+        "ns": mhz and round(row["median"] * 1000 / mhz, 2),
+        "mhz": mhz and round(mhz),
+        "stable": stable,
+    }
 
 
 def _print_progress() -> Progress:
@@ -120,7 +129,9 @@ def measure(
         planned = studies.points(name, opened.gpu, sweeps)
         fitting = [(point, probe) for point, probe in planned if probe.bytes <= opened.free_bytes // 2]
         if not fitting or (len(fitting) < len(planned) and "bytes" in sweeps):
-            raise FlyvizError(f"A buffer may take half of the GPU's free memory, which is {opened.free_bytes // 2:,} bytes.")
+            raise FlyvizError(
+                f"A buffer may take half of the GPU's free memory, which is {opened.free_bytes // 2:,} bytes."
+            )
         chase = lru_cache(maxsize=1)(lambda size: Chase.random(size, seed, opened.most_lines))
         progress = progress or _print_progress()
         done: list[tuple[dict[str, Any], list[float], str]] = []
@@ -130,7 +141,19 @@ def measure(
             parameters = {key: list(dict.fromkeys(point[key] for point, _ in fitting)) for key in fitting[0][0]}
             rows, samples, code = map(list, zip(*done, strict=True))
             created, complete = datetime.now(UTC).isoformat(timespec="seconds"), len(done) == len(fitting)
-            return Study(name, opened.provenance, opened.about, versions, created, int(seed), parameters, rows, samples, code, complete)
+            return Study(
+                name,
+                opened.provenance,
+                opened.about,
+                versions,
+                created,
+                int(seed),
+                parameters,
+                rows,
+                samples,
+                code,
+                complete,
+            )
 
         try:
             for point, probe in fitting:

@@ -1,5 +1,6 @@
 """The studies: what each sweeps, and the instructions that it times at each point."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -99,12 +100,16 @@ def _lds_conflicts(gpu: Target, stride: int, width: int) -> Probe:
         raise FlyvizError(f"width is 4, 8 or 16 bytes, not {width!r}.")
     result = "v80" if width == 4 else f"v[80:{79 + width // 4}]"
     read = f"{dialect(gpu).lds_load}_b{8 * width} {result}, {LANE_ADDRESS}"
-    return Probe([read, *wait_for(gpu, 0, "lds")], lane_stride=_within("stride", stride, 0, kernels.LDS_BYTES // 64))
+    return Probe(
+        [read, *wait_for(gpu, 0, "lds")], lane_stride=_within("stride", stride, 0, kernels.LDS_BYTES // 64)
+    )
 
 
 def _policies(gpu: Target) -> list[str]:
     layout = encode("cache_policy", gpu).layout
-    hints = [{"th": 1}, {"th": 2}] if "th" in layout else [{name: 1} for name in ("nt", "slc", "dlc") if name in layout]
+    hints = (
+        [{"th": 1}, {"th": 2}] if "th" in layout else [{name: 1} for name in ("nt", "slc", "dlc") if name in layout]
+    )
     spelled = (spell(encode("cache_policy", gpu, mode="load", **bits)) for bits in (*cache.reach_bits(gpu), *hints))
     return list(dict.fromkeys(text or "default" for text in spelled))
 
@@ -126,11 +131,19 @@ def _custom(gpu: Target, code: str, bytes: int) -> Probe:
         if found.labels or found.mnemonic[:1] in (".", ""):
             raise FlyvizError(f"Line {number} of the sequence is not a plain instruction.")
         each = decoder.decode(found.mnemonic, found.operands)
-        writes = each.result if each.event else decoder.mask(found.operands.partition(",")[0]) * ("cmp_" not in each.mnemonic[:6])
+        writes = (
+            each.result
+            if each.event
+            else decoder.mask(found.operands.partition(",")[0]) * ("cmp_" not in each.mnemonic[:6])
+        )
         if each.problem or each.control not in ("", "fence") or each.msb or "exec" in each.text:
-            raise FlyvizError(f"Line {number} of the sequence cannot be timed: {each.problem or 'it changes the flow of the kernel'}.")
+            raise FlyvizError(
+                f"Line {number} of the sequence cannot be timed: {each.problem or 'it changes the flow of the kernel'}."
+            )
         if writes & ~free:
-            raise FlyvizError(f"Line {number} of the sequence writes outside {kernels.FREE_VGPRS} and {kernels.FREE_SGPRS}.")
+            raise FlyvizError(
+                f"Line {number} of the sequence writes outside {kernels.FREE_VGPRS} and {kernels.FREE_SGPRS}."
+            )
         lines.append(each.text)
     _within("The number of instructions", len(lines), 1, MAX_INSTRUCTIONS)
     return Probe(lines, bytes=_size(bytes))
@@ -140,9 +153,13 @@ def _example_sequence(gpu: Target) -> str:
     return "\n".join([f"{dialect(gpu).load} v80, {cursor(0)}, {BUFFER}", *wait_for(gpu, 0, "load")])
 
 
-_SIZES = sorted({size << shift for shift in range(19) for size in (4 * KIB, 6 * KIB) if size << shift <= 1024 * MIB})
+_SIZES = sorted(
+    {size << shift for shift in range(19) for size in (4 * KIB, 6 * KIB) if size << shift <= 1024 * MIB}
+)
 DESIGNS = {
-    "working_set": Design("How long does a load wait, as its buffer grows?", lambda _: {"bytes": _SIZES}, _working_set),
+    "working_set": Design(
+        "How long does a load wait, as its buffer grows?", lambda _: {"bytes": _SIZES}, _working_set
+    ),
     "wait_depth": Design(
         "How long does a wait stall, by how many loads it leaves in flight?",
         lambda _: {"count": range(kernels.MAX_CHASES + 1), "loads": (4, 8, 16), "bytes": (MIB,)},
@@ -154,7 +171,9 @@ DESIGNS = {
         lambda _: {"work": (0, 8, 16, 24, 32, 48, 64, 80, 96, 128, 192, 256, 384), "bytes": (MIB,)},
         _hiding,
     ),
-    "counters": Design("How long does each kind of operation wait?", lambda gpu: {"operation": [*_operations(gpu)]}, _counters),
+    "counters": Design(
+        "How long does each kind of operation wait?", lambda gpu: {"operation": [*_operations(gpu)]}, _counters
+    ),
     "lds_conflicts": Design(
         "What do LDS bank conflicts cost?",
         lambda _: {"stride": (4, 8, 16, 32, 64, 128, 256), "width": (4, 8, 16)},
@@ -162,9 +181,15 @@ DESIGNS = {
         lambda stride, width: not whole("stride", stride) % (whole("width", width) or 1),
     ),
     "cache_policy": Design(
-        "What do the cache policy bits cost?", lambda gpu: {"policy": _policies(gpu), "bytes": (4 * KIB,)}, _cache_policy
+        "What do the cache policy bits cost?",
+        lambda gpu: {"policy": _policies(gpu), "bytes": (4 * KIB,)},
+        _cache_policy,
     ),
-    "custom": Design("How long do these instructions take?", lambda gpu: {"code": [_example_sequence(gpu)], "bytes": (4 * KIB,)}, _custom),
+    "custom": Design(
+        "How long do these instructions take?",
+        lambda gpu: {"code": [_example_sequence(gpu)], "bytes": (4 * KIB,)},
+        _custom,
+    ),
 }
 
 
@@ -172,6 +197,21 @@ def design(name: str) -> Design:
     if name not in DESIGNS:
         raise unknown_name("study", name, DESIGNS)
     return DESIGNS[name]
+
+
+def sweep_from(name: str, text: str) -> list[int | str]:
+    """A sweep as someone types it: '4K, 1M, 64M', '0..8' or 'nt, sc1'. Code has `|` between its instructions."""
+    if name == "code":
+        return [text.replace(" | ", "\n")]
+    values: list[int | str] = []
+    for item in filter(None, map(str.strip, text.split(","))):
+        if size := re.fullmatch(r"(\d{1,12}) ?(?:([KMG])i?B?)?", item, re.I):
+            values.append(int(size[1]) << 10 * " KMG".index((size[2] or " ").upper()))
+        elif span := re.fullmatch(r"(\d{1,4})\.\.(\d{1,4})", item):
+            values += range(int(span[1]), int(span[2]) + 1)
+        else:
+            values.append(item)
+    return values
 
 
 def points(name: str, gpu: Target, given: Mapping[str, Any]) -> list[tuple[Point, Probe]]:
@@ -182,7 +222,10 @@ def points(name: str, gpu: Target, given: Mapping[str, Any]) -> list[tuple[Point
         if key not in sweeps:
             raise unknown_name(f"parameter of {name}", key, sweeps)
         single = isinstance(values, str) or not hasattr(values, "__iter__")
-        sweeps[key] = [each if isinstance(each, str) else whole(key, each) for each, _ in zip([values] if single else values, range(MAX_POINTS + 1), strict=False)]
+        sweeps[key] = [
+            each if isinstance(each, str) else whole(key, each)
+            for each, _ in zip([values] if single else values, range(MAX_POINTS + 1), strict=False)
+        ]
     found = []
     for values in product(*reversed(sweeps.values())):
         point = dict(zip(sweeps, reversed(values), strict=True))
@@ -191,5 +234,7 @@ def points(name: str, gpu: Target, given: Mapping[str, Any]) -> list[tuple[Point
         if len(found) > MAX_POINTS:
             break
     if not 0 < len(found) <= MAX_POINTS:
-        raise FlyvizError(f"A study has 1 to {MAX_POINTS:,} points, and these sweeps give {'none' if not found else 'more'}.")
+        raise FlyvizError(
+            f"A study has 1 to {MAX_POINTS:,} points, and these sweeps give {'none' if not found else 'more'}."
+        )
     return found

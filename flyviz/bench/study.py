@@ -5,7 +5,6 @@ import io
 import json
 import math
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any, Literal
 from flyviz.bench import statistics
 from flyviz.findings import FlyvizError
 from flyviz.shown import Shown, as_plot
-from flyviz.syntax.text import decoded, read_bytes
+from flyviz.syntax.text import decoded, read_bytes, write_atomically
 
 FORMAT, VERSION = "flyviz-study", 1
 Provenance = Literal["measured", "modelled"]
@@ -64,11 +63,18 @@ class Study(Shown):
 
     def to_csv(self) -> str:
         text = io.StringIO()
-        about = {"study": self.name, "provenance": self.provenance, "device": self.device["name"], "arch": self.device["arch"]}
+        about = {
+            "study": self.name,
+            "provenance": self.provenance,
+            "device": self.device["name"],
+            "arch": self.device["arch"],
+        }
         writer = csv.writer(text)
         columns = [*about, *self.rows[0]]
         for cells in (columns, *([{**about, **row}.get(column) for column in columns] for row in self.rows)):
-            writer.writerow(f"'{cell}" if isinstance(cell, str) and cell.startswith((*"=+-@\t\r",)) else cell for cell in cells)
+            writer.writerow(
+                f"'{cell}" if isinstance(cell, str) and cell.startswith((*"=+-@\t\r",)) else cell for cell in cells
+            )
         return text.getvalue()
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -76,30 +82,28 @@ class Study(Shown):
         write_atomically(Path(path), self.to_csv() if os.fspath(path).lower().endswith(".csv") else self.to_json())
 
 
-def write_atomically(path: Path, text: str) -> None:
-    """The old file stays whole until the new one is."""
-    path = path.resolve()
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".flyviz-") as folder:
-            with open(new := Path(folder, "new"), "w", encoding="utf-8", newline="") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            new.replace(path)
-    except OSError as error:
-        raise FlyvizError(f"Cannot write {path}: {error.strerror}.") from None
-
-
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and abs(value) < 1e15 and math.isfinite(value)
 
 
 def _is_parameter(value: object) -> bool:
-    return isinstance(value, Mapping) and _is_number(value.get("value")) and isinstance(value.get("source", 0), str | None)
+    return (
+        isinstance(value, Mapping)
+        and _is_number(value.get("value"))
+        and isinstance(value.get("source", 0), str | None)
+    )
 
 
 def _damage(data: Mapping[str, Any]) -> str | None:
-    kinds = {"name": str, "device": dict, "versions": dict, "created": str, "seed": int, "parameters": dict, "complete": bool}
+    kinds = {
+        "name": str,
+        "device": dict,
+        "versions": dict,
+        "created": str,
+        "seed": int,
+        "parameters": dict,
+        "complete": bool,
+    }
     for name, kind in {**kinds, "rows": list, "samples": list, "kernels": list}.items():
         if not isinstance(data.get(name), kind):
             return f"`{name}` is missing or of the wrong type"
@@ -107,15 +111,29 @@ def _damage(data: Mapping[str, Any]) -> str | None:
     needed = {"working_set": "bytes", "hiding": "work"}.get(data["name"], "median")
     checks = {
         "`provenance` is neither measured nor modelled": lambda: data.get("provenance") in ("measured", "modelled"),
-        "`device` lacks its name or arch": lambda: all(isinstance(data["device"].get(key), str) for key in ("name", "arch")),
-        "the model's parameters are not whole": lambda: isinstance(model, dict) and all(map(_is_parameter, model.values())),
-        "rows, samples and kernels differ in number": lambda: 0 < len(rows) == len(data["samples"]) == len(data["kernels"]),
-        "a row lacks its statistics": lambda: all(
-            isinstance(row, dict) and all(_is_number(row.get(key)) for key in ("median", "p5", "p95", needed)) for row in rows
+        "`device` lacks its name or arch": lambda: all(
+            isinstance(data["device"].get(key), str) for key in ("name", "arch")
         ),
-        "a row lacks a swept parameter": lambda: swept
-        and all(all(_is_number(row.get(key)) for row in rows) or all(isinstance(row.get(key), str) for row in rows) for key in swept),
-        "a sample is not a number": lambda: all(isinstance(each, list) and all(map(_is_number, each)) for each in data["samples"]),
+        "the model's parameters are not whole": lambda: (
+            isinstance(model, dict) and all(map(_is_parameter, model.values()))
+        ),
+        "rows, samples and kernels differ in number": lambda: (
+            0 < len(rows) == len(data["samples"]) == len(data["kernels"])
+        ),
+        "a row lacks its statistics": lambda: all(
+            isinstance(row, dict) and all(_is_number(row.get(key)) for key in ("median", "p5", "p95", needed))
+            for row in rows
+        ),
+        "a row lacks a swept parameter": lambda: (
+            swept
+            and all(
+                all(_is_number(row.get(key)) for row in rows) or all(isinstance(row.get(key), str) for row in rows)
+                for key in swept
+            )
+        ),
+        "a sample is not a number": lambda: all(
+            isinstance(each, list) and all(map(_is_number, each)) for each in data["samples"]
+        ),
         "a kernel is not text": lambda: all(isinstance(each, str) for each in data["kernels"]),
     }
     return next((damage for damage, holds in checks.items() if not holds()), None)
@@ -130,7 +148,9 @@ def study_from(text: str, name: str) -> Study:
     if not isinstance(data, dict) or data.get("format") != FORMAT or not isinstance(data.get("version"), int):
         raise FlyvizError(f"{name} is not a flyviz study.")
     if data["version"] > VERSION:
-        raise FlyvizError(f"{name} has format version {data['version']}, and this flyviz reads up to {VERSION}: upgrade to a newer one.")
+        raise FlyvizError(
+            f"{name} has format version {data['version']}, and this flyviz reads up to {VERSION}: upgrade to a newer one."
+        )
     if damage := _damage(data):
         raise FlyvizError(f"{name} is damaged: {damage}.")
     return Study(**{each.name: data[each.name] for each in fields(Study)})

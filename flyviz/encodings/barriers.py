@@ -15,7 +15,9 @@ _ID = "signed: -1 is the workgroup's barrier"
 
 def _check_id(value: Value, gpu: Target) -> Iterable[Finding]:
     if value.says("id") == "unknown":
-        yield Finding("warning", "reserved-value", f"No source gives barrier id {value.bits:#x} a meaning on {gpu}.")
+        yield Finding(
+            "warning", "reserved-value", f"No source gives barrier id {value.bits:#x} a meaning on {gpu}."
+        )
 
 
 def _state_sentence(value: Value) -> str:
@@ -30,7 +32,10 @@ ENCODINGS = [
         "barrier_id",
         "Which barrier s_barrier_signal and s_barrier_wait use",
         16,
-        [Row(RDNA4, LLVM, Field("id", "15:0", _ID, _FIXED)), Row(GFX125, LLVM, Field("id", "15:0", _ID, _WITH_CLUSTERS))],
+        [
+            Row(RDNA4, LLVM, Field("id", "15:0", _ID, _FIXED)),
+            Row(GFX125, LLVM, Field("id", "15:0", _ID, _WITH_CLUSTERS)),
+        ],
         example=0xFFFF,
         sentence=lambda value: f"The {value.says('id')} barrier.",
         check=_check_id,

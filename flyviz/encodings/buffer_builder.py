@@ -66,7 +66,9 @@ _WHOLE_RECORD: _Rule = (
 
 def _by_start(access: _Access) -> bool | None:
     """The sources test only where an access starts; they do not say what a straddling one does."""
-    return None if access.swizzled or access.offset < access.records < access.end else access.offset < access.records
+    return (
+        None if access.swizzled or access.offset < access.records < access.end else access.offset < access.records
+    )
 
 
 def _gfx1250_size(access: _Access) -> bool | None:
@@ -112,12 +114,16 @@ def in_bounds(descriptor: Value, offset: int, size: int = 4, *, index: int = 0) 
     `offset` is the VGPR offset plus the instruction's; the scalar offset is taken to be 0.
     """
     if not isinstance(descriptor, Value) or descriptor.encoding != "buffer_rsrc":
-        raise FlyvizError("in_bounds needs a whole buffer descriptor, from buffer_descriptor or decode('buffer_rsrc', ...).")
+        raise FlyvizError(
+            "in_bounds needs a whole buffer descriptor, from buffer_descriptor or decode('buffer_rsrc', ...)."
+        )
     if min(whole("offset", offset), whole("size", size) - 1, whole("index", index)) < 0:
         raise FlyvizError("offset and index are unsigned, and size is at least 1.")
     fields, generation = descriptor.fields, target(descriptor.arch).generation
     rule, test = next(rules for on, rules in _RULES.items() if generation in on)[fields.get("oob_select", 0)]
-    access = _Access(offset, offset + size, index, fields["num_records"], stride_bytes(fields), bool(fields["swizzle_enable"]))
+    access = _Access(
+        offset, offset + size, index, fields["num_records"], stride_bytes(fields), bool(fields["swizzle_enable"])
+    )
     inside = None if fields.get("add_tid_enable") else test(access)
     if inside is None:
         rule += "; no source covers this swizzled, per-lane or straddling access"

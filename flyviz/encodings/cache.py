@@ -44,7 +44,11 @@ def reach_bits(gpu: Target) -> tuple[Mapping[str, int], ...]:
 def reach(value: Value, gpu: Target) -> int:
     """A load or store's place in REACHES. Several reaches can share their bits; the widest is the safe reading."""
     fields = value.fields
-    return 4 if fields.get("scc") else max((n for n, bits in enumerate(reach_bits(gpu)) if bits.items() <= fields.items()), default=0)
+    return (
+        4
+        if fields.get("scc")
+        else max((n for n, bits in enumerate(reach_bits(gpu)) if bits.items() <= fields.items()), default=0)
+    )
 
 
 def _meanings(kind: str | None) -> dict[str, str | Field]:
@@ -154,7 +158,13 @@ ENCODINGS = [
         "Cache policy: the aux operand of buffer and LDS-copy intrinsics",
         32,
         [
-            Row(on, f"{LLVM}; {LLVM24}", *place(f"{bits} volatile=31"), mode=kind, notes=[_NV_DISPUTE] * (on is RDNA4))
+            Row(
+                on,
+                f"{LLVM}; {LLVM24}",
+                *place(f"{bits} volatile=31"),
+                mode=kind,
+                notes=[_NV_DISPUTE] * (on is RDNA4),
+            )
             for on, bits in _AUX.items()
             for kind, place in _PLACERS.items()
         ],

@@ -22,7 +22,7 @@ from flyviz.encodings import (
 )
 from flyviz.encodings.table import Encoding
 from flyviz.findings import Finding, FlyvizError, listed, unknown_name
-from flyviz.shown import Shown
+from flyviz.shown import Shown, as_svg
 from flyviz.targets import GENERATIONS, Generation, Target, target
 
 FAMILIES = {
@@ -78,14 +78,18 @@ def read(name: str, bits: int, arch: str | Target, mode: str | None = None, name
     layout = kind.layout(gpu, mode)
     if not -(1 << layout.width - 1) <= bits < 1 << layout.width:
         shown = f"{bits:#x}" if bits.bit_length() <= 512 else "That number"
-        raise FlyvizError(f"{shown} does not fit {kind.name}, which has {layout.width} bits: 0 to {(1 << layout.width) - 1:#x}.")
+        raise FlyvizError(
+            f"{shown} does not fit {kind.name}, which has {layout.width} bits: 0 to {(1 << layout.width) - 1:#x}."
+        )
     bits %= 1 << layout.width
     if kind.mode_of:
         layout = kind.layout(gpu, kind.mode_of(bits))
     bare = Value(layout, bits, gpu.name)
     findings = [each for each in kind.check(bare, gpu) if not (named and each.kind in GUESSES)]
     if gpu.provisional:
-        findings.append(Finding("note", "provisional", f"{gpu} is provisional: only LLVM 24's behaviour describes it."))
+        findings.append(
+            Finding("note", "provisional", f"{gpu} is provisional: only LLVM 24's behaviour describes it.")
+        )
     return Value(layout, bits, gpu.name, kind.sentence(bare), tuple(findings))
 
 
@@ -96,7 +100,9 @@ def encode(name: str, arch: str | Target, /, *, mode: str | None = None, **field
     if mode is None and not all(each in layout for each in fields):
         fitting = [each for each in kind.modes(gpu).values() if all(name in each for name in fields)]
         if len(fitting) > 1:
-            raise FlyvizError(f"Those fields fit several modes: pass mode={listed((repr(f.mode) for f in fitting), 'or')}.")
+            raise FlyvizError(
+                f"Those fields fit several modes: pass mode={listed((repr(f.mode) for f in fitting), 'or')}."
+            )
         layout = fitting[0] if fitting else layout
     return read(kind.name, layout.pack(fields), gpu, layout.mode, named=True)
 
@@ -116,6 +122,12 @@ class Comparison(Shown):
     encoding: str
     rows: tuple[tuple[Generation, Value], ...]
     absent: tuple[str, ...]
+
+    def svg(self) -> str:
+        return as_svg(self)
+
+    def markdown(self) -> str:
+        return "\n".join([*(value.markdown() for _, value in self.rows), *self.absent])
 
 
 def compare(name: str, bits: int, mode: str | None = None) -> Comparison:
@@ -138,7 +150,9 @@ def search(query: str) -> Mapping[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name, each in ENCODINGS.items():
         about = " ".join([name, each.title, *(alias for alias, to in ALIASES.items() if to == name)]).lower()
-        texts = {(f.name, " ".join([f.name, f.meaning, *f.names.values()]).lower()) for r in each.rows for f in r.fields}
+        texts = {
+            (f.name, " ".join([f.name, f.meaning, *f.names.values()]).lower()) for r in each.rows for f in r.fields
+        }
         fields = sorted({field for field, text in texts if all(word in text for word in words)})
         if fields or all(word in about for word in words):
             found[name] = fields

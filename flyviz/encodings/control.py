@@ -93,11 +93,16 @@ def msb_field(operand: str, bits: str, suffix: str = "") -> Field:
 
 def _msb_sentence(value: Value) -> str:
     shifts = [f"{256 * block} to {name}" for name, block in value.fields.items() if block and name != "previous"]
-    return f"Adds {listed(shifts)} in the VGPR numbers that follow." if shifts else "VGPR numbers mean what they say."
+    return (
+        f"Adds {listed(shifts)} in the VGPR numbers that follow." if shifts else "VGPR numbers mean what they say."
+    )
 
 
 def _float_mode(name: str, title: str, choices: dict[int, str]) -> Encoding:
-    fields = Field("f32", "1:0", "for 32-bit floats", choices), Field("f64_f16", "3:2", "for 64- and 16-bit floats", choices)
+    fields = (
+        Field("f32", "1:0", "for 32-bit floats", choices),
+        Field("f64_f16", "3:2", "for 64- and 16-bit floats", choices),
+    )
     return Encoding(
         name,
         title,
@@ -127,7 +132,12 @@ ENCODINGS = [
             Row(
                 GFX125,
                 f"{LLVM}; {LINUX}",
-                *(msb_field("src0", "1:0"), msb_field("src1", "3:2"), msb_field("src2", "5:4"), msb_field("dst", "7:6")),
+                *(
+                    msb_field("src0", "1:0"),
+                    msb_field("src1", "3:2"),
+                    msb_field("src2", "5:4"),
+                    msb_field("dst", "7:6"),
+                ),
                 Field("previous", "15:8", "the setting before this one, which LLVM records", reading=hex),
                 notes=["The MODE register holds the same four in another order: dst, src0, src1, src2."],
             )

@@ -12,10 +12,10 @@ from flyviz.targets import (
     CDNA2,
     GCN5,
     GFX9,
-    GFX94,
     GFX10,
     GFX12,
     GFX13,
+    GFX94,
     GFX125,
     RDNA3,
     RDNA4,
@@ -103,44 +103,44 @@ def _oddness(layout: Layout, bits: int) -> int:
     )
 
 
-def _misread(value: Value, gpu: Target) -> Iterable[Finding]:
-    """A number that was written as a count, or for another generation's layout."""
+def _likelier_reading(value: Value) -> tuple[str, dict[str, int]] | None:
+    """The family whose layout makes better sense of a number that looks odd here, and what it waits for there."""
     layout, bits = value.layout, value.bits
+    if value["expcnt"] == layout["expcnt"].max and not bits & layout.unused:
+        return None
+    on, other = min(S_WAITCNT.layouts[:3], key=lambda row: _oddness(row[1], bits))
+    meant = named_counts(Value(other, bits, ""))
+    if meant and "expcnt" not in meant and _oddness(other, bits) < _oddness(layout, bits):
+        return {GFX9: "gfx9", GFX10: "gfx10", RDNA3: "gfx11"}[on], meant
+    return None
+
+
+def _check_waitcnt(value: Value, gpu: Target) -> Iterable[Finding]:
+    layout, bits, likelier = value.layout, value.bits, _likelier_reading(value)
     here = spelled(named_counts(value)) or "no wait"
-    waits_on_exports = value["expcnt"] != layout["expcnt"].max
-    if 0 < bits < layout["vmcnt"].max and waits_on_exports:
+    if layout is _IGNORED:
+        split = {"vmcnt": "loadcnt", "lgkmcnt": "dscnt", "expcnt": "expcnt"}
+        offer = listed(
+            f"s_wait_{split[name]} {n}" for name, n in (likelier[1] if likelier else named_counts(value)).items()
+        )
+        yield Finding(
+            "warning" if bits else "note",
+            "operand-ignored",
+            f"{gpu} ignores the operand of s_waitcnt and waits for everything, whatever fields LLVM prints. "
+            f"Use {offer or 'no instruction'}; stores count on storecnt and scalar loads on kmcnt.",
+        )
+    elif 0 < bits < layout["vmcnt"].max and value["expcnt"] != layout["expcnt"].max:
         yield Finding(
             "warning",
             "count-as-bitfield",
             f"{bits} looks like a count, but the operand is the raw bitfield: on {gpu} it is {here}. "
             f"vmcnt({bits}) is {layout.pack({'vmcnt': bits}):#06x}.",
         )
-    elif waits_on_exports or bits & layout.unused:
-        on, other = min(S_WAITCNT.layouts[:3], key=lambda row: _oddness(row[1], bits))
-        meant = named_counts(Value(other, bits, ""))
-        if meant and "expcnt" not in meant and _oddness(other, bits) < _oddness(layout, bits):
-            mended = layout.pack({name: min(count, layout[name].max - 1) for name, count in meant.items()})
-            family = {GFX9: "gfx9", GFX10: "gfx10", RDNA3: "gfx11"}[on]
-            yield Finding(
-                "warning",
-                "foreign-constant",
-                f"On {gpu}, {bits:#06x} is {here}. It looks like {family}'s {spelled(meant)}; "
-                f"here that is {mended:#06x}.",
-            )
-
-
-def _check_waitcnt(value: Value, gpu: Target) -> Iterable[Finding]:
-    if value.layout is not _IGNORED:
-        yield from _misread(value, gpu)
-        return
-    split = {"vmcnt": "loadcnt", "lgkmcnt": "dscnt", "expcnt": "expcnt"}
-    offer = listed(f"s_wait_{split[name]} {count}" for name, count in named_counts(value).items())
-    yield Finding(
-        "warning",
-        "operand-ignored",
-        f"{gpu} ignores the operand of s_waitcnt and waits for everything, whatever fields LLVM prints. "
-        f"Use {offer or 'no instruction'}; stores count on storecnt and scalar loads on kmcnt.",
-    )
+    elif likelier:
+        family, meant = likelier
+        mended = layout.pack({name: min(count, layout[name].max - 1) for name, count in meant.items()})
+        message = f"On {gpu}, {bits:#06x} is {here}. It looks like {family}'s {spelled(meant)}; here that is {mended:#06x}."
+        yield Finding("warning", "foreign-constant", message)
 
 
 def _check_width(value: Value, gpu: Target) -> Iterable[Finding]:
@@ -151,7 +151,9 @@ def _check_width(value: Value, gpu: Target) -> Iterable[Finding]:
 
 
 _GFX11_FIELDS = (_count("vmcnt", "15:10"), _count("expcnt", "2:0"), _count("lgkmcnt", "9:4"))
-_USE_SPLIT = "use s_wait_loadcnt, s_wait_storecnt, s_wait_dscnt and s_wait_kmcnt, and s_wait_asynccnt for LDS copies"
+_USE_SPLIT = (
+    "use s_wait_loadcnt, s_wait_storecnt, s_wait_dscnt and s_wait_kmcnt, and s_wait_asynccnt for LDS copies"
+)
 
 S_WAITCNT = Encoding(
     "s_waitcnt",
@@ -219,7 +221,8 @@ def _split(bits: Mapping[str, str], on: Generation, before: str, *notes: str) ->
         check=_check_width,
         absent={
             BEFORE_GFX12: before,
-            ~on & ~BEFORE_GFX12: f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait",
+            ~on
+            & ~BEFORE_GFX12: f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait",
         },
     )
 

@@ -18,7 +18,9 @@ def waits(value: Value) -> bool:
 
 def _check(value: Value, gpu: Target) -> Iterable[Finding]:
     if not waits(value):
-        message = f"s_wait_event {value.bits} has no effect on {gpu}: it does not wait. 2 waits on both gfx11 and gfx12."
+        message = (
+            f"s_wait_event {value.bits} has no effect on {gpu}: it does not wait. 2 waits on both gfx11 and gfx12."
+        )
         yield Finding("warning", "no-effect", message)
 
 
@@ -40,7 +42,9 @@ ENCODINGS = [
             Row(
                 RDNA3,
                 f"{XML}; Mesa's ACO",
-                Field("dont_wait_export_ready", "0", "skip the wait for export readiness", {0: "wait", 1: "no wait"}),
+                Field(
+                    "dont_wait_export_ready", "0", "skip the wait for export readiness", {0: "wait", 1: "no wait"}
+                ),
             ),
             Row(
                 RDNA4,
@@ -53,7 +57,8 @@ ENCODINGS = [
         sentence=lambda value: "Waits until the wave may export." if waits(value) else "Waits for nothing.",
         check=_check,
         absent={
-            GFX9 | GFX10: "the instruction came with gfx11, and exports here are waited for with s_waitcnt expcnt(0)",
+            GFX9
+            | GFX10: "the instruction came with gfx11, and exports here are waited for with s_waitcnt expcnt(0)",
             GFX125: "it has no exports, so drop the wait",
         },
     )

@@ -37,7 +37,11 @@ ENCODINGS = [
                 Field("num_format", "6:4", "how a component converts to a register value", NUM_FORMATS),
             ),
             Row(GFX10, f"{LLVM}; {MESA}", Field("format", "6:0", "component sizes and conversion", GFX10_FORMATS)),
-            Row(RDNA3 | RDNA4, f"{LLVM}; {MESA}", Field("format", "6:0", "component sizes and conversion", GFX11_FORMATS)),
+            Row(
+                RDNA3 | RDNA4,
+                f"{LLVM}; {MESA}",
+                Field("format", "6:0", "component sizes and conversion", GFX11_FORMATS),
+            ),
         ],
         example=22,
         sentence=lambda value: f"Elements are {'_'.join(value.says(name) for name in value.fields)}.",

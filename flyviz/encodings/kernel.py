@@ -73,16 +73,25 @@ _place = placer(
         "enable_vgpr_workitem_id": Field("", "", "the work-item ids that are passed", names("X XY XYZ")),
         "enable_exception_address_watch": f"trap on a watchpoint, {_AT_LAUNCH}",
         "enable_exception_memory": f"trap on a memory violation, {_AT_LAUNCH}",
-        "accum_offset": Field("", "", "the first AGPR's place, in granules of 4, minus 1", unit="VGPRs", bias=1, scale=4),
+        "accum_offset": Field(
+            "", "", "the first AGPR's place, in granules of 4, minus 1", unit="VGPRs", bias=1, scale=4
+        ),
         "tg_split": "a workgroup's waves may run on different compute units",
-        "shared_vgpr_count": Field("", "", "shared VGPRs of a 64-lane wave, in granules of 8", unit="VGPRs", scale=8),
-        "inst_pref_size": Field("", "", "code prefetched at launch, in granules of 128 bytes", unit="bytes", scale=128),
+        "shared_vgpr_count": Field(
+            "", "", "shared VGPRs of a 64-lane wave, in granules of 8", unit="VGPRs", scale=8
+        ),
+        "inst_pref_size": Field(
+            "", "", "code prefetched at launch, in granules of 128 bytes", unit="bytes", scale=128
+        ),
         "trap_on_start": f"trap at the wave's start, {_AT_LAUNCH}",
         "trap_on_end": f"trap at the wave's end, {_AT_LAUNCH}",
         "glg_en": "group launch guarantee",
         "named_bar_cnt": Field("", "", "named barriers, in granules of 4", unit="barriers", scale=4),
         "tcp_split": Field(
-            "", "", "how much of the L1 array is LDS", {0: "no preference", **{n: f"{64 * n - 64} kB LDS" for n in range(1, 8)}}
+            "",
+            "",
+            "how much of the L1 array is LDS",
+            {0: "no preference", **{n: f"{64 * n - 64} kB LDS" for n in range(1, 8)}},
         ),
         "enable_didt_throttle": "throttle sudden changes in current",
         "image_op": "the kernel uses image instructions",
@@ -94,7 +103,11 @@ _place = placer(
 
 def _rsrc1(on: Generation, granule: int | None, positions: str) -> Row:
     def vgprs(raw: int) -> str:
-        return f"{(raw + 1) * granule} VGPRs" if granule else f"{(raw + 1) * 8} VGPRs in wave32, {(raw + 1) * 4} in wave64"
+        return (
+            f"{(raw + 1) * granule} VGPRs"
+            if granule
+            else f"{(raw + 1) * 8} VGPRs in wave32, {(raw + 1) * 4} in wave64"
+        )
 
     def sgprs(raw: int) -> str:
         return f"{(raw // 2 + 1) * 16} SGPRs" if on in GFX9 else "reserved"
@@ -121,7 +134,10 @@ def _rsrc2(on: Generation, lds_granule: int, positions: str) -> Row:
             "enable_exception_address_watch=13 enable_exception_memory=14"
         ),
         Field("granulated_lds_size", "23:15", f"LDS, in granules, {_AT_LAUNCH}", unit="bytes", scale=lds_granule),
-        *(Field(f"enable_exception_{n}", str(bit), f"trap on {what}") for bit, (n, what) in enumerate(_EXCEPTIONS.items(), 24)),
+        *(
+            Field(f"enable_exception_{n}", str(bit), f"trap on {what}")
+            for bit, (n, what) in enumerate(_EXCEPTIONS.items(), 24)
+        ),
     )
 
 
@@ -187,7 +203,10 @@ ENCODINGS = [
         16,
         _rows(
             {GFX9: "uses_dynamic_stack=11", RDNA | GFX125: "enable_wavefront_size32=10 uses_dynamic_stack=11"},
-            *(Field(f"enable_sgpr_{name}", str(bit), f"pass {what}") for bit, (name, what) in enumerate(_USER_SGPRS.items())),
+            *(
+                Field(f"enable_sgpr_{name}", str(bit), f"pass {what}")
+                for bit, (name, what) in enumerate(_USER_SGPRS.items())
+            ),
         ),
         example=8,
     ),

@@ -7,7 +7,21 @@ from flyviz.bits import Field, Value
 from flyviz.encodings.sources import LLVM, XML
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check
 from flyviz.findings import Finding
-from flyviz.targets import CDNA2, DOCUMENTED, GCN5, GFX9, GFX10, GFX12, GFX94, GFX125, RDNA, RDNA3, Generation, Target, target
+from flyviz.targets import (
+    CDNA2,
+    DOCUMENTED,
+    GCN5,
+    GFX9,
+    GFX10,
+    GFX12,
+    GFX94,
+    GFX125,
+    RDNA,
+    RDNA3,
+    Generation,
+    Target,
+    target,
+)
 
 _WAVE32 = RDNA | GFX125
 
@@ -34,18 +48,48 @@ def _in_row(lane: int, place: int) -> int:
 _SHIFTS, _ONCE, _LANES = range(1, 16), range(1, 2), range(16)
 _BARE = range(1)
 MOVES = (
-    Move("quad_perm", 0, range(256), DOCUMENTED, "a chosen lane of its quad", lambda i, n: i & ~3 | n >> 2 * (i & 3) & 3),
+    Move(
+        "quad_perm",
+        0,
+        range(256),
+        DOCUMENTED,
+        "a chosen lane of its quad",
+        lambda i, n: i & ~3 | n >> 2 * (i & 3) & 3,
+    ),
     Move("row_shl", 0x100, _SHIFTS, DOCUMENTED, "the lane {} above it in its row of 16", _row_shift),
-    Move("row_shr", 0x110, _SHIFTS, DOCUMENTED, "the lane {} below it in its row of 16", lambda i, n: _row_shift(i, -n)),
-    Move("row_ror", 0x120, _SHIFTS, DOCUMENTED, "the lane {} below it, wrapping in its row", lambda i, n: _in_row(i, i - n)),
+    Move(
+        "row_shr",
+        0x110,
+        _SHIFTS,
+        DOCUMENTED,
+        "the lane {} below it in its row of 16",
+        lambda i, n: _row_shift(i, -n),
+    ),
+    Move(
+        "row_ror",
+        0x120,
+        _SHIFTS,
+        DOCUMENTED,
+        "the lane {} below it, wrapping in its row",
+        lambda i, n: _in_row(i, i - n),
+    ),
     Move("wave_shl", 0x12F, _ONCE, GFX9, "the lane above it", lambda i, _: i + 1 if i < 63 else None),
     Move("wave_rol", 0x133, _ONCE, GFX9, "the lane above it, wrapping", lambda i, _: (i + 1) % 64),
     Move("wave_shr", 0x137, _ONCE, GFX9, "the lane below it", lambda i, _: i - 1 if i else None),
     Move("wave_ror", 0x13B, _ONCE, GFX9, "the lane below it, wrapping", lambda i, _: (i - 1) % 64),
     Move("row_mirror", 0x140, _BARE, DOCUMENTED, "its mirror image in its row of 16", lambda i, _: i ^ 15),
     Move("row_half_mirror", 0x141, _BARE, DOCUMENTED, "its mirror image in its group of 8", lambda i, _: i ^ 7),
-    Move("row_bcast", 0x133, range(15, 16), GFX9, "the last lane of the row before", lambda i, _: (i & ~15) - 1 if i > 15 else None),
-    Move("row_bcast", 0x124, range(31, 32), GFX9, "lane 31, if it is above it", lambda i, _: 31 if i > 31 else None),
+    Move(
+        "row_bcast",
+        0x133,
+        range(15, 16),
+        GFX9,
+        "the last lane of the row before",
+        lambda i, _: (i & ~15) - 1 if i > 15 else None,
+    ),
+    Move(
+        "row_bcast", 0x124, range(31, 32), GFX9, "lane 31, if it is above it", lambda i, _: 31 if i > 31 else None
+    ),
     Move("row_newbcast", 0x150, _LANES, CDNA2 | GFX94, "lane {} of its row", _in_row),
     Move("row_share", 0x150, _LANES, _WAVE32, "lane {} of its row", _in_row),
     Move("row_xmask", 0x160, _LANES, _WAVE32, "the lane whose number is its own xor {}", lambda i, n: i ^ n),
@@ -97,7 +141,9 @@ def _dpp_word(on: Generation) -> Row:
 
 
 def _modifiers(source: str, bit: int) -> tuple[Field, Field]:
-    return Field(f"{source}_neg", str(bit), f"negate {source}"), Field(f"{source}_abs", str(bit + 1), f"take |{source}|")
+    return Field(f"{source}_neg", str(bit), f"negate {source}"), Field(
+        f"{source}_abs", str(bit + 1), f"take |{source}|"
+    )
 
 
 _PARTS = names("BYTE_0 BYTE_1 BYTE_2 BYTE_3 WORD_0 WORD_1 DWORD")
@@ -177,7 +223,16 @@ ENCODINGS = [
         "dpp8",
         "DPP8: any shuffle within groups of 8 lanes",
         24,
-        [Row(_WAVE32, LLVM, *(Field(f"lane{i}", f"{3 * i + 2}:{3 * i}", f"the lane that lane {i} reads", default=i) for i in range(8)))],
+        [
+            Row(
+                _WAVE32,
+                LLVM,
+                *(
+                    Field(f"lane{i}", f"{3 * i + 2}:{3 * i}", f"the lane that lane {i} reads", default=i)
+                    for i in range(8)
+                ),
+            )
+        ],
         example=0x053977,
         sentence=lambda value: f"In each 8 lanes, the lanes read {', '.join(map(str, value.fields.values()))}.",
         absent={GFX9: "use DPP's quad_perm, or ds_swizzle"},
@@ -199,7 +254,10 @@ ENCODINGS = [
                 "quad",
                 "15:14",
                 2,
-                *(Field(f"lane{i}", f"{2 * i + 1}:{2 * i}", f"the lane that lane {i} reads", default=i) for i in range(4)),
+                *(
+                    Field(f"lane{i}", f"{2 * i + 1}:{2 * i}", f"the lane that lane {i} reads", default=i)
+                    for i in range(4)
+                ),
             ),
             _swizzle_row(
                 "rotate",
@@ -225,7 +283,12 @@ ENCODINGS = [
                 LLVM,
                 Field("src0", "7:0", "the first source's register"),
                 Field("dst_sel", "10:8", "the part of the result register that is written", _PARTS, default=6),
-                Field("dst_unused", "12:11", "what the other parts get", names("UNUSED_PAD UNUSED_SEXT UNUSED_PRESERVE")),
+                Field(
+                    "dst_unused",
+                    "12:11",
+                    "what the other parts get",
+                    names("UNUSED_PAD UNUSED_SEXT UNUSED_PRESERVE"),
+                ),
                 Field("clamp", "13", "clamp the result"),
                 Field("omod", "15:14", "scale the result", names("none ×2 ×4 ÷2")),
                 *_sdwa_source("src0", 16),

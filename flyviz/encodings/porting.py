@@ -33,13 +33,23 @@ def _split_limits(counter: str, count: int, here: Target, there: Target, notes: 
     kinds = [kind for kind, name in counter_of(here).items() if name == counter]
     if here.generation in GFX9 and counter == "vmcnt" and theirs.get("copy") not in (None, "vmcnt"):
         kinds.remove("copy")
-        message = f"Copies to LDS count on {theirs['copy']} on {there}: if this wait guards any, add s_wait_asynccnt 0."
+        message = (
+            f"Copies to LDS count on {theirs['copy']} on {there}: if this wait guards any, add s_wait_asynccnt 0."
+        )
         notes.append(Finding("note", "counter-split", message))
     targets = {theirs[kind]: kind for kind in reversed(kinds) if kind in theirs}
     if not targets:
         stand_ins = dict.fromkeys((theirs[kind] for kind in _STAND_INS.get(kinds[0], ()) if kind in theirs), 0)
-        advice = "so this drains the loads and LDS stores that replace them" if stand_ins else "so no wait is needed"
-        notes.append(Finding("warning" if stand_ins else "note", "no-such-counter", f"{there} lacks what {counter} counts, {advice}."))
+        advice = (
+            "so this drains the loads and LDS stores that replace them" if stand_ins else "so no wait is needed"
+        )
+        notes.append(
+            Finding(
+                "warning" if stand_ins else "note",
+                "no-such-counter",
+                f"{there} lacks what {counter} counts, {advice}.",
+            )
+        )
         return stand_ins
     if count == 0 or len(targets) == 1:
         return dict.fromkeys(sorted(targets), count)
@@ -70,7 +80,11 @@ def _wait(value: Value, here: Target, there: Target) -> Ported:
                 notes.append(Finding("note", "stricter", message))
             limits[name] = min(limit, largest, limits.get(name, limit))
             mine = counter_of(here)
-            extra = [k for k, n in counter_of(there).items() if n == name and mine.get(k, counter) != counter and k not in _RARE]
+            extra = [
+                k
+                for k, n in counter_of(there).items()
+                if n == name and mine.get(k, counter) != counter and k not in _RARE
+            ]
             if extra:
                 message = f"{name} also counts {listed(extra)} operations on {there}, so this may wait longer."
                 notes.append(Finding("note", "counter-merged", message))
@@ -84,7 +98,9 @@ def _event(value: Value, here: Target, there: Target) -> Ported:
 def _descriptor(value: Value, here: Target, there: Target) -> Ported:
     old = value.fields
     if old.get("swizzle_enable") or old.get("add_tid_enable"):
-        raise FlyvizError(f"Swizzled addressing differs on {there} in ways that no source maps; build this one by hand.")
+        raise FlyvizError(
+            f"Swizzled addressing differs on {there} in ways that no source maps; build this one by hand."
+        )
     stride = stride_bytes(old)
     size = old.get("num_records", 0)
     if "num_records" in old and not value.layout["num_records"].unit:
@@ -136,14 +152,18 @@ def _policy(value: Value, here: Target, there: Target) -> Ported:
     if "th" in old and "th" in layout:
         new["th"] = hint
     elif hint > (3 if atomic else 1) or (old.get("dlc") and here.generation is RDNA3):
-        notes.append(Finding("warning", "dropped", f"{there} has no match for this temporal hint, which affects only speed."))
+        notes.append(
+            Finding("warning", "dropped", f"{there} has no match for this temporal hint, which affects only speed.")
+        )
     return [encode(value.encoding, there, mode=value.mode, **new)], notes
 
 
 def _lanes(value: Value, here: Target, there: Target) -> Ported:
     moved = _by_name(value, here, there)
     if lane_sources(moved[0][0]) is None:
-        raise FlyvizError(f"{there} has no DPP control {value.says('dpp_ctrl')}; use ds_swizzle, ds_bpermute or v_permlane.")
+        raise FlyvizError(
+            f"{there} has no DPP control {value.says('dpp_ctrl')}; use ds_swizzle, ds_bpermute or v_permlane."
+        )
     return moved
 
 
@@ -156,7 +176,9 @@ def _by_name(value: Value, here: Target, there: Target) -> Ported:
         raw = value[each.name]
         if each.name not in layout:
             if raw != each.default:
-                notes.append(Finding("warning", "dropped", f"{there} has no {each.name} here, so its {raw} is lost."))
+                notes.append(
+                    Finding("warning", "dropped", f"{there} has no {each.name} here, so its {raw} is lost.")
+                )
             continue
         theirs = layout[each.name]
         if each.names and each.names != theirs.names:

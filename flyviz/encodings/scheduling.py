@@ -40,7 +40,11 @@ _OLD_COMPILERS = "Older compilers also set the unused bits 6:5, so 0xfffd and 0x
 
 
 def _depctr_sentence(value: Value) -> str:
-    limits = [f"{f'at most {n}' if n else 'no'} {each.meaning}" for each in value.layout.fields if (n := value[each.name]) != each.max]
+    limits = [
+        f"{f'at most {n}' if n else 'no'} {each.meaning}"
+        for each in value.layout.fields
+        if (n := value[each.name]) != each.max
+    ]
     return f"Waits until {listed(limits)} are outstanding." if limits else "Waits for nothing."
 
 
@@ -63,13 +67,17 @@ def _delay_sentence(value: Value) -> str:
 
     skip = value["instskip"]
     second = f"the instruction {skip} after it" if skip else "it also"
-    parts = [f"{who} for {cause(f)}" for who, f in (("the next instruction", "instid0"), (second, "instid1")) if value[f]]
+    parts = [
+        f"{who} for {cause(f)}" for who, f in (("the next instruction", "instid0"), (second, "instid1")) if value[f]
+    ]
     return f"Delays {', and '.join(parts)}." if parts else "Delays nothing."
 
 
 def _check_clause(value: Value, gpu: Target) -> Iterable[Finding]:
     if not 1 <= value["length"] <= 62 or value.bits & 0xC0:
-        message = f"A clause holds 2 to 63 instructions, written 1 to 62; the assembler takes {value.bits} regardless."
+        message = (
+            f"A clause holds 2 to 63 instructions, written 1 to 62; the assembler takes {value.bits} regardless."
+        )
         yield Finding("warning", "out-of-range", message)
 
 
@@ -159,7 +167,12 @@ ENCODINGS = [
                 RDNA3 | GFX12 | GFX13,
                 f"{RDNA4_ISA}; {LLVM}",
                 Field("instid0", "3:0", "what the next instruction depends on", _DELAY_IDS),
-                Field("instskip", "6:4", "where the second dependent instruction is", names("SAME NEXT SKIP_1 SKIP_2 SKIP_3 SKIP_4")),
+                Field(
+                    "instskip",
+                    "6:4",
+                    "where the second dependent instruction is",
+                    names("SAME NEXT SKIP_1 SKIP_2 SKIP_3 SKIP_4"),
+                ),
                 Field("instid1", "10:7", "what that second instruction depends on", _DELAY_IDS),
             )
         ],
@@ -197,7 +210,12 @@ ENCODINGS = [
         16,
         [
             Row(BEFORE_GFX12, f"{XML}; {LLVM}", _NOPS),
-            Row(GFX12, RDNA4_ISA, _NOPS, notes=["Sources disagree: the RDNA4 manual gives 4 bits, and LLVM 22 gives 7."]),
+            Row(
+                GFX12,
+                RDNA4_ISA,
+                _NOPS,
+                notes=["Sources disagree: the RDNA4 manual gives 4 bits, and LLVM 22 gives 7."],
+            ),
         ],
         example=3,
         sentence=lambda value: f"Does nothing for {value.says('count')}.",
@@ -211,8 +229,18 @@ ENCODINGS = [
         example=1,
         sentence=lambda value: f"Sets the wave's priority to {value['priority']}, of 0 to 3.",
     ),
-    _opaque("s_setprio_inc_wg", "Raises priority within the workgroup", Row(GFX125, LLVM, _UNKNOWN_OPERAND), "use s_setprio"),
-    _opaque("s_monitor_sleep", "Sleeps on a monitored load", Row(GFX125 | GFX13, LLVM24, _UNKNOWN_OPERAND), "use s_sleep"),
+    _opaque(
+        "s_setprio_inc_wg",
+        "Raises priority within the workgroup",
+        Row(GFX125, LLVM, _UNKNOWN_OPERAND),
+        "use s_setprio",
+    ),
+    _opaque(
+        "s_monitor_sleep",
+        "Sleeps on a monitored load",
+        Row(GFX125 | GFX13, LLVM24, _UNKNOWN_OPERAND),
+        "use s_sleep",
+    ),
     _mask(
         "sched_barrier",
         "What the compiler may move across a scheduling barrier",

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from flyviz.bits import Field, Layout, Value, set_bits
 from flyviz.findings import Finding, FlyvizError, listed, unknown_name
-from flyviz.targets import Generation, Target, describe
+from flyviz.targets import CDNA3, GENERATIONS, Generation, Target, describe
 
 
 class Row:
@@ -30,7 +30,9 @@ def set_fields(value: Value) -> str:
 
 def stray_bits(value: Value, gpu: Target) -> Iterable[Finding]:
     if stray := value.bits & value.layout.unused:
-        yield Finding("warning", "stray-bits", f"No field holds bit {listed(set_bits(stray), 'or')} on {gpu}.")
+        bits, known = listed(set_bits(stray), "or"), value.bits - stray
+        message = f"No known field of {value.encoding} holds bit {bits} on {gpu}; its fields read {value.bits:#x} as {known:#x}."
+        yield Finding("warning", "stray-bits", message)
 
 
 def nothing_to_check(value: Value, gpu: Target) -> Iterable[Finding]:
@@ -71,6 +73,10 @@ class Encoding:
         if mode not in modes:
             raise unknown_name(f"mode of {self.name}", mode, filter(None, modes))
         return modes[mode]
+
+    def typical(self) -> Target:
+        """A GPU to show this encoding on: gfx942 where it has it, and otherwise the oldest that does."""
+        return GENERATIONS[CDNA3 if CDNA3 in self.on else next(iter(self.on))]
 
     def instead(self, gpu: Target) -> str | None:
         """What replaces this encoding on a GPU known to lack it."""

@@ -114,7 +114,9 @@ def padding_fields(padding: Padding, element_bytes: int) -> dict[str, int]:
         raise unknown_name("padding unit", padding[2], units)
     amount, every = (whole("Padding", count) * units[padding[2]] / 4 for count in padding[:2])
     if every not in [2 << power for power in range(8)]:
-        raise FlyvizError(f"pad_interval must be a power of two from 2 to 256 dwords, and this is {every:g} dwords.")
+        raise FlyvizError(
+            f"pad_interval must be a power of two from 2 to 256 dwords, and this is {every:g} dwords."
+        )
     if amount not in range(1, 129):
         raise FlyvizError(f"pad_amount must be 1 to 128 whole dwords, and this is {amount:g} dwords.")
     return {"pad_enable": 1, "pad_interval": int(every).bit_length() - 2, "pad_amount": int(amount) - 1}
@@ -183,7 +185,9 @@ def tdm_descriptor(
         modes[2] = "iterate"
     if gather:
         if index_bits not in (16, 32) or len(shape) != 2 or not tile[0] == len(gather) <= 256 // index_bits:
-            raise FlyvizError("A gather has 2 axes and one tile row for each index: up to eight of 32 bits or sixteen of 16.")
+            raise FlyvizError(
+                "A gather has 2 axes and one tile row for each index: up to eight of 32 bits or sixteen of 16."
+            )
         fields.update({f"index{slot}": row for slot, row in enumerate(gather)})
         fields.update(gather_mode=1, gather_index_size=index_bits == 32)
         modes[2:] = [f"gather{index_bits}"] * 2

@@ -50,7 +50,9 @@ def _ask(worker: Worker, name: str, job: Job, *more: Any, seconds: float, cancel
     try:
         return worker.call(name, job, *more, seconds=seconds, cancel=cancel)
     except TimeoutError:
-        raise LoweringError(f"Lowering ran past its limit of {seconds:g} seconds. Look for an endless loop or a huge vector, or raise `timeout`.") from None
+        raise LoweringError(
+            f"Lowering ran past its limit of {seconds:g} seconds. Look for an endless loop or a huge vector, or raise `timeout`."
+        ) from None
     except Crashed as crash:
         if job.line_maps and "CUID == 0" in str(crash):  # LLVM's fat-pointer pass can duplicate the line tables
             return _compile(name, job._replace(line_maps=False), *more, bindings="", seconds=seconds, cancel=cancel)
@@ -68,7 +70,9 @@ def _compile(name: str, job: Job, *more: Any, bindings: str, seconds: float, can
         server.give_back(worker)
 
 
-def _trace(job: Job, arguments: Mapping[str, Any], folder: str, seconds: float, cancel: threading.Event | None) -> Any:
+def _trace(
+    job: Job, arguments: Mapping[str, Any], folder: str, seconds: float, cancel: threading.Event | None
+) -> Any:
     """Runs the user's Python in a process that serves only this snippet, so nothing it does can outlast it."""
     server = _server("tracer")
     _server("compiler")  # the two warm up side by side
@@ -83,7 +87,9 @@ def _trace(job: Job, arguments: Mapping[str, Any], folder: str, seconds: float, 
 def language_of(text: str, language: str | None = None) -> str:
     tongue = languages.named(language) if language else languages.recognise(text)
     if tongue == "hip" or (language and tongue not in _LANGUAGES):
-        raise LoweringError("flyviz lowers MLIR, LLVM IR and FlyDSL. For HIP, pass what `hipcc -S -emit-llvm` prints.")
+        raise LoweringError(
+            "flyviz lowers MLIR, LLVM IR and FlyDSL. For HIP, pass what `hipcc -S -emit-llvm` prints."
+        )
     return tongue if tongue in _LANGUAGES else "mlir"
 
 
@@ -107,14 +113,18 @@ def lower(
         source, folder = decoded(read_bytes(source)), str(Path(source).resolve().parent)
     text = plain(source).encode(errors="replace").decode()
     if len(text) > MAX_SOURCE or not text.strip():
-        raise LoweringError(f"The snippet is {'empty' if not text.strip() else f'over the limit of {MAX_SOURCE >> 20} MiB'}.")
+        raise LoweringError(
+            f"The snippet is {'empty' if not text.strip() else f'over the limit of {MAX_SOURCE >> 20} MiB'}."
+        )
     if opt_level not in range(4):
         raise LoweringError(f"opt_level is 0 to 3, not {opt_level!r}.")
     job = Job(language_of(text, language), text, gpu.name, gpu.wave_size, opt_level)
     traced = _trace(job, arguments or {}, folder, timeout, cancel) if job.language == "flydsl" else None
     bindings = "" if traced else os.environ.get(BINDINGS, "")
     output: Output = _compile("lower", job, traced, bindings=bindings, seconds=timeout, cancel=cancel)
-    return Lowering(gpu.name, job.language, text, output.compiler, tuple(output.findings), output.missing, output.panes)
+    return Lowering(
+        gpu.name, job.language, text, output.compiler, tuple(output.findings), output.missing, output.panes
+    )
 
 
 def lower_many(source: Source, archs: Iterable[str | Target], **options: Any) -> Lowerings:

@@ -10,25 +10,45 @@ from flyviz.targets import Target
 MEMORY = 4 << 30
 
 _PLAIN_WORDS = (
-    (r"out of memory|bad_alloc|MemoryError", f"The compiler ran past its limit of {MEMORY >> 30} GiB of memory. Look for a huge vector or loop."),
+    (
+        r"out of memory|bad_alloc|MemoryError",
+        f"The compiler ran past its limit of {MEMORY >> 30} GiB of memory. Look for a huge vector or loop.",
+    ),
     (r"local memory \((\d+)\) exceeds limit \((\d+)\)", "The kernel needs {1} bytes of LDS, and {gpu} has {2}."),
-    (r"stack frame size \((\d+)\) exceeds limit \((\d+)\)", "The kernel needs {1} bytes of scratch, and {gpu} allows {2}."),
+    (
+        r"stack frame size \((\d+)\) exceeds limit \((\d+)\)",
+        "The kernel needs {1} bytes of scratch, and {gpu} allows {2}.",
+    ),
     (r"error: (.*)\n\s*(.*)\n\s*\^", "The inline assembly `{2}` does not assemble for {gpu}: {1}."),
     (r"'(\w+)' is not a recognized processor", "This LLVM does not know {1}."),
     (r"\A(.*)\n *(.*?)(?:, !dbg .*)?\n(?s:.*)Broken module found", "The LLVM IR is not valid: {1}"),
     (r"cantFail wrapped call\n(.*constraint.*)", "The inline assembly's constraints are wrong: {1}."),
-    (r"no libcall available for f?(\w+)", "LLVM has no {1} for this type on {gpu}; it needs ROCm's device library (set ROCM_PATH)."),
+    (
+        r"no libcall available for f?(\w+)",
+        "LLVM has no {1} for this type on {gpu}; it needs ROCm's device library (set ROCM_PATH).",
+    ),
     (r"Cannot select: (.{1,120})", "{gpu} has no instruction for this operation: {1}"),
     (r"LLVM ERROR: (.*)", "LLVM gave up on {gpu}: {1}"),
-    (r"(?<!Python )error: (?:<unknown>:0:0: |snippet:\d+:\d+: )?(?:in function \S+ .*?: )?(.*)", "The compiler refuses this on {gpu}: {1}"),
-    (r"Assertion `(.*)' failed", "The compiler failed its own check `{1}` on {gpu}. That is its fault; try another target or form."),
-    (r"Segmentation fault|Stack overflow", "The compiler crashed on this snippet. Very deep nesting is one known cause."),
+    (
+        r"(?<!Python )error: (?:<unknown>:0:0: |snippet:\d+:\d+: )?(?:in function \S+ .*?: )?(.*)",
+        "The compiler refuses this on {gpu}: {1}",
+    ),
+    (
+        r"Assertion `(.*)' failed",
+        "The compiler failed its own check `{1}` on {gpu}. That is its fault; try another target or form.",
+    ),
+    (
+        r"Segmentation fault|Stack overflow",
+        "The compiler crashed on this snippet. Very deep nesting is one known cause.",
+    ),
 )
 _FAILURE = re.compile(r"\berror: |LLVM ERROR|not a recognized processor")
 
 
 def line_with(source: str, *patterns: str) -> int | None:
-    found = next(filter(None, (re.search(rf"(?m)^(?!\s*(?:declare|//|;|#)).*?{each}", source) for each in patterns)), None)
+    found = next(
+        filter(None, (re.search(rf"(?m)^(?!\s*(?:declare|//|;|#)).*?{each}", source) for each in patterns)), None
+    )
     return source.count("\n", 0, found.start()) + 1 if found else None
 
 
@@ -47,12 +67,20 @@ def printed_a_failure(output: str) -> bool:
 
 
 def explained(output: str, source: str, gpu: Target) -> LoweringError:
-    if found := re.search(r"Cannot select: intrinsic %llvm\.amdgcn\.([\w.]+)|llvm\.amdgcn\.([\w.]+) requires target", output):
+    if found := re.search(
+        r"Cannot select: intrinsic %llvm\.amdgcn\.([\w.]+)|llvm\.amdgcn\.([\w.]+) requires target", output
+    ):
         return _missing_intrinsic(found[1] or found[2], source, gpu)
     place = re.search(r"snippet:(\d+):", output)
     for pattern, words in _PLAIN_WORDS:
         if found := re.search(pattern, output):
-            quoted = [re.escape(found[2].strip()[:30])] if words.startswith(("The inline assembly `", "The LLVM IR")) else []
+            quoted = (
+                [re.escape(found[2].strip()[:30])]
+                if words.startswith(("The inline assembly `", "The LLVM IR"))
+                else []
+            )
             line = line_with(source, *quoted, *["asm"] * ("assembly" in words or "constraint" in found[0]))
-            return LoweringError(words.format("", *found.groups(), gpu=gpu), line or (int(place[1]) if place else None))
+            return LoweringError(
+                words.format("", *found.groups(), gpu=gpu), line or (int(place[1]) if place else None)
+            )
     return LoweringError(f"The compiler stopped without an answer. {output.strip()[-400:]}".strip())

@@ -10,7 +10,9 @@ SNIPPET = "snippet"
 _MLIR_PLACE = re.compile(rf'["/]{SNIPPET}":(\d+)')
 _DEBUG_NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\((?:.*?\bline: (\d+))?.*\n|^!llvm\.dbg\.cu = .*\n", re.M)
 _DEBUG_USE = re.compile(r",? !dbg (!\d+)")
-_DEBUG_SECTION = re.compile(r"\t\.section\t\.debug_.*\n(?:(?!\t\.(?:section|text|amdgpu_metadata|amd_amdgpu_isa)\b).*\n)*")
+_DEBUG_SECTION = re.compile(
+    r"\t\.section\t\.debug_.*\n(?:(?!\t\.(?:section|text|amdgpu_metadata|amd_amdgpu_isa)\b).*\n)*"
+)
 _DEBUG_LINES = ("\t.cfi_", "\t.file\t", ".Ltmp", ".Lfunc_begin")
 
 

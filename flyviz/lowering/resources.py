@@ -26,13 +26,17 @@ def resources_in(isa: str) -> tuple[Resources, ...]:
     found = {}
     for name, block in re.findall(r"\.set (?:\.L)?(\S+)(\.num_vgpr, .*\n(?:\t\.set .*\n)*)", isa):
         n = _numbers(r"\.(\w+), (\d+)$", block).get
-        found[name] = Resources(name, n("num_vgpr"), n("num_agpr"), n("numbered_sgpr"), None, n("private_seg_size"), None)
+        found[name] = Resources(
+            name, n("num_vgpr"), n("num_agpr"), n("numbered_sgpr"), None, n("private_seg_size"), None
+        )
     for block in re.findall(r"^  - (\..*\n(?:    .*\n)*)", isa, re.M):
         n = _numbers(r"\.(\w+): +(\d+)$", block).get
         if named := re.search(r"^    \.name: +'?(.*?)'?$", block, re.M):
             sizes = n("group_segment_fixed_size"), n("private_segment_fixed_size")
             spills = n("vgpr_spill_count", 0) + n("sgpr_spill_count", 0)
-            found[named[1]] = Resources(named[1], n("vgpr_count"), n("agpr_count", 0), n("sgpr_count"), *sizes, spills)
+            found[named[1]] = Resources(
+                named[1], n("vgpr_count"), n("agpr_count", 0), n("sgpr_count"), *sizes, spills
+            )
     return tuple(found.values())
 
 

@@ -70,7 +70,11 @@ def statement(line: str) -> Statement:
     address, word = int(gdb, 16) if gdb else None, None
     if comment and (listed := _LISTED.search(comment)):
         address = int(listed[1], 16) if listed[1] else address
-        word = int(listed[2], 16) if listed[2] else int.from_bytes(bytes.fromhex("".join(listed.groups()[2:])), "little")
+        word = (
+            int(listed[2], 16)
+            if listed[2]
+            else int.from_bytes(bytes.fromhex("".join(listed.groups()[2:])), "little")
+        )
     operands = operands.rstrip()
     end = found.start("operands") + len(operands) if operands else found.end("mnemonic")
     if operands[:1] == "=":

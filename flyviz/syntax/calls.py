@@ -23,7 +23,9 @@ _POSITIONS = {
     "mov_dpp8": ("dpp8", -1),
     "make_buffer_rsrc": ("buffer_flags", -1),
 }
-_WITH_POLICY = re.compile(r"(raw|struct)(_ptr)?_(atomic_)?t?buffer_|(global_)?load_(async_)?(to_)?lds|tensor_(load|store)")
+_WITH_POLICY = re.compile(
+    r"(raw|struct)(_ptr)?_(atomic_)?t?buffer_|(global_)?load_(async_)?(to_)?lds|tensor_(load|store)"
+)
 _BRACKETS = re.compile(r"[()\[\]{},]|<\d+ x |<i32|(?<=[\dn] )>|(?<=[\da-z])>(?=[,) ])")
 
 
@@ -73,7 +75,9 @@ def _flags(stride: str, flags: str, dialect: Dialect, gpu: Target, lookup: Looku
     except NotConstant:
         raw = False
     assert found.value is not None
-    return found._replace(findings=tuple(each for each in found.value.findings if raw or each.kind != "bounds-check"))
+    return found._replace(
+        findings=tuple(each for each in found.value.findings if raw or each.kind != "bounds-check")
+    )
 
 
 def _if_present(kind: str, gpu: Target, read: Callable[[], Reading]) -> Reading:

@@ -42,7 +42,14 @@ _PRECEDENCE: dict[Dialect, dict[str, int]] = {
     "python": _levels("|", "^", "&", "<< >>", "+ -", "* // %", "**"),
     "asm": _levels("||", "&&", "== != < <= > >=", "+ -", "| ^ &", "* / % << >>"),
 }
-_COMPARE = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARE = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv, "%": operator.mod},
     **{"|": operator.or_, "^": operator.xor, "&": operator.and_, "<<": operator.lshift, ">>": operator.rshift},

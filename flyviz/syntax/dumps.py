@@ -11,7 +11,9 @@ from flyviz.syntax.constants import NotConstant, evaluate, reading
 from flyviz.syntax.mentions import Mention, Reading
 from flyviz.targets import Target, describe
 
-_DECORATION = re.compile(r"\b[sv]\d+\s*[:=]|\[ *\d+ *\.\. *\d+ *\] *=|[s$]\[[\d:]+\] *[:=]|\$\d+ =|<\d+ x i32>|\bi32\b|[{}<>\[\],;]")
+_DECORATION = re.compile(
+    r"\b[sv]\d+\s*[:=]|\[ *\d+ *\.\. *\d+ *\] *=|[s$]\[[\d:]+\] *[:=]|\$\d+ =|<\d+ x i32>|\bi32\b|[{}<>\[\],;]"
+)
 _WORD = re.compile(r"-?(?:0x[0-9a-f]{1,8}|\d{1,10})u?|[0-9a-f]{8}", re.I)
 _MAX_WORDS = 64
 
@@ -55,7 +57,9 @@ def instruction_word(word: int, gpu: Target, how: str = "hexadecimal") -> Readin
         return Reading(read(name, word & 0xFFFF, gpu), f"an instruction word, {how}")
     elsewhere = "".join(f" On {describe(on)} it is {n}." for on, half, n in opcodes.OPCODES if half == word >> 16)
     what = "a branch" if opcodes.is_branch(word, gpu) else "no instruction whose operand flyviz decodes"
-    return Reading(None, how, (Finding("note", "other-instruction", f"On {gpu}, {word:08X} is {what}.{elsewhere}"),))
+    return Reading(
+        None, how, (Finding("note", "other-instruction", f"On {gpu}, {word:08X} is {what}.{elsewhere}"),)
+    )
 
 
 def _descriptor_kind(words: Sequence[int], gpu: Target) -> str:
@@ -75,7 +79,12 @@ def in_words(text: str, gpu: Target, kind: str | None = None) -> Iterator[Mentio
         return
     words, how = found
     span = len(text) - len(text.lstrip()), len(text.rstrip())
-    if len(words) == 4 and all(0 <= word < 256 for word in words) and text.lstrip()[0] == "[" and words[3] >> 4 == 0xB:
+    if (
+        len(words) == 4
+        and all(0 <= word < 256 for word in words)
+        and text.lstrip()[0] == "["
+        and words[3] >> 4 == 0xB
+    ):
         words = [int.from_bytes(bytes(words), "little")]
     if len(words) in (4, 8) and (kind or not all(word >> 24 == 0xBF for word in words)):
         kind = kind or _descriptor_kind(words, gpu)

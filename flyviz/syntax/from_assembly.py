@@ -31,7 +31,9 @@ def _checked_against(word: int, mention: Mention, gpu: Target) -> Reading:
     found = mention.read()
     if opcodes.encoding_of(word, gpu) == mention.encoding or not found.value or gpu.provisional:
         return found
-    message = f"The listing's word {word:08X} is not this instruction on {gpu}: it was built for another generation."
+    message = (
+        f"The listing's word {word:08X} is not this instruction on {gpu}: it was built for another generation."
+    )
     return found._replace(findings=(*found.value.findings, Finding("warning", "foreign-listing", message)))
 
 

@@ -56,7 +56,9 @@ class _Variables:
             else:
                 parameters.append(found["name"])
 
-    def _bind(self, scope: list[tuple[str, Definition | None]], name: str, at: int, meaning: Definition | None) -> None:
+    def _bind(
+        self, scope: list[tuple[str, Definition | None]], name: str, at: int, meaning: Definition | None
+    ) -> None:
         history = self._history.setdefault(name, [(0, None)])
         scope.append((name, history[-1][1]))
         history.append((at, meaning))
@@ -98,7 +100,11 @@ def in_c(text: str, gpu: Target) -> Iterator[Mention]:
                 yield Mention(end - len(text[start:end].lstrip()), end, "buffer_flags", word3)
         for listed in _WORDS.finditer(text):
             if len(words := listed[1].split(",")) == 4:
-                yield Mention(*listed.span(1), "buffer_rsrc", partial(_descriptor, words, partial(lookup, listed.start()), gpu))
+                yield Mention(
+                    *listed.span(1),
+                    "buffer_rsrc",
+                    partial(_descriptor, words, partial(lookup, listed.start()), gpu),
+                )
 
     for mention in everywhere():
         state = macros.state(mention.start)

@@ -33,8 +33,16 @@ def _constants(text: str) -> Lookup:
     bodies: dict[str, set[str]] = {}
     for name, body in _ASSIGNMENT.findall(text):
         bodies.setdefault(name, set()).add(body.strip())
-    rebound = {name for found in _OTHER_BINDING.findall(text) for name in re.findall(r"\w+", re.sub(r"=[^,]*", "", "".join(found)))}
-    known = {name: Definition(f"({min(each)})") for name, each in bodies.items() if len(each) == 1 and name not in rebound}
+    rebound = {
+        name
+        for found in _OTHER_BINDING.findall(text)
+        for name in re.findall(r"\w+", re.sub(r"=[^,]*", "", "".join(found)))
+    }
+    known = {
+        name: Definition(f"({min(each)})")
+        for name, each in bodies.items()
+        if len(each) == 1 and name not in rebound
+    }
 
     def lookup(name: str) -> Definition | None:
         mask = _FLYDSL_MASKS.get(name.rpartition("rocdl.")[2]) if "rocdl." in name else None
@@ -70,7 +78,11 @@ def _in_call(text: str, call: re.Match[str], gpu: Target, lookup: Lookup) -> Ite
     positional = [each.text for each in given if not _KEYWORD.fullmatch(each.text)]
     magic = magic_argument(name)
     if policy := next((keywords[key] for key in _POLICY_KEYWORDS if keywords.get(key, "None") != "None"), None):
-        yield Mention(*span, "cache_policy", partial(numeric, "cache_policy", policy, "python", gpu, lookup, access_kind(name)))
+        yield Mention(
+            *span,
+            "cache_policy",
+            partial(numeric, "cache_policy", policy, "python", gpu, lookup, access_kind(name)),
+        )
     elif not magic or (magic[0] == "cache_policy" and len(positional) != (7 if "lds" in name else 5)):
         return
     elif name == "s_waitcnt" and not positional and "bitfield" not in keywords:

@@ -8,7 +8,9 @@ from flyviz.findings import unknown_name
 Language = Literal["asm", "hip", "flydsl", "mlir", "llvm", "dump"]
 
 SUFFIXES: dict[str, Language] = {
-    **dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hip", ".cl", ".inl"), "hip"),
+    **dict.fromkeys(
+        (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hip", ".cl", ".inl"), "hip"
+    ),
     **dict.fromkeys((".s", ".asm", ".amdgcn", ".rocmasm"), "asm"),
     ".py": "flydsl",
     ".mlir": "mlir",
@@ -22,15 +24,27 @@ _NAMES: dict[str, Language] = {
 _DIALECTS = "rocdl|amdgpu|gpu|func|llvm|arith|memref|vector|scf|affine|math|cf|builtin|fly"
 # The first line of code that matches decides; comments are skipped, since they quote other languages.
 _SIGNS: tuple[tuple[Language, str], ...] = (
-    ("hip", r"#\s*(?:define|include\s*[<\"]|if|pragma)|.*?(?:amdgcn_\w+\s*\(|__(?:global|device)__|\bconstexpr |\basm(?:__)?\s*(?:_*volatile|\())"),
-    ("llvm", r"(?:define|declare) |target (?:triple|data)|source_filename|@[\w.]+ = |(?:%[\w.]+ = )?(?:tail )?call |<\d x i32>"),
-    ("flydsl", r"(?:from [\w.]+ )?import \w|@fly|def \w+\(|(?:[\w., ]+= *)?(?:(?:\w+\.)*(?:rocdl|fx|buffer_ops)\.\w+|s_wait\w+|llvm\.inline_asm)\("),
+    (
+        "hip",
+        r"#\s*(?:define|include\s*[<\"]|if|pragma)|.*?(?:amdgcn_\w+\s*\(|__(?:global|device)__|\bconstexpr |\basm(?:__)?\s*(?:_*volatile|\())",
+    ),
+    (
+        "llvm",
+        r"(?:define|declare) |target (?:triple|data)|source_filename|@[\w.]+ = |(?:%[\w.]+ = )?(?:tail )?call |<\d x i32>",
+    ),
+    (
+        "flydsl",
+        r"(?:from [\w.]+ )?import \w|@fly|def \w+\(|(?:[\w., ]+= *)?(?:(?:\w+\.)*(?:rocdl|fx|buffer_ops)\.\w+|s_wait\w+|llvm\.inline_asm)\(",
+    ),
     ("mlir", rf"(?:%[\w$.:, %-]+= *)?\"?(?:{_DIALECTS})\.[a-z]|module\b|[#!][\w.]+ = "),
     ("llvm", r".*?@llvm\.amdgcn\."),
     ("asm", r"(?:\S+:\s*)?(?:[sv]_|ds_|buffer_|global_|flat_|\.(?:text|amd|glob))"),
 )
 _FIRST_SIGN = re.compile(
-    r"^[ \t]*+(?!//|;|# |/?\*)(?:" + "|".join(f"(?P<{name}{n}>{sign})" for n, (name, sign) in enumerate(_SIGNS)) + ")", re.M
+    r"^[ \t]*+(?!//|;|# |/?\*)(?:"
+    + "|".join(f"(?P<{name}{n}>{sign})" for n, (name, sign) in enumerate(_SIGNS))
+    + ")",
+    re.M,
 )
 _DUMP = re.compile(r"(?:[\s\d,.:;=<>{}\[\]$-]|[a-fsvxu])++", re.I)
 

@@ -26,7 +26,13 @@ _MACRO = re.compile(
     rf"\b(hwreg|sendmsg|swizzle){_INSIDE}|\b(quad_perm|dpp8):\[([^\]]*)\]"
     rf"|\b({'|'.join(dict.fromkeys(move.name for move in lanes.MOVES[1:]))})\b(?::(\w+))?"
 )
-_BARE = {"vmcnt": "s_waitcnt", "lgkmcnt": "s_waitcnt", "expcnt": "s_waitcnt", "depctr": "s_wait_alu", "instid0": "s_delay_alu"}
+_BARE = {
+    "vmcnt": "s_waitcnt",
+    "lgkmcnt": "s_waitcnt",
+    "expcnt": "s_waitcnt",
+    "depctr": "s_wait_alu",
+    "instid0": "s_delay_alu",
+}
 _VECTOR_MEMORY = ("buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "tensor_")
 
 
@@ -36,7 +42,9 @@ def immediate(mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Re
     layout = encoding(name).layout(gpu)
     if name.startswith("s_waitcnt_"):
         register, _, operands = operands.rpartition(",")
-        symbols.evaluate("0" if register.strip().lower() in ("null", "") else register)  # a register adds its run-time value
+        symbols.evaluate(
+            "0" if register.strip().lower() in ("null", "") else register
+        )  # a register adds its run-time value
     if event := _EVENT.fullmatch(operands):
         value = encode(name, gpu, mode=None, **{event[1]: symbols.evaluate(event[2])})
         bug = [Finding("warning", "assembler-bug", events.PARSER_BUG)] * value.fields.get("export_ready", 0)
@@ -88,7 +96,9 @@ def _sendmsg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
 
 def _bitmask(pattern: str) -> dict[str, int]:
     bits = {"and_mask": "pi", "or_mask": "1", "xor_mask": "i"}
-    return {name: sum(1 << n for n, c in enumerate(reversed(pattern)) if c in chars) for name, chars in bits.items()}
+    return {
+        name: sum(1 << n for n, c in enumerate(reversed(pattern)) if c in chars) for name, chars in bits.items()
+    }
 
 
 _SWIZZLES: dict[str, tuple[int, str, Callable[..., dict[str, int]]]] = {
@@ -146,7 +156,9 @@ def in_instruction(code: str, mnemonic: str, operands: str, symbols: Symbols, gp
     elif mnemonic.startswith(("s_getreg", "s_setreg", "ds_swizzle")):
         kind = "ds_swizzle" if mnemonic[0] == "d" else "hwreg"
         parts = split_operands(operands)
-        number = operands.partition("offset:")[2] or "0" if kind != "hwreg" else parts[0 if "set" in mnemonic else -1]
+        number = (
+            operands.partition("offset:")[2] or "0" if kind != "hwreg" else parts[0 if "set" in mnemonic else -1]
+        )
         yield Mention(0, len(code), kind, partial(numeric, kind, number, "asm", gpu, symbols.lookup))
     elif (found := _POLICY.search(code)) and (mnemonic.startswith(_VECTOR_MEMORY) or not found.start()):
         yield Mention(*found.span(), cache.ENCODINGS[0].name, partial(_policy, found[0], mnemonic, gpu))

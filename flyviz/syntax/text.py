@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 from flyviz.findings import FlyvizError
@@ -20,9 +21,33 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
             data = file.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         raise FlyvizError(f"Cannot read {os.fspath(path)!r:.200}: {getattr(error, 'strerror', error)}.") from None
+    return _within_limit(data, os.fspath(path))
+
+
+def _within_limit(data: bytes, name: str) -> bytes:
     if len(data) > MAX_BYTES:
-        raise FlyvizError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB; split it.")
+        raise FlyvizError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB; split it.")
     return data
+
+
+def read_standard_input() -> bytes:
+    return _within_limit(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """The old file stays whole until the new one is."""
+    import tempfile  # slow to load, and most commands write nothing
+
+    path = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".flyviz-") as folder:
+            with open(new := Path(folder, "new"), "w", encoding="utf-8", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            new.replace(path)
+    except OSError as error:
+        raise FlyvizError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def decoded(data: bytes) -> str:

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from flyviz.findings import FlyvizError
 from flyviz.syntax.assembly import declared_target
 from flyviz.syntax.languages import SUFFIXES
-from flyviz.syntax.scanning import Scan, scan
+from flyviz.syntax.scanning import Scan, Use, scan
 from flyviz.syntax.text import decoded, read_bytes
 from flyviz.targets import Target, named_in
 
+_HEADING = 600
 _NOT_SOURCE = {"node_modules", "__pycache__", "site-packages"}
 
 
@@ -27,22 +29,35 @@ def _sources(root: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(files) if Path(name).suffix.lower() in SUFFIXES)
 
 
-def _found_in_folder(path: Path, root: Path, gpu: Target | None) -> Scanned:
+def _in_a_library(use: Use, path: Path, text: str, gpu: Target) -> Use:
+    """A file that is named after a feature, or whose heading names only newer GPUs, wraps it for those that have it."""
+    if not (use.findings and use.findings[0].kind == "not-on-target"):
+        return use
+    newer = [generation.value > gpu.generation.value for generation in named_in(text[:_HEADING])]
+    if use.encoding in path.name or (newer and all(newer)):
+        return replace(use, findings=(replace(use.findings[0], severity="note"),))
+    return use
+
+
+def _found_in_folder(path: Path, root: Path, gpu: Target) -> Scanned:
     try:
         text = decoded(read_bytes(path))
         own = declared_target(text) if SUFFIXES[path.suffix.lower()] == "asm" else None
         meant_for = {own.generation} if own else named_in(str(path.relative_to(root)))
-        if gpu and meant_for and gpu.generation not in meant_for:
+        if meant_for and gpu.generation not in meant_for:
             return Scanned(str(path), Scan(), "it is for another generation, by its path or its target line")
-        return Scanned(str(path), scan(text, gpu, language=SUFFIXES[path.suffix.lower()]))
+        uses = scan(text, gpu, language=SUFFIXES[path.suffix.lower()])
+        return Scanned(str(path), Scan(_in_a_library(use, path, text, gpu) for use in uses))
     except FlyvizError as error:
         return Scanned(str(path), Scan(), str(error))
 
 
-def scan_tree(paths: Iterable[Path], gpu: Target | None) -> Iterator[Scanned]:
+def scan_tree(paths: Iterable[Path], gpu: Target | None, language: str | None = None) -> Iterator[Scanned]:
     """A file that is named is always read. In a folder, one that is meant for another generation is passed over."""
     for root in paths:
-        if root.is_dir():
+        if not root.is_dir():
+            yield Scanned(str(root), scan(root, gpu, language=language))
+        elif gpu:
             yield from (_found_in_folder(path, root, gpu) for path in _sources(root))
         else:
-            yield Scanned(str(root), scan(root, gpu))
+            raise FlyvizError("A number's meaning depends on the GPU: give --arch to scan a folder.")

@@ -9,6 +9,7 @@ from flyviz.encodings.catalogue import Comparison, compare, from_words, read
 from flyviz.encodings.porting import translate
 from flyviz.findings import Finding, FlyvizError
 from flyviz.shown import Shown
+from flyviz.syntax.constants import NotConstant, evaluate
 from flyviz.syntax.dumps import number_in
 from flyviz.syntax.spelling import spell
 from flyviz.syntax.text import plain
@@ -25,11 +26,21 @@ def _bits(given: Any) -> int:
     return whole("The value", given)
 
 
+def field_value(text: str) -> int | str:
+    """A field as someone types it: a number, or else the name of an enum."""
+    try:
+        return evaluate(text.strip(), "python")
+    except NotConstant:
+        return text.strip()
+
+
 @overload
 def decode(encoding: str, value: Number, arch: str | Target, mode: str | None = None) -> Value: ...
 @overload
 def decode(encoding: str, value: Number, arch: None = None, mode: str | None = None) -> Comparison: ...
-def decode(encoding: str, value: Number, arch: str | Target | None = None, mode: str | None = None) -> Value | Comparison:
+def decode(
+    encoding: str, value: Number, arch: str | Target | None = None, mode: str | None = None
+) -> Value | Comparison:
     """What a number, its text or its 32-bit words mean on `arch`; with no `arch`, on every generation."""
     bits = _bits(value)
     return compare(encoding, bits, mode) if arch is None else read(str(encoding), bits, target(arch), mode)
@@ -51,6 +62,12 @@ class Port(Shown):
     values: tuple[Value, ...]
     findings: tuple[Finding, ...]
     language: str = "asm"
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether the same number already means the same there."""
+        same = [(each.encoding, each.bits) for each in self.values] == [(self.source.encoding, self.source.bits)]
+        return same and all(each.severity == "note" for each in self.findings)
 
     def code(self, language: str | None = None) -> str:
         """The values as code to copy: 'asm', 'hip', 'flydsl', 'mlir' or 'llvm'."""

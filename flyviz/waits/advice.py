@@ -19,7 +19,11 @@ _READS_ITS_FIRST = ("store", "write", "cmp", "setreg", "mac", "atomic", "branch"
 
 def lines_in_words(lines: Iterable[int]) -> str:
     every = list(lines)
-    shown = every if len(every) <= _LINES_NAMED else [*every[: _LINES_NAMED - 1], f"{len(every) - _LINES_NAMED + 1} more"]
+    shown = (
+        every
+        if len(every) <= _LINES_NAMED
+        else [*every[: _LINES_NAMED - 1], f"{len(every) - _LINES_NAMED + 1} more"]
+    )
     return f"line{'s' * (len(every) > 1)} {listed(shown)}"
 
 
@@ -110,7 +114,10 @@ def pending_at(barriers: Iterable[Barrier], accesses: Iterable[Barrier]) -> Iter
 
 def beside_a_fence(flow: Flow, index: int) -> bool:
     """Whether the next or last thing of note is a barrier or a cache operation, whose waits are there by rule."""
-    for nearby in (flow.code[index + 1 : index + _FENCE_REACH], flow.code[max(index - _FENCE_REACH, 0) : index][::-1]):
+    for nearby in (
+        flow.code[index + 1 : index + _FENCE_REACH],
+        flow.code[max(index - _FENCE_REACH, 0) : index][::-1],
+    ):
         first = next((each for each in nearby if each.notable and each.limits is None), None)
         is_cache_operation = first and first.event and first.event.name.startswith("cache")
         if first and (first.control in ("barrier", "fence") or is_cache_operation):

@@ -37,13 +37,17 @@ def _from_text(text: str, arch: str | Target | None, folder: Path | None) -> Lis
     if "shader " in text and _SP3.search(f"\n{text}"):
         raise FlyvizError("This is SP3, another assembly language. Assemble it, and explain the code object.")
     listing = Listing(_chosen(arch, declared_target(text)), text)
-    read_assembly(listing, llvm_tools.with_words_decoded(listing, llvm_tools.expanded(listing, code_lines(text), folder)))
+    read_assembly(
+        listing, llvm_tools.with_words_decoded(listing, llvm_tools.expanded(listing, code_lines(text), folder))
+    )
     return listing
 
 
 def _from_bytes(data: bytes, arch: str | Target | None, folder: Path | None) -> Listing:
     if data.startswith(_BUNDLES):
-        raise FlyvizError("This is an offload bundle. Take its code object out with clang-offload-bundler --unbundle.")
+        raise FlyvizError(
+            "This is an offload bundle. Take its code object out with clang-offload-bundler --unbundle."
+        )
     if not data.startswith(b"\x7fELF"):
         return _from_text(decoded(data), arch, folder)
     gpu = _chosen(arch, llvm_tools.code_object_target(data))
@@ -60,7 +64,9 @@ def _listing(given: Any, arch: str | Target | None) -> Listing:
         listing = _from_text(given.isa, arch or given.arch, None)
         source = given.source.split("\n")
         origins = enumerate(given.panes["isa"].origins, 1)
-        listing.sources.update({line: f"line {at}: {source[at - 1].strip()}" for line, at in origins if at and at <= len(source)})
+        listing.sources.update(
+            {line: f"line {at}: {source[at - 1].strip()}" for line, at in origins if at and at <= len(source)}
+        )
         return listing
     if path := existing_path(given):
         path = traces.trace_in(path) if path.is_dir() else path
@@ -115,7 +121,11 @@ def _report(listing: Listing) -> Report:
         if each.problem:
             listing.cannot_follow(lines[index], each.problem)
         elif each.value is not None:
-            findings += [Finding(f.severity, f.kind, f.message, lines[index]) for f in each.value.findings if f.severity != "note"]
+            findings += [
+                Finding(f.severity, f.kind, f.message, lines[index])
+                for f in each.value.findings
+                if f.severity != "note"
+            ]
             unchecked += [lines[index]] * (each.limits is None)
     # Advice on loosening is given only where the whole picture is known, and nothing is broken.
     waits = _waits(flow, advise=not listing.problems and not flow.facts.hazards)
@@ -124,7 +134,10 @@ def _report(listing: Listing) -> Report:
         for index, pending in sorted(flow.facts.pending.items())
         if code[index].control == "barrier"
     ]
-    accesses = [Barrier(lines[i], code[i].text, tuple(sorted({lines[op] for op in ops}))) for i, ops in sorted(flow.facts.copies.items())]
+    accesses = [
+        Barrier(lines[i], code[i].text, tuple(sorted({lines[op] for op in ops})))
+        for i, ops in sorted(flow.facts.copies.items())
+    ]
     findings += [*listing.problems, *advice.uneven_waits(flow), *advice.pending_at(barriers, accesses)]
     if not listing.problems and not flow.facts.hazards:
         findings += [finding for wait in waits for finding in advice.slack(flow, wait)]
@@ -133,7 +146,10 @@ def _report(listing: Listing) -> Report:
         findings.append(Finding("note", "not-checked", message, unchecked[0]))
     kernels = [Region(each.name, lines[each.start], lines[each.stop - 1]) for each in graph.functions]
     labels = {index: name for name, index in listing.labels}
-    loops = [Region(labels.get(first, f"line {lines[first]}"), lines[first], lines[last]) for first, last in graph.loops()]
+    loops = [
+        Region(labels.get(first, f"line {lines[first]}"), lines[first], lines[last])
+        for first, last in graph.loops()
+    ]
     findings.sort(key=lambda finding: finding.line or 0)
     return Report(
         listing.gpu.name,

@@ -36,7 +36,9 @@ class Facts:
     pending: dict[int, list[Entry]] = field(default_factory=dict)  # after waits, and at barriers
     depths: dict[int, dict[str, int]] = field(default_factory=dict)  # the most in flight as a wait is reached
     copies: dict[int, tuple[int, ...]] = field(default_factory=dict)  # copies and LDS operations at an LDS access
-    spoiled: set[tuple[int, str]] = field(default_factory=set)  # counted waits that an unordered operation makes void
+    spoiled: set[tuple[int, str]] = field(
+        default_factory=set
+    )  # counted waits that an unordered operation makes void
     hazards: dict[int, list[tuple[str, int, int]]] = field(default_factory=dict)  # counter, safe count, operation
     charges: dict[tuple[int, str], int] = field(default_factory=dict)
     needed_by: dict[int, set[int]] = field(default_factory=dict)
@@ -61,7 +63,11 @@ class _Queue:
         clock, oldest = self.clock, self.clock - self.capacity
         return (
             {(clock - at if at <= clock else UNORDERED, op) for at, op in self.entries if at > oldest},
-            {(clock - s[0] if s[0] <= clock else UNORDERED, s[1], s[2], s[3]) for s in self.shadows if s[0] > oldest},
+            {
+                (clock - s[0] if s[0] <= clock else UNORDERED, s[1], s[2], s[3])
+                for s in self.shadows
+                if s[0] > oldest
+            },
         )
 
 
@@ -86,14 +92,20 @@ class _Walk:
     def conflicts(self, each: Instruction, op: int) -> int:
         earlier, event = self.code[op], each.event
         in_turn = event and earlier.event and event.writes_in_order and event.traffic == earlier.event.traffic
-        return earlier.result & (each.reads if in_turn and earlier.event and earlier.event.writes_in_order else each.touches)
+        return earlier.result & (
+            each.reads if in_turn and earlier.event and earlier.event.writes_in_order else each.touches
+        )
 
     def check(self, index: int, each: Instruction) -> None:
         found = []
         for queue in self.queues.values():
             queue.overflow()
             void = any(stamp == _NEVER_AGES for stamp, _ in queue.entries)
-            found += [(queue.counter, 0 if void else queue.clock - stamp, op) for stamp, op in queue.entries if self.conflicts(each, op)]
+            found += [
+                (queue.counter, 0 if void else queue.clock - stamp, op)
+                for stamp, op in queue.entries
+                if self.conflicts(each, op)
+            ]
         if found:
             self.facts.hazards[index] = found
         else:
@@ -170,7 +182,9 @@ class _Walk:
         self.refresh()
 
     def snapshot(self, index: int) -> None:
-        self.facts.pending[index] = [e for q in self.queues.values() for e in q.entries if e[0] > q.clock - q.capacity]
+        self.facts.pending[index] = [
+            e for q in self.queues.values() for e in q.entries if e[0] > q.clock - q.capacity
+        ]
 
     def issue(self, index: int, each: Instruction) -> None:
         event, code = each.event, self.code
@@ -178,7 +192,9 @@ class _Walk:
         if event.lds:
             # LDS operations keep their order among themselves; a copy keeps none with them.
             others = (q for q in self.queues.values() if q.counter not in event.counters and q.entries)
-            racing = [op for q in others for stamp, op in q.entries if stamp > q.clock - q.capacity and code[op].lds]
+            racing = [
+                op for q in others for stamp, op in q.entries if stamp > q.clock - q.capacity and code[op].lds
+            ]
             if racing:
                 self.facts.copies[index] = tuple(racing)
         if self.watched and event.publishes and event.traffic != ("lds",):
@@ -239,9 +255,13 @@ class Flow:
                 _merge(fresh, _unordered(whole))  # these change what a wait does to all the rest
             walk = _Walk(self, fresh, Facts()) if in_part else _Walk(self, whole, self.facts)
             leaving = walk.run(block.start, block.stop)
-            work += block.stop - block.start + sum(len(entries) + len(shadows) for entries, shadows in leaving.values())
+            work += (
+                block.stop - block.start + sum(len(entries) + len(shadows) for entries, shadows in leaving.values())
+            )
             if work > MAX_WORK:
-                raise FlyvizError("The listing has too many paths with operations in flight; explain one kernel or loop of it.")
+                raise FlyvizError(
+                    "The listing has too many paths with operations in flight; explain one kernel or loop of it."
+                )
             for successor in block.successors:
                 if added := _merge(self._states[successor], leaving):
                     if successor not in news:
@@ -251,10 +271,10 @@ class Flow:
             if count > _WHOLE_WALKS:
                 _Walk(self, state, self.facts).run(block.start, block.stop)
 
-    def after(self, index: int) -> dict[str, list[Entry]]:
-        """Each counter's queue once this instruction has issued, oldest first."""
+    def queues(self, index: int, before: bool) -> dict[str, list[Entry]]:
+        """Each counter's queue once this instruction has issued, or just before, oldest first."""
         number = self.graph.block_of(index)
-        state = _Walk(self, self._states[number], Facts()).run(self.graph.starts[number], index + 1)
+        state = _Walk(self, self._states[number], Facts()).run(self.graph.starts[number], index + (not before))
         return {counter: sorted(entries, reverse=True) for counter, (entries, _) in state.items() if entries}
 
 
@@ -272,5 +292,8 @@ def _merge(into: State, other: State) -> State:
 
 
 def _unordered(state: State) -> State:
-    parts = {counter: ({e for e in held[0] if e[0] < 0}, {s for s in held[1] if s[0] < 0}) for counter, held in state.items()}
+    parts = {
+        counter: ({e for e in held[0] if e[0] < 0}, {s for s in held[1] if s[0] < 0})
+        for counter, held in state.items()
+    }
     return {counter: held for counter, held in parts.items() if any(held)}

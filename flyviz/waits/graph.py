@@ -69,8 +69,16 @@ class Graph:
     def _long_branch(self, index: int) -> int | None:
         """A jump too far for s_branch adds a label's distance to the program counter, just before it jumps."""
         *before, jump = self.listing.instructions[max(index - _LONG_BRANCH_SPAN, 0) : index + 1]
-        reads_pc = [n for n, each in enumerate(before) if re.match("s_get_?pc", each.mnemonic) and each.touches == jump.touches]
-        sums = [each.operands for each in (*(before[reads_pc[-1] :] if reads_pc else ()), jump) if each.mnemonic.startswith("s_add")]
+        reads_pc = [
+            n
+            for n, each in enumerate(before)
+            if re.match("s_get_?pc", each.mnemonic) and each.touches == jump.touches
+        ]
+        sums = [
+            each.operands
+            for each in (*(before[reads_pc[-1] :] if reads_pc else ()), jump)
+            if each.mnemonic.startswith("s_add")
+        ]
         names = [name for name in re.findall(r"[A-Za-z_.$][\w.$]*", " ".join(sums)) if name in self._labels]
         return self._label(names[0], index) if names and names[0] not in self.listing.functions else None
 
@@ -82,7 +90,9 @@ class Graph:
             if (found := self._long_branch(index)) is not None:
                 return found
             if not _RETURN.fullmatch(each.operands) or not listing.functions:
-                listing.cannot_follow(listing.lines[index], "an indirect jump, whose target is known only at run time")
+                listing.cannot_follow(
+                    listing.lines[index], "an indirect jump, whose target is known only at run time"
+                )
             return None
         name = each.operands.rpartition(",")[2].strip().partition(" ")[0]
         found = self._label(name, index)
@@ -91,7 +101,9 @@ class Graph:
             address = listing.addresses.get(index)
             found = None if address is None else _nearest(self._by_address.get(address + 4 + 4 * dwords, []), index)
         if found is None:
-            listing.cannot_follow(listing.lines[index], f"the branch target `{name[:60]}` is not a place in this listing")
+            listing.cannot_follow(
+                listing.lines[index], f"the branch target `{name[:60]}` is not a place in this listing"
+            )
         return found
 
     def _reach(self, first: int) -> None:
@@ -106,7 +118,9 @@ class Graph:
         """A function starts at a declared label, or where none is declared, at a label that no code leads to."""
         listing = self.listing
         names = {index: name for name, index in reversed(listing.labels) if name in listing.functions}
-        undeclared = {index: name for name, index in reversed(listing.labels) if name[0] != "." and not name[0].isdigit()}
+        undeclared = {
+            index: name for name, index in reversed(listing.labels) if name[0] != "." and not name[0].isdigit()
+        }
         starts: dict[int, str] = {}
         for number, block in enumerate(self.blocks):
             name = names.get(block.start) if names else None if block.reached else undeclared.get(block.start)
@@ -115,7 +129,15 @@ class Graph:
                 self._reach(number)
         stops = [*list(starts)[1:], len(listing.instructions)]
         return [
-            Function(name, start, stop, not any(each.control == "jump" and _RETURN.fullmatch(each.operands) for each in listing.instructions[start:stop]))
+            Function(
+                name,
+                start,
+                stop,
+                not any(
+                    each.control == "jump" and _RETURN.fullmatch(each.operands)
+                    for each in listing.instructions[start:stop]
+                ),
+            )
             for (start, name), stop in zip(starts.items(), stops, strict=True)
         ]
 
@@ -137,9 +159,19 @@ class Graph:
                         shifted[each, msb] = decoder.decode(each.mnemonic, each.operands, msb)
                     instructions[index] = shifted[each, msb]
             for successor in block.successors if block.reached else ():
-                first = next((each for each in instructions[self.starts[successor] : self.blocks[successor].stop] if each.msb is not None or each.touches >> 128), None)
+                first = next(
+                    (
+                        each
+                        for each in instructions[self.starts[successor] : self.blocks[successor].stop]
+                        if each.msb is not None or each.touches >> 128
+                    ),
+                    None,
+                )
                 if at_entry.setdefault(successor, msb) != msb and not (first and first.msb is not None):
-                    self.listing.cannot_follow(self.listing.lines[self.starts[successor]], "paths meet here with different s_set_vgpr_msb settings")
+                    self.listing.cannot_follow(
+                        self.listing.lines[self.starts[successor]],
+                        "paths meet here with different s_set_vgpr_msb settings",
+                    )
 
     def loops(self) -> list[tuple[int, int]]:
         """The first and last instruction of each loop: a backward branch that its own target leads back to."""
@@ -152,7 +184,9 @@ class Graph:
     def _leads_to(self, first: int, last: int) -> bool:
         seen, waiting = {first}, [first]
         while waiting and last not in seen:
-            fresh = [each for each in self.blocks[waiting.pop()].successors if first <= each <= last and each not in seen]
+            fresh = [
+                each for each in self.blocks[waiting.pop()].successors if first <= each <= last and each not in seen
+            ]
             seen.update(fresh)
             waiting += fresh
         return last in seen

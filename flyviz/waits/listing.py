@@ -43,7 +43,11 @@ class Listing:
 _BANNER = re.compile(r"file format|Disassembly of|Dump of assembler|End of assembler")
 _RAW_DATA = (".long", ".int", ".4byte", ".byte", ".short", ".quad")
 _SECTIONS = (".text", ".section", ".data", ".rodata", ".bss")
-_BLOCKS = {".amd_kernel_code_t": ".end_amd_kernel_code_t", ".macro": ".endm", ".amdhsa_kernel": ".end_amdhsa_kernel"}
+_BLOCKS = {
+    ".amd_kernel_code_t": ".end_amd_kernel_code_t",
+    ".macro": ".endm",
+    ".amdhsa_kernel": ".end_amdhsa_kernel",
+}
 Line = tuple[int, str]
 
 

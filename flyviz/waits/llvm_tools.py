@@ -15,14 +15,25 @@ from flyviz.waits.listing import Line, Listing
 MAX_REPEATS = 1_000_000
 _SECONDS = 20
 _PREPROCESSED = re.compile(r"\.(?:macro|rept|irpc?|if\w*|include)\b", re.I)
-_FOR_THE_LINKER = re.compile(r"\.(?:amdhsa_kernel\b.*?\.end_amdhsa_kernel|(?:amdgcn_target|amdhsa_code_object_version|file|loc)\b[^\n]*)", re.S)
+_FOR_THE_LINKER = re.compile(
+    r"\.(?:amdhsa_kernel\b.*?\.end_amdhsa_kernel|(?:amdgcn_target|amdhsa_code_object_version|file|loc)\b[^\n]*)",
+    re.S,
+)
 _EXPANDED = re.compile(r"^(?:\t\.loc\t1 (\d+) [^\n]*\n)?([^\n;]+)", re.M)
 _WORD = re.compile(r"0[xX][0-9a-fA-F]{1,8}|\d{1,10}")
 _AMDGPU_MACHINE = 224
 
 
 def _assemble(gpu: Target, purpose: str, text: str, *options: str) -> tuple[str, str]:
-    done = tools.run("llvm-mc", purpose, "-triple=amdgcn-amd-amdhsa", f"-mcpu={gpu.chipset}", *options, text=text, seconds=_SECONDS)
+    done = tools.run(
+        "llvm-mc",
+        purpose,
+        "-triple=amdgcn-amd-amdhsa",
+        f"-mcpu={gpu.chipset}",
+        *options,
+        text=text,
+        seconds=_SECONDS,
+    )
     return done.stdout, done.stderr if done.returncode else ""
 
 
@@ -48,7 +59,14 @@ def _check_repeats(lines: list[str]) -> None:
 def expanded(listing: Listing, code: list[str], folder: Path | None) -> list[Line]:
     """The lines with macros, repeats and conditions worked out; an expansion takes the line that called for it."""
     text = "\n".join(code)
-    first = next((m for m in _PREPROCESSED.finditer(text) if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip()), None)
+    first = next(
+        (
+            m
+            for m in _PREPROCESSED.finditer(text)
+            if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip()
+        ),
+        None,
+    )
     if not first:
         return list(enumerate(code, 1))
     if ".rept" in text:
@@ -56,7 +74,9 @@ def expanded(listing: Listing, code: list[str], folder: Path | None) -> list[Lin
     line: int | None = text.count("\n", 0, first.start()) + 1
     try:
         include = [f"-I={folder}"] if folder else []
-        output, errors = _assemble(listing.gpu, f"Expanding {first[0]}", _FOR_THE_LINKER.sub(blank, text), "-g", *include)
+        output, errors = _assemble(
+            listing.gpu, f"Expanding {first[0]}", _FOR_THE_LINKER.sub(blank, text), "-g", *include
+        )
     except tools.MissingTool as missing:
         listing.cannot_follow(line, str(missing))
         return list(enumerate(code, 1))
@@ -75,7 +95,12 @@ def _with_word_lines(lines: list[Line], code: list[str]) -> list[Line]:
     """llvm-mc gives lines only to instructions, so each word finds its own in the source."""
     words = [place for place, (_, text) in enumerate(lines) if text.startswith("\t.long")]
     if words:
-        written = [n for n, text in enumerate(code, 1) if text.lstrip().startswith(".long") for _ in statement(text).operands.split(",")]
+        written = [
+            n
+            for n, text in enumerate(code, 1)
+            if text.lstrip().startswith(".long")
+            for _ in statement(text).operands.split(",")
+        ]
         for place, number in zip(words, written, strict=False) if len(words) == len(written) else ():
             lines[place] = number, lines[place][1]
     return lines
@@ -108,22 +133,34 @@ def with_words_decoded(listing: Listing, lines: list[Line]) -> list[Line]:
     try:
         with tempfile.TemporaryDirectory() as folder:
             built = Path(folder, "words.o")
-            _assemble(listing.gpu, "Decoding .long words", "".join(f".long {w}\n" for w in words), "-filetype=obj", f"-o={built}")
+            _assemble(
+                listing.gpu,
+                "Decoding .long words",
+                "".join(f".long {w}\n" for w in words),
+                "-filetype=obj",
+                f"-o={built}",
+            )
             decoded = [statement(text) for text in _objdump(built, listing.gpu, "Decoding .long words").split("\n")]
     except FlyvizError as cause:
         listing.cannot_follow(lines[places[0][0]][0], str(cause))
         return lines
-    replaced: dict[int, list[str]] = {place: [f"{n}:" for n in statement(lines[place][1]).labels] for place, _ in places}
+    replaced: dict[int, list[str]] = {
+        place: [f"{n}:" for n in statement(lines[place][1]).labels] for place, _ in places
+    }
     for found in decoded:
         if found.address is not None:  # each run gets addresses of its own, so that no branch seems to cross runs
             place, run = places[found.address // 4]
-            replaced[place].append(f"{found.mnemonic} {found.operands} // {(run << 32) + found.address:012X}: {found.word:08X}")
+            replaced[place].append(
+                f"{found.mnemonic} {found.operands} // {(run << 32) + found.address:012X}: {found.word:08X}"
+            )
     return [(number, each) for place, (number, text) in enumerate(lines) for each in replaced.get(place, [text])]
 
 
 def code_object_target(data: bytes) -> Target:
     if int.from_bytes(data[18:20], "little") != _AMDGPU_MACHINE or len(data) < 64:
-        raise FlyvizError("This ELF file is not an AMDGPU code object. Take the device code out with llvm-objdump --offloading.")
+        raise FlyvizError(
+            "This ELF file is not an AMDGPU code object. Take the device code out with llvm-objdump --offloading."
+        )
     for gpu in TARGETS.values():
         if gpu.mach == data[48]:
             return gpu

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flyviz.bits import Value
 from flyviz.findings import Finding, FlyvizError
@@ -80,7 +80,11 @@ class Report(Shown):
     @property
     def hottest(self) -> Region | None:
         """The loop that stalled longest; with no profile, the innermost loop with the most waits."""
-        inner = [loop for loop in self.loops if not any(o is not loop and o.first in loop and o.last in loop for o in self.loops)]
+        inner = [
+            loop
+            for loop in self.loops
+            if not any(o is not loop and o.first in loop and o.last in loop for o in self.loops)
+        ]
         lines = [wait.line for wait in self.waits]
 
         def heat(loop: Region) -> tuple[int, int]:
@@ -93,18 +97,24 @@ class Report(Shown):
         """The last instruction on or before `line`."""
         return max(bisect_right(self.listing.lines, line) - 1, 0)
 
-    def queues(self, line: int) -> dict[str, list[InFlight]]:
-        """What each counter may hold once `line` has issued, oldest first."""
+    def wait_at(self, line: int) -> Wait | None:
+        found = self.waits[max(bisect_right(self.waits, line, key=lambda wait: wait.line) - 1, 0) :][:1]
+        return found[0] if found and found[0].line == line else None
+
+    def queues(self, line: int, before: bool = False) -> dict[str, list[InFlight]]:
+        """What each counter may hold once `line` has issued, or just before, oldest first."""
         if self.flow is None:
             raise FlyvizError("This report has no instructions to step through.")
         found = {}
-        for counter, entries in self.flow.after(self.index_at(line)).items():
+        for counter, entries in self.flow.queues(self.index_at(line), before).items():
             ages: dict[int, list[int]] = {}
             for age, op in entries:
                 ages.setdefault(op, []).extend([age] * (age != UNORDERED))
-            found[counter] = [InFlight(self.listing.lines[op], self.flow.code[op].text, tuple(at)) for op, at in ages.items()]
+            found[counter] = [
+                InFlight(self.listing.lines[op], self.flow.code[op].text, tuple(at)) for op, at in ages.items()
+            ]
         return found
 
-    def plot(self, top: int = 12) -> object:
+    def plot(self, top: int = 12) -> Any:
         """A matplotlib figure of the waits that stalled longest in a profiler trace."""
         return as_plot(self, top=top)

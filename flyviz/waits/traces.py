@@ -47,7 +47,13 @@ def _row(line: int, cells: Sequence[Any]) -> _Row:
         if not found:
             raise FlyvizError(f"Line {line}: {name} is {str(number)[:40]!r}, and must be a plain whole number.")
     code_object, address, hits, latency, stall = (int(found[1]) for found in whole if found)
-    return _Row(line, " ".join(str(text).split()), str(source or "").strip(), code_object << 48 | address, Timing(hits, stall, latency))
+    return _Row(
+        line,
+        " ".join(str(text).split()),
+        str(source or "").strip(),
+        code_object << 48 | address,
+        Timing(hits, stall, latency),
+    )
 
 
 def _json_rows(text: str) -> list[_Row]:
@@ -68,7 +74,11 @@ def _csv_rows(text: str) -> list[_Row]:
         if missing := [name for name in _COLUMNS if name not in names and name != "source"]:
             raise FlyvizError(f"The CSV has no {missing[0]} column; rocprofv3's stats_*.csv has one.")
         named = ((above + reader.line_num, dict(zip(names, cells, strict=False))) for cells in reader)
-        return [_row(line, [cells.get(n, "") for n in _COLUMNS]) for line, cells in named if cells.get("instruction", "").strip()]
+        return [
+            _row(line, [cells.get(n, "") for n in _COLUMNS])
+            for line, cells in named
+            if cells.get("instruction", "").strip()
+        ]
     except csv.Error as error:
         raise FlyvizError(f"Line {above + reader.line_num} of the CSV cannot be read: {error}.") from None
 

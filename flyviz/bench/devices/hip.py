@@ -35,7 +35,9 @@ class Runtime:
         try:
             return self._worker.call(name, *arguments, seconds=LAUNCH_SECONDS)
         except TimeoutError:
-            raise FlyvizError(f"The GPU did not answer within {LAUNCH_SECONDS} seconds, and its process was stopped.") from None
+            raise FlyvizError(
+                f"The GPU did not answer within {LAUNCH_SECONDS} seconds, and its process was stopped."
+            ) from None
         except Crashed as crash:
             cause = str(crash).partition("Fatal Python error")[0].strip()[-400:] or "it gave no reason"
             raise FlyvizError(f"The HIP runtime ended its process: {cause}") from None

@@ -44,11 +44,16 @@ def _text(value: bytes | str) -> str:
 def describe() -> list[dict[str, Any]]:
     try:
         status, count = hip.hipGetDeviceCount()
-    except RuntimeError:
-        raise NoDeviceError("The HIP runtime (libamdhip64.so) was not found. Install ROCm, or set ROCM_PATH.") from None
+    except RuntimeError as error:
+        raise NoDeviceError(
+            f"The HIP runtime, libamdhip64.so, did not load ({error}). Install ROCm, or set ROCM_PATH."
+        ) from None
     if status != hip.hipError_t.hipSuccess or not count:
         raise NoDeviceError(f"{_why_no_gpu()} ({status.name})")
-    versions = {"hip runtime": str(_call(hip.hipRuntimeGetVersion)), **{name: version(name) for name in ("hip-python", "flydsl")}}
+    versions = {
+        "hip runtime": str(_call(hip.hipRuntimeGetVersion)),
+        **{name: version(name) for name in ("hip-python", "flydsl")},
+    }
     gpus = []
     for number in range(count):
         properties = _call(hip.hipGetDeviceProperties, number)
@@ -93,8 +98,23 @@ def run(number: int, code_object: bytes, places: list[tuple[int, int]], launch: 
         for (offset, size), value in zip(places, values, strict=False):
             ctypes.memmove(ctypes.byref(packed, offset), value.to_bytes(size, "little"), size)
         length = ctypes.c_size_t(len(packed))
-        extra = (ctypes.c_void_p * 5)(_BUFFER_POINTER, ctypes.addressof(packed), _BUFFER_SIZE, ctypes.addressof(length), _END)
-        _call(hip.hipModuleLaunchKernel, function, 1, 1, 1, launch.lanes, 1, 1, LDS_BYTES, None, None, ctypes.addressof(extra))
+        extra = (ctypes.c_void_p * 5)(
+            _BUFFER_POINTER, ctypes.addressof(packed), _BUFFER_SIZE, ctypes.addressof(length), _END
+        )
+        _call(
+            hip.hipModuleLaunchKernel,
+            function,
+            1,
+            1,
+            1,
+            launch.lanes,
+            1,
+            1,
+            LDS_BYTES,
+            None,
+            None,
+            ctypes.addressof(extra),
+        )
         _call(hip.hipDeviceSynchronize)
         _call(hip.hipMemcpy, out, results, out.nbytes, hip.hipMemcpyKind.hipMemcpyDeviceToHost)
     return out

@@ -122,11 +122,17 @@ class Machine:
         names, values, kind = _names(data), self.registers, event.traffic[0]
 
         def access() -> None:
-            address = int(np.min(parts[0]() + parts[1]())) + offset if self.lanes > 1 else parts[0]() + parts[1]() + offset
+            address = (
+                int(np.min(parts[0]() + parts[1]())) + offset
+                if self.lanes > 1
+                else parts[0]() + parts[1]() + offset
+            )
             place = self._find(address)
             for n, name in enumerate(names):
                 if stores:
-                    place.words[address - place.base + 4 * n] = int(np.max(values.get(name, 0))) if self.lanes > 1 else values.get(name, 0)
+                    place.words[address - place.base + 4 * n] = (
+                        int(np.max(values.get(name, 0))) if self.lanes > 1 else values.get(name, 0)
+                    )
                 else:
                     values[name] = place.words.get(address - place.base + 4 * n, 0)
             fetch = self._load_latency(place.size, skips_l1) if kind in ("load", "copy") else 0
@@ -152,7 +158,12 @@ class Machine:
         if each.mnemonic.startswith("s_cmp_gt"):
             left = self._reader(operands[0])
             return lambda: setattr(self, "_scc", (left() ^ 1 << 31) > (sources[0]() & _WORD ^ 1 << 31))
-        if name not in _ARITHMETIC or len(sources) != (1 if "mov" in name else 2) or "_f" in each.mnemonic or not results:
+        if (
+            name not in _ARITHMETIC
+            or len(sources) != (1 if "mov" in name else 2)
+            or "_f" in each.mnemonic
+            or not results
+        ):
             return lambda: None  # it takes its issue slot; only the kernel's own bookkeeping needs values
         compute = _ARITHMETIC[name]
         if len(results) > 1:
@@ -168,7 +179,10 @@ class Machine:
         if not event:
             return self._arithmetic(each, operands)
         if event.traffic == ("lds",):
-            address, dwords = self._reader(operands[event.returns]), max(len(_names(operands[not event.returns])), 1)
+            address, dwords = (
+                self._reader(operands[event.returns]),
+                max(len(_names(operands[not event.returns])), 1),
+            )
             return lambda: self._start(each, self._lds_latency(address(), dwords))
         if event.traffic == ("tensor",):
             return lambda: self._start(each, self.parameters["L2"] + self.parameters["tensor"])
@@ -182,7 +196,9 @@ class Machine:
         listing = Listing(self.gpu, text)
         read_assembly(listing, enumerate(text.split("\n"), 1))
         code, targets = listing.instructions, Graph(listing).targets
-        if problems := [each.problem for each in code if each.problem] + [each.message for each in listing.problems]:
+        if problems := [each.problem for each in code if each.problem] + [
+            each.message for each in listing.problems
+        ]:
             raise FlyvizError(f"The model cannot run this kernel: {problems[0]}")
         actions = {each: self._action(each) for each in dict.fromkeys(code)}
         issue, at = self.parameters["issue"], 0
@@ -190,7 +206,9 @@ class Machine:
             if at == len(code) or (each := code[at]).control == "end":
                 return
             if (each.reads if each.event else each.touches) & self._busy:
-                raise FlyvizError(f"`{each.text}` uses {register_names(each.touches & self._busy)} before a wait for its load.")
+                raise FlyvizError(
+                    f"`{each.text}` uses {register_names(each.touches & self._busy)} before a wait for its load."
+                )
             actions[each]()
             self.clock += issue if each.limits is None else 0
             at = targets[at] if at in targets and (each.control == "branch" or self._scc) else at + 1
@@ -198,4 +216,6 @@ class Machine:
 
 
 def _names(operand: str) -> list[str]:
-    return [f"{each.bank}{n}" for each in registers(operand, Symbols())[:1] for n in range(each.first, each.last + 1)]
+    return [
+        f"{each.bank}{n}" for each in registers(operand, Symbols())[:1] for n in range(each.first, each.last + 1)
+    ]

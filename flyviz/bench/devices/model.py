@@ -21,15 +21,25 @@ _KIB, _MIB = 1 << 10, 1 << 20
 _CACHES = {
     CDNA2: ("MI210", (16 * _KIB, 8 * _MIB), True),
     CDNA3: ("MI300X", (32 * _KIB, 4 * _MIB, 256 * _MIB), True),
-    CDNA4: ("MI355X", (32 * _KIB, 4 * _MIB, 256 * _MIB), True),
+    CDNA4: ("MI355X", (32 * _KIB, 4 * _MIB, 256 * _MIB), False),
     RDNA2: ("RX 6900 XT", (16 * _KIB, 4 * _MIB, 128 * _MIB), True),
     RDNA3: ("RX 7900 XTX", (32 * _KIB, 6 * _MIB, 96 * _MIB), True),
-    RDNA4: ("RX 9070 XT", (32 * _KIB, 8 * _MIB, 64 * _MIB), True),
+    RDNA4: ("RX 9070 XT", (32 * _KIB, 8 * _MIB, 64 * _MIB), False),
     GFX125: ("gfx1250", (64 * _KIB, 4 * _MIB, 256 * _MIB), False),
 }
 # In cycles, but for the last two. A copy costs `copy` more than a load, and a tensor copy `tensor` more than an L2 hit.
 _ASSUMED = {
-    **{"L1": 100, "L2": 250, "L3": 450, "DRAM": 800, "LDS": 50, "scalar": 50, "store": 250, "copy": 20, "tensor": 100},
+    **{
+        "L1": 100,
+        "L2": 250,
+        "L3": 450,
+        "DRAM": 800,
+        "LDS": 50,
+        "scalar": 50,
+        "store": 250,
+        "copy": 20,
+        "tensor": 100,
+    },
     **{"return gap": 16, "LDS pass": 2, "LDS banks": 32, "MHz": 2000},
 }
 
@@ -53,7 +63,10 @@ class Model:
         product, sizes, cited = _CACHES[gpu.generation]
         known = {name: Parameter(value) for name, value in _ASSUMED.items() if name != "L3" or len(sizes) > 2}
         known["issue"] = Parameter(4 if gpu.wave_size == 64 else 1)
-        known |= {f"{level} bytes": Parameter(size, _SPECS if cited else None) for level, size in zip(LEVELS, sizes, strict=False)}
+        known |= {
+            f"{level} bytes": Parameter(size, _SPECS if cited else None)
+            for level, size in zip(LEVELS, sizes, strict=False)
+        }
         for figure in reversed(published.FIGURES):  # the first source wins: its method is the studies' own
             if figure.arch == GENERATIONS[gpu.generation].name:
                 known[figure.level] = Parameter(figure.cycles, figure.source)
@@ -67,17 +80,30 @@ class Model:
         base = Model.of(studies[0].device["arch"])
         known = dict(base.parameters)
         for study in studies:
-            source = f"measured on {study.device['name']}, {study.created[:10]}" if study.provenance == "measured" else None
+            source = (
+                f"measured on {study.device['name']}, {study.created[:10]}"
+                if study.provenance == "measured"
+                else None
+            )
             if study.name == "counters":
                 names = {"LDS": "LDS", "scalar load": "scalar", "store": "store"}
-                known |= {names[r["operation"]]: Parameter(r["median"], source) for r in study.rows if r.get("operation") in names}
+                known |= {
+                    names[r["operation"]]: Parameter(r["median"], source)
+                    for r in study.rows
+                    if r.get("operation") in names
+                }
                 continue
             if not 2 <= len(study.levels) <= len(LEVELS) + 1:
-                raise FlyvizError(f"A model needs 2 to 4 cache levels, and the study found {len(study.levels)}; sweep more sizes.")
+                raise FlyvizError(
+                    f"A model needs 2 to 4 cache levels, and the study found {len(study.levels)}; sweep more sizes."
+                )
             known = {name: each for name, each in known.items() if not name.endswith(" bytes")}
             *caches, last = study.levels
             for name, level in zip(LEVELS, caches, strict=False):
-                known |= {name: Parameter(level.cycles, source), f"{name} bytes": Parameter(level.last_bytes, source)}
+                known |= {
+                    name: Parameter(level.cycles, source),
+                    f"{name} bytes": Parameter(level.last_bytes, source),
+                }
             known["DRAM"] = Parameter(last.cycles, source)
         return Model(f"model of {studies[0].device['name'].removeprefix('model of ')}", base.gpu, known)
 
@@ -88,7 +114,9 @@ class Model:
                 raise unknown_name("model parameter", name, self.parameters)
             if not isinstance(value, int | float) or not 1 <= value < 1 << 40:
                 raise FlyvizError(f"{name} must be a number from 1 up, not {value!r}.")
-        return Model(self.name, self.gpu, {**self.parameters, **{name: Parameter(value) for name, value in values.items()}})
+        return Model(
+            self.name, self.gpu, {**self.parameters, **{name: Parameter(value) for name, value in values.items()}}
+        )
 
     def machine(self, memory: list[Allocation], lanes: int) -> Machine:
         return Machine(self.gpu, {name: each.value for name, each in self.parameters.items()}, memory, lanes)
@@ -113,7 +141,9 @@ class ModelDevice:
         buffer = Allocation(1 << 40, launch.chase.bytes, launch.chase.words())
         out = Allocation(2 << 40, 4 * launch.out_words, {4 * n: word for n, word in enumerate(launch.cursors)})
         machine = self.model.machine([out, buffer], launch.lanes)
-        for register, value in zip(kernels.ARGUMENTS, (buffer.base, out.base, launch.rounds, launch.warm_hops), strict=True):
+        for register, value in zip(
+            kernels.ARGUMENTS, (buffer.base, out.base, launch.rounds, launch.warm_hops), strict=True
+        ):
             machine.set(register, value)
         machine.run(launch.code)
         return np.array([out.words.get(4 * n, 0) for n in range(launch.out_words)], np.uint32)

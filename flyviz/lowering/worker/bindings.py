@@ -23,7 +23,11 @@ _fly = importlib.import_module(f"{_PACKAGE}._mlir_libs._mlirDialectsFly") if IS_
 
 MISSING = {
     **({} if _fly else {"optimized": "these bindings cannot stop LLVM after its optimiser"}),
-    **({} if hasattr(_llvm, "translate_module_to_llvmir") else {"llvm": "these bindings lack translate_module_to_llvmir"}),
+    **(
+        {}
+        if hasattr(_llvm, "translate_module_to_llvmir")
+        else {"llvm": "these bindings lack translate_module_to_llvmir"}
+    ),
 }
 _JOBS_PER_CONTEXT = 50
 _errors: list[str] = []
@@ -112,7 +116,11 @@ def serialized(module: Any, options: str) -> list[bytes]:
     """What LLVM makes of each gpu.module."""
     copy = module.operation.clone()
     run_passes(copy, f"gpu-module-to-binary{{{options}}}")
-    return [_gpu.ObjectAttr(each.attributes["objects"][0]).object for each in children(copy) if each.name == "gpu.binary"]
+    return [
+        _gpu.ObjectAttr(each.attributes["objects"][0]).object
+        for each in children(copy)
+        if each.name == "gpu.binary"
+    ]
 
 
 def llvm_text(gpu_module: Any) -> str:

@@ -24,7 +24,9 @@ Stages = dict[str, list[Pane]]
 
 
 def _attach_target(job: Job, more: str = "") -> str:
-    return f"rocdl-attach-target{{chip={job.arch} O={job.opt_level} wave64={str(job.wave_size == 64).lower()} {more}}}"
+    return (
+        f"rocdl-attach-target{{chip={job.arch} O={job.opt_level} wave64={str(job.wave_size == 64).lower()} {more}}}"
+    )
 
 
 def _checked(module: Any, options: str, job: Job) -> list[bytes]:
@@ -60,7 +62,10 @@ def _check_isa(module: Any, isa: str, job: Job) -> None:
 def _optimized(module: Any) -> list[Pane]:
     with bindings.llvm_options({"stop-before": "pre-isel-intrinsic-lowering"}):
         documents = serialized(module, "format=isa")
-    return [llvm_pane(textwrap.dedent(each.decode().partition("\n...")[0].removeprefix("--- |\n")) + "\n") for each in documents]
+    return [
+        llvm_pane(textwrap.dedent(each.decode().partition("\n...")[0].removeprefix("--- |\n")) + "\n")
+        for each in documents
+    ]
 
 
 def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> None:
@@ -71,18 +76,27 @@ def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> 
         for each in modules:
             device_library.supply(each, findings)
         made["rocdl"] = [
-            mlir_pane(*(each.get_asm(enable_debug_info=on, use_local_scope=True, assume_verified=True) for on in (False, True)))
+            mlir_pane(
+                *(
+                    each.get_asm(enable_debug_info=on, use_local_scope=True, assume_verified=True)
+                    for on in (False, True)
+                )
+            )
             for each in modules
         ]
     if job.language != "llvm" and job.line_maps:
-        run_passes(module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func")
+        run_passes(
+            module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func"
+        )
     isas = [each.decode(errors="replace").rstrip("\0") for each in _checked(module, "format=isa", job)]
     if not any("@function" in isa for isa in isas):
         raise LoweringError("The snippet holds no function with a body, so there is nothing to compile.")
     _check_isa(module, "".join(isas), job)
     made["isa"] = [isa_pane(isa) for isa in isas]
     if job.language != "llvm" and "llvm" not in bindings.MISSING:
-        made["llvm"] = [llvm_pane(bindings.llvm_text(each)) for each in children(module) if each.name == "gpu.module"]
+        made["llvm"] = [
+            llvm_pane(bindings.llvm_text(each)) for each in children(module) if each.name == "gpu.module"
+        ]
     if "optimized" not in bindings.MISSING:
         made["optimized"] = _optimized(module)
     for stage, panes in made.items():
@@ -101,7 +115,9 @@ def _mlir(job: Job, stages: Stages, findings: list[Finding]) -> None:
             errors.append(error)
     if not stages:
         raise errors[0] if errors else LoweringError("The snippet holds only comments.")
-    findings += [Finding("error", "section-failed", f"A section was left out: {error}", error.line) for error in errors]
+    findings += [
+        Finding("error", "section-failed", f"A section was left out: {error}", error.line) for error in errors
+    ]
 
 
 @contextlib.contextmanager
@@ -135,7 +151,9 @@ def lower(job: Job, traced: Traced | None) -> Output:
             missing.pop("llvm", None)
         else:
             _mlir(job, stages, findings)
-    joined = {stage: Pane.of_lines(line for pane in panes for line in pane.lines()) for stage, panes in stages.items()}
+    joined = {
+        stage: Pane.of_lines(line for pane in panes for line in pane.lines()) for stage, panes in stages.items()
+    }
     return Output(joined, missing, list(dict.fromkeys(findings)), bindings.compiler_name())
 
 

@@ -8,7 +8,9 @@ from flyviz.lowering.panes import SNIPPET
 
 _DEFINE = re.compile(r'\s*define\b[^@]*(@(?:"[^"]*"|[\w$.-]+))')
 _COMMENT = re.compile(r'("[^"]*")|;.*')
-_OWN_DEBUG_INFO = re.compile(r",? !dbg !\d+|^[ \t]*(?:#dbg_|(?:tail )?call void @llvm\.dbg\.|!llvm\.dbg\.cu|target |@llvm\.used ).*", re.M)
+_OWN_DEBUG_INFO = re.compile(
+    r",? !dbg !\d+|^[ \t]*(?:#dbg_|(?:tail )?call void @llvm\.dbg\.|!llvm\.dbg\.cu|target |@llvm\.used ).*", re.M
+)
 _STARTS_INSTRUCTION = re.compile(
     r"\s*(?:%\S+\s*=|(?:(?:tail|musttail|notail) )?call |store |br |ret\b|fence |switch |unreachable|atomicrmw |cmpxchg )"
 )
@@ -45,14 +47,17 @@ def linkable(source: str, line_maps: bool) -> str:
             nodes.append(f"{node} = !DILocation(line: {number}, scope: {scope})")
         lines.append(line)
     if not functions:
-        raise LoweringError("The LLVM IR defines no function: put it in `define amdgpu_kernel void @k(...) { ... }`.")
+        raise LoweringError(
+            "The LLVM IR defines no function: put it in `define amdgpu_kernel void @k(...) { ... }`."
+        )
     has_version = '"Debug Info Version"' in source
     return "\n".join(
         [
             *lines,
             f'@llvm.used = appending global [{len(functions)} x ptr] [{", ".join(functions)}], section "llvm.metadata"',
             f"!llvm.dbg.cu = !{{{_UNIT}}}",
-            *[f"!llvm.module.flags = !{{{_VERSION}}}", f'{_VERSION} = !{{i32 2, !"Debug Info Version", i32 3}}'] * (not has_version),
+            *[f"!llvm.module.flags = !{{{_VERSION}}}", f'{_VERSION} = !{{i32 2, !"Debug Info Version", i32 3}}']
+            * (not has_version),
             f"{_UNIT} = distinct !DICompileUnit(language: DW_LANG_C, file: {_FILE}, emissionKind: LineTablesOnly)",
             f'{_FILE} = !DIFile(filename: "{SNIPPET}", directory: "")',
             f"{_TYPE} = !DISubroutineType(types: !{{}})",
@@ -64,7 +69,9 @@ def linkable(source: str, line_maps: bool) -> str:
 def parse_error(source: str) -> LoweringError:
     """The bindings say only that the IR did not load; llvm-as, where it is installed, says where and why."""
     try:
-        line, message = tools.first_error(tools.run("llvm-as", "Finding the line", "--disable-output", text=source).stderr)
+        line, message = tools.first_error(
+            tools.run("llvm-as", "Finding the line", "--disable-output", text=source).stderr
+        )
     except tools.MissingTool as missing:
         line, message = None, str(missing)
     return LoweringError(f"The LLVM IR does not parse: {message or 'LLVM gives no reason'}", line)

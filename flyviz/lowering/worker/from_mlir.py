@@ -14,7 +14,9 @@ _HAS_FUNCTIONS = re.compile(r'^\s*"?(?:(?:func|llvm|gpu)\.func|(?:gpu\.|builtin\
 _TOP_LEVEL = re.compile(r"^[ \t]*(?:memref\.global|llvm\.mlir\.global)\b.*", re.M)
 _ALIAS = re.compile(r"^[ \t]*[#!][\w$.]+ *=.*", re.M)
 _VALUE = r"%[\w$.-]+(?<!-)"
-_TYPE_CLASH = re.compile(rf"use of value '({_VALUE})' expects different type than prior uses: '(.*?)' (?:\(aka '.*?'\) )?vs ")
+_TYPE_CLASH = re.compile(
+    rf"use of value '({_VALUE})' expects different type than prior uses: '(.*?)' (?:\(aka '.*?'\) )?vs "
+)
 _PLACEHOLDER = "none"
 _MAX_FREE_VALUES = 200
 _MAX_NESTING = 500
@@ -66,11 +68,17 @@ def _return_unused(function: Any) -> None:
     unused = [result for each in operations for result in each.results if not any(True for _ in result.uses)]
     ir.Operation.create("func.return", operands=unused, loc=ir.Location.unknown(), ip=ir.InsertionPoint(terminator))
     terminator.erase()
-    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(signature.inputs, [v.type for v in unused]))
+    function.attributes["function_type"] = ir.TypeAttr.get(
+        ir.FunctionType.get(signature.inputs, [v.type for v in unused])
+    )
 
 
 def _flattened(module: Any) -> list[Any]:
-    return [inner for each in children(module) for inner in (_flattened(each) if each.name == "builtin.module" else [each])]
+    return [
+        inner
+        for each in children(module)
+        for inner in (_flattened(each) if each.name == "builtin.module" else [each])
+    ]
 
 
 def _device_code(module: Any) -> Any:
@@ -114,13 +122,21 @@ def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
     text = str(gpu_module)
     called = set(re.findall(r"llvm\.(?:call|mlir\.addressof) (?:\w+ )*@([\w$.]+)", text))
     for function in children(gpu_module):
-        if function.name != "llvm.func" or not len(function.regions[0].blocks) or "rocdl.kernel" in function.attributes:
+        if (
+            function.name != "llvm.func"
+            or not len(function.regions[0].blocks)
+            or "rocdl.kernel" in function.attributes
+        ):
             continue
         convention = str(function.attributes["CConv"]) if "CConv" in function.attributes else "ccc"
         if symbol_name(function) in called or "amdgpu" in convention:
             continue
         returns_nothing = str(ir.TypeAttr(function.attributes["function_type"]).value).startswith("!llvm.func<void")
-        if symbol_name(function) in wrapped or returns_nothing or re.search(r"s[._]wait|rsrc|ptr<[78]>|tensor\.", str(function)):
+        if (
+            symbol_name(function) in wrapped
+            or returns_nothing
+            or re.search(r"s[._]wait|rsrc|ptr<[78]>|tensor\.", str(function))
+        ):
             _as_kernel(function)
         function.attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<external>")
 
@@ -128,7 +144,9 @@ def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
 def _pipeline(job: Job, text: str) -> str:
     gpu = target(job.arch)
     bare_pointers = not re.search(r"memref<[^>]*(?:[?*]|strided|affine_map|, #map)", text)
-    math = "convert-math-to-rocdl" if device_library.INSTALLED else f"math-expand-ops{{ops={device_library.EXPANDED}}}"
+    math = (
+        "convert-math-to-rocdl" if device_library.INSTALLED else f"math-expand-ops{{ops={device_library.EXPANDED}}}"
+    )
     # Passes with nothing to do are left out, since a small snippet's time goes on setting them up.
     passes = (
         *[f"amdgpu-emulate-atomics{{chipset={gpu.chipset}}}"] * ("atomic" in text),
@@ -163,7 +181,9 @@ def to_rocdl(job: Job, text: str, findings: list[Finding]) -> Any:
     module = _device_code(module)
     called = set(re.findall(r"(?:call|constant) @([\w$.]+)", text))
     wrapped = set()
-    for function in (each for gpu_module in children(module) for each in children(gpu_module) if each.name == "func.func"):
+    for function in (
+        each for gpu_module in children(module) for each in children(gpu_module) if each.name == "func.func"
+    ):
         if symbol_name(function) not in called and str(function.attributes["function_type"]).endswith("-> ()"):
             _return_unused(function)
             wrapped.add(symbol_name(function))

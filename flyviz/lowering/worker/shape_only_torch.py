@@ -78,7 +78,10 @@ class Tensor:
             return Tensor((*index.shape, *self.shape[1:]), self.dtype)
         chosen = index if isinstance(index, tuple) else (index,)
         chosen += (slice(None),) * (self.ndim - len(chosen))
-        axes = [(range(size)[each], stride) for each, size, stride in zip(chosen, self.shape, self._strides, strict=True)]
+        axes = [
+            (range(size)[each], stride)
+            for each, size, stride in zip(chosen, self.shape, self._strides, strict=True)
+        ]
         kept = [(len(span), stride * span.step) for span, stride in axes if isinstance(span, range)]
         return Tensor([size for size, _ in kept], self.dtype, [stride for _, stride in kept])
 

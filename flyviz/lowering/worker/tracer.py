@@ -108,7 +108,11 @@ def _launch(launcher: Any, source: str, given: dict[str, Any], findings: list[Fi
     parameters = inspect.signature(launcher.func, eval_str=True).parameters.values()
     failures = []
     for shape in _DEFAULT_SHAPES:
-        assumed = {p.name: _default(p, f"{shape}x{element}") for p in parameters if p.name not in given and p.default is p.empty}
+        assumed = {
+            p.name: _default(p, f"{shape}x{element}")
+            for p in parameters
+            if p.name not in given and p.default is p.empty
+        }
         try:
             launcher(**assumed)
         except Exception as error:
@@ -135,7 +139,9 @@ def _importer(findings: list[Finding]) -> Callable[..., Any]:
         def same_tensor(*given: Any, **_: Any) -> torch.Tensor:
             if ir.Context.current is not None or not (given and isinstance(given[0], torch.Tensor)):
                 raise cause
-            message = f"{name} could not be imported, so its function was taken to keep its tensor's type, {given[0]}."
+            message = (
+                f"{name} could not be imported, so its function was taken to keep its tensor's type, {given[0]}."
+            )
             findings.append(Finding("warning", "missing-module", message))
             return given[0]
 
@@ -152,7 +158,9 @@ def _run(job: Job, arguments: dict[str, Any], findings: list[Finding]) -> list[t
     launches = _Launches(arguments)
     jit_function.JitFunction._compile_or_execute = lambda *given, **named: launches(*given, **named)
     main = sys.modules["__main__"] = ModuleType("__main__")
-    main.__dict__.update(__file__=SNIPPET, fx=fx, flyc=flyc, __builtins__={**vars(builtins), "__import__": _importer(findings)})
+    main.__dict__.update(
+        __file__=SNIPPET, fx=fx, flyc=flyc, __builtins__={**vars(builtins), "__import__": _importer(findings)}
+    )
     stopped_at = None
     try:
         exec(compile(source, SNIPPET, "exec"), vars(main))
@@ -165,7 +173,9 @@ def _run(job: Job, arguments: dict[str, Any], findings: list[Finding]) -> list[t
     launchers = [each for each in jits if "launch" in inspect.getsource(each.func)] or jits[-1:]
     if not launches.built:
         if not launchers:
-            raise LoweringError("The snippet has no launcher: add a @flyc.jit function that launches the @flyc.kernel.")
+            raise LoweringError(
+                "The snippet has no launcher: add a @flyc.jit function that launches the @flyc.kernel."
+            )
         for launcher in launchers:
             _launch(launcher, source, arguments, findings)
     elif stopped_at and (missed := [each.func.__name__ for each in launchers if each not in launches.built]):
@@ -195,7 +205,11 @@ def trace(job: Job, arguments: dict[str, Any], folder: str) -> Traced:
     except SystemExit as error:
         raise LoweringError("The snippet exits before it launches a kernel.", _line(error)) from None
     except BaseException as error:
-        cause = getattr(error, "msg", None) or str(error) or "it ran past the limit on memory" * isinstance(error, MemoryError)
+        cause = (
+            getattr(error, "msg", None)
+            or str(error)
+            or "it ran past the limit on memory" * isinstance(error, MemoryError)
+        )
         raise LoweringError(f"{type(error).__name__}: {cause[:600]}", _line(error)) from None
     config = launches[0][1]
     return Traced([module for module, _ in launches], config.fragments[:-1], dict(config.llvm_opts or {}), findings)

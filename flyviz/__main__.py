@@ -1,0 +1,3 @@
+from flyviz.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,110 @@
+"""The `flyviz` command. It exits with 0, with 1 for an error finding or an incomplete result, and 2 for refused input."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import flyviz
+from flyviz.cli import commands
+from flyviz.findings import FlyvizError
+
+_ARCH: dict[str, Any] = {"help": "a GPU, such as gfx942 or MI300X"}
+_TO: dict[str, Any] = {"metavar": "ARCH", "help": "also give the code that means the same on this GPU"}
+_MODE: dict[str, Any] = {"help": "for layouts that depend on one: load, store, atomic, iterate, gather16, ..."}
+_LANGUAGE: dict[str, Any] = {"help": "asm, hip, flydsl, mlir or llvm, in place of recognising it"}
+_FLAG: dict[str, Any] = {"action": "store_true"}
+_JSON: dict[str, dict[str, Any]] = {"--json": {**_FLAG, "help": "print JSON"}}
+_ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
+    "decode": {
+        "value": {"nargs": "+", "help": "a number, 32-bit words, a line of code, or - for standard input"},
+        "--as": {"dest": "encoding", "help": "the encoding of a bare number; see `flyviz list`"},
+        **{"--arch": _ARCH, "--mode": _MODE, "--to": _TO, "--markdown": _FLAG, "--svg": _FLAG, **_JSON},
+    },
+    "encode": {
+        "words": {"nargs": "*", "metavar": "ENCODING FIELD=VALUE"},
+        "--as": {"dest": "encoding", "help": "the encoding, where it is not the first word"},
+        **{
+            "--arch": {**_ARCH, "required": True},
+            "--mode": _MODE,
+            "--to": _TO,
+            "--markdown": _FLAG,
+            "--svg": _FLAG,
+            **_JSON,
+        },
+    },
+    "list": {"words": {"nargs": "*", "help": "search for these"}, "--markdown": {**_FLAG, "help": "every field"}},
+    "scan": {
+        "paths": {"nargs": "+", "metavar": "PATH", "help": "files, folders, or - for standard input"},
+        "--all": {**_FLAG, "help": "print every constant with its meaning"},
+        "--quiet": {**_FLAG, "help": "leave out notes"},
+        **{"--arch": _ARCH, "--to": _TO, "--language": _LANGUAGE, **_JSON},
+    },
+    "lower": {
+        "path": {"metavar": "FILE", "help": "MLIR, LLVM IR or FlyDSL (which is run), or - for standard input"},
+        "--arch": {"action": "extend", "nargs": "+", "help": "one GPU or several (default gfx942)"},
+        "--stage": {
+            "choices": ("rocdl", "llvm", "optimized", "isa"),
+            "help": "print this stage whole, and nothing else",
+        },
+        "--arg": {
+            "action": "append",
+            "default": [],
+            "metavar": "NAME=VALUE",
+            "help": "a launcher's, such as A=64x64xf16",
+        },
+        **{"--timeout": {"type": float, "default": 20, "help": "seconds"}, "--language": _LANGUAGE, **_JSON},
+    },
+    "explain": {
+        "path": {"metavar": "FILE", "help": "assembly, a code object, a rocprofv3 trace, or - for standard input"},
+        "--against": {"metavar": "OLD", "help": "say what changed since this earlier build"},
+        "--html": {"metavar": "PAGE", "help": "write one self-contained page"},
+        **{"--arch": _ARCH, **_JSON},
+    },
+    "measure": {
+        "name": {"help": "working_set, wait_depth, hiding, counters, lds_conflicts, cache_policy or custom"},
+        "--device": {"help": "hip:N, or model:MI300X (default: the first GPU)"},
+        "--set": {"action": "append", "default": [], "metavar": "NAME=A,B,C", "help": "replace a sweep"},
+        "-o": {"dest": "output", "metavar": "FILE", "help": "save the study as .json, or its rows as .csv"},
+        "--plot": {"metavar": "FILE", "help": "save the plot as .pdf, .svg or .png"},
+        **{"--seed": {"type": int, "default": 0}, **_JSON},
+    },
+    "doctor": _JSON,
+    "lab": {"--folder": {"default": "flyviz-notebooks", "help": "for your copy; other options go to JupyterLab"}},
+    "export": {"folder": {"nargs": "?", "default": "flyviz-site"}},
+}
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("flyviz", description=flyviz.__doc__, epilog=__doc__)
+    parser.add_argument("--version", action="version", version=flyviz.__version__)
+    choices = parser.add_subparsers(dest="command", required=True)
+    for name in [chosen] if chosen in _ARGUMENTS else _ARGUMENTS:
+        run = getattr(commands, f"{name}_command")
+        command = choices.add_parser(name, help=run.__doc__, description=run.__doc__, allow_abbrev=False)
+        command.set_defaults(run=run)
+        for argument, details in _ARGUMENTS[name].items():
+            command.add_argument(argument, **details)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = _parser(words[0] if words else "")
+    options, rest = parser.parse_known_args(words)
+    if rest and options.command not in ("lab", "encode"):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options.rest = rest
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(options.run(options))
+    except FlyvizError as error:
+        print(f"flyviz: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `flyviz ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -1,0 +1,190 @@
+"""One function for each command, returning whether it failed. Each imports only its own job, to start fast."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import flyviz as fv
+from flyviz.findings import Finding, FlyvizError
+from flyviz.shown import as_data
+from flyviz.syntax.text import decoded, read_standard_input, write_atomically
+
+
+def _show(result: Any, options: Namespace) -> None:
+    print(json.dumps(as_data(result), indent=2) if options.json else result)
+
+
+def _has_error(findings: Iterable[Finding]) -> bool:
+    return any(each.severity == "error" for each in findings)
+
+
+def _source(path: str) -> str | Path:
+    return decoded(read_standard_input()) if path == "-" else Path(path)
+
+
+def _pairs(words: Iterable[str]) -> dict[str, str]:
+    if bad := [word for word in words if "=" not in word]:
+        raise FlyvizError(f"Write NAME=VALUE, not {bad[0]!r}.")
+    return dict(word.split("=", 1) for word in words)
+
+
+def _show_value(value: Any, options: Namespace) -> bool:
+    if options.svg or options.markdown:
+        print(value.svg() if options.svg else value.markdown())
+    elif not options.to:
+        _show(value, options)
+    else:
+        ported = fv.port(value, options.to)
+        _show({**as_data(value), "port": ported} if options.json else f"{value}\n{ported}", options)
+    return _has_error(value.findings)
+
+
+def decode_command(options: Namespace) -> bool:
+    """Say what a number means: on one GPU, or with no --arch on every generation."""
+    text = str(_source("-")) if options.value == ["-"] else " ".join(options.value)
+    if not options.encoding:
+        uses = fv.scan(text, options.arch) if options.arch else ()
+        if not uses:
+            raise FlyvizError("Name the encoding with --as (see `flyviz list`), or give a line of code and --arch.")
+        if len(uses) == 1 and uses[0].value is not None and not uses[0].findings:
+            return _show_value(uses[0].value, options)
+        _show(uses, options)
+        return _has_error(each for use in uses for each in use.findings)
+    if options.arch:
+        return _show_value(fv.decode(options.encoding, text, options.arch, options.mode), options)
+    if options.to:
+        raise FlyvizError("--to needs --arch, the GPU that the value was written for.")
+    comparison = fv.decode(options.encoding, text, None, options.mode)
+    _show(comparison.svg() if options.svg else comparison.markdown() if options.markdown else comparison, options)
+    return False
+
+
+def encode_command(options: Namespace) -> bool:
+    """Build a value from its fields."""
+    from flyviz.syntax.values import field_value
+
+    words = [*options.words, *options.rest]
+    name = options.encoding or (words.pop(0) if words else "")
+    fields = {key: field_value(text) for key, text in _pairs(words).items() if key != "mode"}
+    return _show_value(
+        fv.encode(name, options.arch, mode=options.mode or _pairs(words).get("mode"), **fields), options
+    )
+
+
+def list_command(options: Namespace) -> bool:
+    """List the encodings by generation, or search their names and fields."""
+    from flyviz.views import catalogue
+
+    if options.words:
+        print(
+            "\n".join(
+                f"{name} {' '.join(fields)}".strip() for name, fields in fv.search(" ".join(options.words)).items()
+            )
+        )
+    else:
+        print(catalogue.markdown() if options.markdown else catalogue.availability_text())
+    return False
+
+
+def scan_command(options: Namespace) -> bool:
+    """Check the magic numbers in files or whole source trees."""
+    from flyviz.syntax.tree import Scanned, scan_tree
+    from flyviz.views import scans
+
+    gpu, there = (fv.target(name) if name else None for name in (options.arch, options.to))
+    files = list(scan_tree((Path(path) for path in options.paths if path != "-"), gpu, options.language))
+    if "-" in options.paths:
+        files.append(Scanned("<stdin>", fv.scan(_source("-"), gpu, language=options.language)))
+    if options.json:
+        _show([scans.record(file.path, use, there) for file in files for use in file.uses], options)
+    else:
+        for file in files:
+            sys.stdout.writelines(scans.editor_lines(file, there, options.all, options.quiet))
+    print(scans.tally(files), file=sys.stderr)
+    return any(_has_error(file.uses.findings) for file in files)
+
+
+def lower_command(options: Namespace) -> bool:
+    """Compile a snippet to ROCDL, LLVM IR and ISA."""
+    from flyviz.syntax.values import field_value
+    from flyviz.views.lowerings import error_text
+
+    arguments = {name: field_value(text) for name, text in _pairs(options.arg).items()}
+    archs = ",".join(options.arch or ["gfx942"]).split(",")
+    results = fv.lower_many(
+        _source(options.path), archs, language=options.language, arguments=arguments, timeout=options.timeout
+    )
+    good = [each for each in results.values() if isinstance(each, fv.Lowering)]
+    errors = [error_text(each) for each in results.values() if isinstance(each, fv.LoweringError)]
+    if not good:
+        raise FlyvizError("\n".join(dict.fromkeys(errors)))
+    if options.stage:
+        errors += [f"{each.arch}: {each.missing[options.stage]}" for each in good if options.stage in each.missing]
+        print("\n".join(getattr(each, options.stage) or "" for each in good))
+        sys.stderr.writelines(f"flyviz: {error}\n" for error in errors)
+    else:
+        _show(results if len(results) > 1 else good[0], options)
+    return bool(errors) or any(_has_error(each.findings) for each in good)
+
+
+def explain_command(options: Namespace) -> bool:
+    """Say what each wait in a kernel waits for."""
+    from flyviz.views.reports import review_page
+
+    report = fv.explain(read_standard_input() if options.path == "-" else Path(options.path), options.arch)
+    if options.html:
+        write_atomically(Path(options.html), review_page(report, Path(options.path).name))
+    _show(fv.diff(Path(options.against), report, options.arch) if options.against else report, options)
+    return _has_error(report.findings) or not report.complete
+
+
+def measure_command(options: Namespace) -> bool:
+    """Run a latency study on a GPU or on the model."""
+    from flyviz.bench.studies import sweep_from
+
+    for path in filter(None, (options.output, options.plot)):  # before the long run, not after it
+        if not Path(path).resolve().parent.is_dir() or Path(path).is_dir():
+            raise FlyvizError(f"Cannot write {path}: its folder does not exist, or it is a folder.")
+    if options.plot and Path(options.plot).suffix.lower() not in (".pdf", ".svg", ".png"):
+        raise FlyvizError("--plot takes a file ending in .pdf, .svg or .png.")
+    sweeps: dict[str, Any] = {name: sweep_from(name, text) for name, text in _pairs(options.set).items()}
+    try:
+        study = fv.measure(options.name, options.device, seed=options.seed, **sweeps)
+    except FlyvizError as error:
+        if not (study := getattr(error, "study", None)):
+            raise
+        print(f"flyviz: {error}", file=sys.stderr)
+    print(study.to_json() if options.json else study)
+    if options.output:
+        study.save(options.output)
+    if options.plot:
+        study.plot().savefig(options.plot, dpi=200)
+    return not study.complete
+
+
+def doctor_command(options: Namespace) -> bool:
+    """Say what this machine has for each job, and how to get what it lacks."""
+    from flyviz.bench.doctor import doctor
+
+    checks = doctor()
+    lines = (f"{'ok     ' if each.ok else 'missing'}  {each.subject}: {each.detail}" for each in checks)
+    _show([each._asdict() for each in checks] if options.json else "\n".join(lines), options)
+    return False
+
+
+def lab_command(options: Namespace) -> bool:
+    """Start JupyterLab on your own copy of the notebooks."""
+    from flyviz.course.lab import start
+
+    start(Path(options.folder), options.rest)
+
+
+def export_command(options: Namespace) -> bool:
+    """Write the course and an atlas of every layout as static HTML."""
+    from flyviz.course.export import export
+
+    print(export(Path(options.folder)))
+    return False

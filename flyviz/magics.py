@@ -1,0 +1,17 @@
+"""`%%lower gfx942 gfx1201`. Importing flyviz in IPython registers it."""
+
+from typing import Any
+
+import flyviz as fv
+
+
+def lower(line: str, cell: str) -> Any:
+    """Lowers the cell for the targets named after %%lower. Add --live for an Explorer that follows your typing."""
+    archs = [word for word in line.replace(",", " ").split() if word != "--live"] or ["gfx942"]
+    if "--live" in line.split():
+        return fv.Explorer(cell, archs)
+    return fv.lower(cell, archs[0]) if len(archs) == 1 else fv.lower_many(cell, archs)
+
+
+def register(shell: Any) -> None:
+    shell.register_magic_function(lower, "cell")

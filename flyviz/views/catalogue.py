@@ -1,0 +1,95 @@
+"""The whole catalogue: as a table by architecture, as an atlas of pictures, and as the manual's page."""
+
+from html import escape
+
+from flyviz.bits import Layout
+from flyviz.encodings.catalogue import FAMILIES
+from flyviz.encodings.table import Encoding
+from flyviz.targets import GENERATIONS, Generation, Target, describe
+from flyviz.views import diagram, look, values
+
+KEY = "Equal letters in a row share a layout; – is absent, and ? unknown."
+_HEADS = ("Encoding", *(gpu.name for gpu in GENERATIONS.values()))
+
+
+def _mark(kind: Encoding, gpu: Target) -> str:
+    if gpu.generation not in kind.on:
+        return "–" if kind.instead(gpu) else "?"
+    distinct = list(dict.fromkeys(kind.layout(each) for each in GENERATIONS.values() if each.generation in kind.on))
+    return chr(ord("A") + distinct.index(kind.layout(gpu)))
+
+
+def _marks() -> list[list[str]]:
+    return [
+        [kind.name, *(_mark(kind, gpu) for gpu in GENERATIONS.values())]
+        for family in FAMILIES.values()
+        for kind in family
+    ]
+
+
+def availability_text() -> str:
+    return f"{look.text_table([_HEADS, *_marks()])}\n{KEY}"
+
+
+def availability_buttons() -> str:
+    rows = (
+        [
+            look.code(name),
+            *(
+                look.button(mark, "show", encoding=name, arch=gpu) if mark.isalpha() else mark
+                for mark, gpu in zip(marks, _HEADS[1:], strict=True)
+            ),
+        ]
+        for name, *marks in _marks()
+    )
+    return f'<p class="fv-dim">{KEY}</p>{look.table(_HEADS, rows)}'
+
+
+def _where(on: Generation, layout: Layout) -> str:
+    return describe(on) + (f", mode {layout.mode}" if layout.mode else "")
+
+
+def atlas() -> str:
+    parts = ["<h1>Atlas of encodings</h1>", f"<p>{KEY}</p>"]
+    parts.append(look.table(_HEADS, ([f'<a href="#{name}">{name}</a>', *marks] for name, *marks in _marks())))
+    for family, kinds in FAMILIES.items():
+        parts.append(f"<h2>{family}</h2>")
+        for kind in kinds:
+            parts.append(f'<h3 id="{kind.name}">{kind.name}</h3>')
+            parts += (
+                f"<h4>{escape(_where(on, each))}</h4>{diagram.whole(each)}{values.provenance(each)}"
+                for on, each in kind.layouts
+            )
+    return look.page("flyviz atlas", "".join(parts))
+
+
+def _markdown_entry(kind: Encoding) -> str:
+    """One column of bit positions for each distinct arrangement."""
+    columns: dict[tuple[tuple[str, str], ...], tuple[Generation, Layout]] = {}
+    for on, layout in kind.layouts:
+        same, first = columns.get(key := tuple((f.name, f.bits) for f in layout.fields), (on, layout))
+        columns[key] = same | on, first
+    meanings = {each.name: each.meaning for _, layout in reversed(columns.values()) for each in layout.fields}
+    rows = [["Field", *(_where(*column) for column in columns.values()), "Meaning"]]
+    rows += [
+        [name, *(dict(key).get(name, "") for key in columns), meanings[name]]
+        for name in diagram.tags(c[1] for c in columns.values())
+    ]
+    notes = "\n".join(dict.fromkeys(f"- {note}" for _, layout in kind.layouts for note in layout.notes))
+    sources = "; ".join(dict.fromkeys(source for _, layout in kind.layouts for source in layout.source.split("; ")))
+    return "\n\n".join(
+        filter(
+            None, [f"### {kind.name}", f"{kind.title}.", look.markdown_table(rows), notes, f"Sources: {sources}."]
+        )
+    )
+
+
+def markdown() -> str:
+    parts = [
+        "# Encodings",
+        "Generated from the tables by `make docs`. A split field lists its pieces from the least significant up.",
+    ]
+    parts += [KEY, look.markdown_table([list(_HEADS), *_marks()])]
+    for family, kinds in FAMILIES.items():
+        parts += [f"## {family}", *map(_markdown_entry, kinds)]
+    return "\n\n".join(parts)

@@ -1,0 +1,50 @@
+"""Coloured lines of code, in chunks that a browser lays out only when they come into view."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from html import escape
+
+from flyviz.bits import Value
+from flyviz.syntax.tokens import KINDS, PATTERNS
+from flyviz.views import look
+
+ROW_HEIGHT = 18
+CHUNK = 100
+_MAX_COLUMNS = 400
+_LEXERS = {language: re.compile(pattern) for language, pattern in PATTERNS.items()}
+
+
+@lru_cache(maxsize=1 << 15)
+def coloured(text: str, language: str) -> str:
+    parts = _LEXERS[language].split(text[:_MAX_COLUMNS] + "…" * (len(text) > _MAX_COLUMNS))
+    kinds = ("", *KINDS)
+    return "".join(
+        f'<i class="fv-{kinds[n % 6]}">{escape(part)}</i>' if n % 6 else escape(part)
+        for n, part in enumerate(parts)
+        if part
+    )
+
+
+def magic(html: str, value: Value, **more: object) -> str:
+    """A number as a link to its bits."""
+    does = look.action("bits", encoding=value.encoding, bits=value.hex, arch=value.arch, mode=value.mode, **more)
+    return f'<a class="fv-magic" tabindex="0" role="button" title="{escape(value.sentence)}" {does}>{html}</a>'
+
+
+def row(number: object, html: str, classes: str = "", more: str = "", counter: str = "", remark: str = "") -> str:
+    colour = f' style="--c:{look.COUNTER_COLOURS[counter]}"' if counter else ""
+    return f'<div class="fv-row {classes}" {more}><u{colour}>{number}</u>{html}{remark and f"<small>{escape(remark)}</small>"}</div>'
+
+
+def chunks(rows: Sequence[str], lazy: bool, backdrop: Callable[[int], str] = lambda _: "") -> str:
+    """A lazy chunk holds its rows in a comment, until a widget's script sees it scroll near."""
+    parts = []
+    for start in range(0, len(rows), CHUNK):
+        part = rows[start : start + CHUNK]
+        html = backdrop(start) + "".join(part)
+        waits = lazy and len(rows) > CHUNK
+        parts.append(
+            f'<div class="fv-chunk" style="height:{ROW_HEIGHT * len(part)}px"{" data-lazy" * waits}>{f"<!--{html}-->" if waits else html}</div>'
+        )
+    return "".join(parts)

@@ -1,0 +1,130 @@
+"""What every view shares: colours, the stylesheet, and small pieces of HTML. All text from users is escaped here."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from html import escape
+from pathlib import Path
+
+from flyviz.findings import Finding
+
+# After Okabe and Ito's palette for colour-blind readers, with tones that hold on white and on black.
+BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, GREY = PALETTE = (
+    "#2a86d1", "#e69f00", "#00a778", "#cc79a7", "#56b4e9", "#d55e00", "#b8a800", "#8c8c9e",
+)  # fmt: skip
+COUNTER_COLOURS = {
+    **dict.fromkeys(("vmcnt", "loadcnt"), BLUE),
+    **dict.fromkeys(("lgkmcnt", "dscnt"), ORANGE),
+    **dict.fromkeys(("vscnt", "storecnt"), GREEN),
+    **dict.fromkeys(("asynccnt", "samplecnt"), SKY),
+    **dict.fromkeys(("tensorcnt", "bvhcnt"), RED),
+    "kmcnt": PINK,
+    "expcnt": YELLOW,
+    "xcnt": GREY,
+}
+INK, PAPER = "var(--jp-ui-font-color1,#1c1c1c)", "var(--jp-layout-color1,#fff)"
+MAX_FINDINGS = 50
+_SIGNS = {"error": "✖", "warning": "▲", "note": "●"}
+
+
+@cache
+def stylesheet() -> str:
+    return Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+
+
+def standalone(body: str) -> str:
+    """A view that needs nothing from the page round it."""
+    return f'<style>{stylesheet()}</style><div class="fv">{body}</div>'
+
+
+def page(title: str, body: str) -> str:
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f'<title>{escape(title)}</title><style>{stylesheet()}</style><body class="fv-page"><div class="fv">{body}</div></html>\n'
+    )
+
+
+def action(do: str, **data: object) -> str:
+    """The attributes through which an element calls its widget's `on_<do>`."""
+    return f'data-do="{do}"' + "".join(
+        f' data-{key}="{escape(str(value))}"' for key, value in data.items() if value is not None
+    )
+
+
+def button(label: str, do: str, pressed: bool | None = None, **data: object) -> str:
+    state = "" if pressed is None else f' aria-pressed="{str(pressed).lower()}"'
+    return f'<button type="button" {action(do, **data)}{state}>{escape(label)}</button>'
+
+
+def prose(text: str) -> str:
+    """Escaped text, with `backticks` as code."""
+    parts = escape(text).split("`")
+    if len(parts) % 2 == 0:
+        return "`".join(parts)
+    return "".join(f"<code>{part}</code>" if n % 2 else part for n, part in enumerate(parts))
+
+
+def message(severity: str, html: str) -> str:
+    return f'<div class="fv-finding fv-{severity}"><b>{_SIGNS[severity]} {severity}</b><span>{html}</span></div>'
+
+
+def findings(found: Iterable[Finding], links: bool = False, most: int = MAX_FINDINGS) -> str:
+    """The gravest first. With `links`, a line number calls the widget's `on_line`."""
+    ordered = sorted(found, key=lambda each: list(_SIGNS).index(each.severity))
+    parts = []
+    for each in ordered[:most]:
+        place = (
+            ""
+            if not each.line
+            else f"{button(f'line {each.line}', 'line', line=each.line)} "
+            if links
+            else f"Line {each.line}: "
+        )
+        parts.append(message(each.severity, place + prose(each.message)))
+    return "".join(parts) + f'<p class="fv-dim">and {len(ordered) - most:,} more</p>' * (len(ordered) > most)
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Cells are HTML."""
+    body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
+    return f'<div class="fv-scroll"><table><tr>{"".join(f"<th>{escape(head)}</th>" for head in heads)}</tr>{body}</table></div>'
+
+
+def text_table(rows: Sequence[Sequence[object]], indent: str = "") -> str:
+    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    ruled = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in ruled)
+
+
+def folded(summary: str, html: str, is_open: bool = False) -> str:
+    return f'<details data-fold="{escape(summary)}"{" open" * is_open}><summary>{escape(summary)}</summary>{html}</details>'
+
+
+def code(text: object) -> str:
+    return f"<code>{escape(str(text))}</code>"
+
+
+def counter_chip(counter: str, label: str = "") -> str:
+    return f'<span class="fv-chip" style="--c:{COUNTER_COLOURS[counter]}">{escape(label or counter)}</span>'
+
+
+def svg(width: float, height: float, body: str, title: str) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="fv-svg" viewBox="0 0 {width:g} {height:g}" width="{width:g}" '
+        f'height="{height:g}" role="group" aria-label="{escape(title)}" font-family="Menlo,Consolas,DejaVu Sans Mono,monospace" '
+        f'font-size="11" style="fill:{INK};background:{PAPER}">{body}</svg>'
+    )
+
+
+def svg_text(x: float, y: float, text: object, more: str = "") -> str:
+    return f'<text x="{x:g}" y="{y:g}" {more}>{escape(str(text))}</text>'
+
+
+def svg_box(
+    x: float, y: float, width: float, height: float, colour: str, opacity: float = 0.22, more: str = ""
+) -> str:
+    return f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" fill="{colour}" fill-opacity="{opacity}" stroke="{colour}" {more}/>'

@@ -1,0 +1,220 @@
+"""Views of a snippet's stages, for one target or several side by side."""
+
+import re
+from collections.abc import Mapping, Sequence
+from html import escape
+from itertools import groupby
+from typing import Any
+
+from flyviz.findings import LoweringError
+from flyviz.lowering.results import STAGES, Lowering, Lowerings
+from flyviz.shown import as_data, as_html, as_text
+from flyviz.syntax.scanning import Use, scan
+from flyviz.views import code, look, timeline
+from flyviz.waits.explaining import explain
+from flyviz.waits.report import Report
+
+Results = Mapping[str, Lowering | LoweringError]
+DEFAULT_STAGES = ("rocdl", "llvm", "isa")
+_LANGUAGES = {"rocdl": "mlir", "llvm": "llvm", "optimized": "llvm", "isa": "asm"}
+_LLVM_NOISE = r"$|; (?:Module|Function)|source_f|target |attributes |declare |!|.*(?:insert|extract)value "
+_BOILERPLATE = {
+    "rocdl": re.compile(
+        r"gpu\.module|\}$|.*llvm\.(?:(?:insert|extract)value|mlir\.(?:poison|undef)|mlir\.constant\(\d+ : index)"
+    ),
+    "llvm": re.compile(_LLVM_NOISE),
+    "optimized": re.compile(_LLVM_NOISE),
+    "isa": re.compile(r"(?!\t+[a-z]\w*_|\t+exp|[\w$]+:$|\.L(?!func|tmp)\w+:)"),
+}
+_NAMES = re.compile(r"%[\w.]+|\b[vsa](?:\d+|\[\d+:\d+\])|#\d+")
+_SHORTEST_FOLD = 2
+_CHANGES_SHOWN = 40
+
+
+def _shapes(lowering: Lowering, stage: str) -> list[str]:
+    """Each line without its register or value numbers, which differ for no reason of interest."""
+    return _NAMES.sub("", lowering.panes[stage].text).split("\n")
+
+
+def _linked(text: str, language: str, uses: Sequence[Use], line: int | None) -> str:
+    parts, done = [], 0
+    for use in uses:
+        start = use.column - 1
+        if use.value is not None and start >= done:
+            end = min(start + len(use.text), len(text))
+            parts += (
+                code.coloured(text[done:start], language),
+                code.magic(code.coloured(text[start:end], language), use.value, line=line),
+            )
+            done = end
+    return "".join(parts) + code.coloured(text[done:], language)
+
+
+def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Report | None, lazy: bool) -> str:
+    pane, language = lowering.panes[stage], _LANGUAGES[stage]
+    uses = {
+        line: list(same)
+        for line, same in groupby(scan(pane.text, lowering.arch, language=language), lambda use: use.line)
+    }
+    waits = {wait.line: wait for wait in report.waits} if report else {}
+    code_lines = zip(report.listing.lines, report.listing.instructions, strict=True) if report else ()
+    counters = {line: each.event.counters[0] for line, each in code_lines if each.event and each.event.counters}
+    shapes = _shapes(lowering, stage) if shared is not None else []
+    parts = []
+    numbered = enumerate(pane.lines(), 1)
+    for is_boilerplate, run in groupby(numbered, lambda entry: bool(_BOILERPLATE[stage].match(entry[1][0]))):
+        rows = []
+        for line, (text, origin) in run:
+            html = _linked(text, language, uses.get(line, ()), line if report else None)
+            differs = shared is not None and not is_boilerplate and shapes[line - 1] not in shared
+            said = timeline.remark(waits[line]) if line in waits else ""
+            rows.append(
+                code.row(
+                    line,
+                    html,
+                    "fv-differs" * differs,
+                    f'data-from="{origin}"' * bool(origin),
+                    counters.get(line, ""),
+                    said,
+                )
+            )
+        if is_boilerplate and len(rows) >= _SHORTEST_FOLD:
+            parts.append(f"<details><summary>{len(rows)} lines</summary>{code.chunks(rows, lazy)}</details>")
+        else:
+            parts.append(code.chunks(rows, lazy))
+    return f'<div class="fv-code" data-pane="{stage} {lowering.arch}" tabindex="0">{"".join(parts)}</div>'
+
+
+def error_text(error: LoweringError) -> str:
+    return f"{f'Line {error.line}: ' if error.line else ''}{error}"
+
+
+def _cell(arch: str, results: Results, stage: str, lazy: bool) -> str:
+    result, good = (
+        results[arch],
+        [each for each in results.values() if isinstance(each, Lowering) and stage in each.panes],
+    )
+    if isinstance(result, LoweringError):
+        body = look.message("error", look.prose(error_text(result)))
+    elif stage not in result.panes:
+        body = f'<p class="fv-dim">Missing: {escape(result.missing[stage])}.</p>'
+    else:
+        shared = set.intersection(*(set(_shapes(each, stage)) for each in good)) if len(good) > 1 else None
+        body = _pane(result, stage, shared, explain(result) if stage == "isa" else None, lazy)
+    return f"<div><h4>{STAGES[stage]} <span class='fv-dim'>{escape(arch)}</span></h4>{body}</div>"
+
+
+def _resources(lowering: Lowering) -> list[tuple[object, ...]]:
+    return [
+        (lowering.arch, r.name, r.vgprs, r.agprs, r.sgprs, r.lds_bytes, r.scratch_bytes, r.spills)
+        for r in lowering.resources
+    ]
+
+
+def _changes(lowering: Lowering) -> list[tuple[object, ...]]:
+    ordered = sorted(lowering.waits, key=lambda each: each.verdict == "added")
+    return [(lowering.arch, each.line, each.asked or "–", each.emitted or "–", each.verdict) for each in ordered]
+
+
+_RESOURCE_HEADS = ("Target", "Function", "VGPRs", "AGPRs", "SGPRs", "LDS bytes", "Scratch bytes", "Spills")
+_CHANGE_HEADS = ("Target", "Line", "Asked", "Emitted", "The compiler")
+_VERDICT_COLOURS = {
+    "weakened": look.RED,
+    "dropped": look.RED,
+    "tightened": look.ORANGE,
+    "merged": look.SKY,
+    "kept": look.GREEN,
+}
+
+
+def panes(results: Results, stages: Sequence[str] = DEFAULT_STAGES, lazy: bool = False) -> str:
+    """One target's stages side by side; or for several targets, a row of them for each stage, the last stage first."""
+    if len(results) == 1:
+        ((arch, result),) = results.items()
+        made = [
+            stage
+            for stage in stages
+            if not (isinstance(result, Lowering) and result.language == "llvm" and stage == "rocdl")
+        ]
+        grid = [[(arch, stage) for stage in made]]
+    else:
+        grid = [[(arch, stage) for arch in results] for stage in reversed(stages)]
+    return "".join(
+        f'<div class="fv-columns">{"".join(_cell(arch, results, stage, lazy) for arch, stage in row)}</div>'
+        for row in grid
+    )
+
+
+def tables(results: Results) -> str:
+    good = [each for each in results.values() if isinstance(each, Lowering)]
+    changes = [row for each in good for row in _changes(each)[:_CHANGES_SHOWN]]
+    waits = (
+        (
+            escape(str(arch)),
+            str(line or ""),
+            look.code(asked),
+            look.code(emitted),
+            f'<span class="fv-chip" style="--c:{_VERDICT_COLOURS.get(str(verdict), look.GREY)}">{verdict}</span>',
+        )
+        for arch, line, asked, emitted, verdict in changes
+    )
+    used = (
+        [escape("?" if cell is None else str(cell)) for cell in row] for each in good for row in _resources(each)
+    )
+    hidden = sum(len(each.waits) for each in good) - len(changes)
+    return (
+        look.findings(dict.fromkeys(finding for each in good for finding in each.findings))
+        + look.folded(
+            "Waits: asked and emitted",
+            look.table(_CHANGE_HEADS, waits) + f"<p>and {hidden:,} more, in .waits</p>" * bool(hidden),
+            True,
+        )
+        * bool(changes)
+        + look.table(_RESOURCE_HEADS, used)
+        + "".join(f'<p class="fv-dim">Compiled by {escape(name)}.</p>' for name in {each.compiler for each in good})
+    )
+
+
+def code_only(isa: str) -> str:
+    return "\n".join(line for line in isa.split("\n") if not _BOILERPLATE["isa"].match(line))
+
+
+@as_text.register
+def _(lowering: Lowering) -> str:
+    waits = look.text_table([_CHANGE_HEADS, *_changes(lowering)]) if lowering.waits else ""
+    parts = (
+        code_only(lowering.isa),
+        waits,
+        look.text_table([_RESOURCE_HEADS, *_resources(lowering)]),
+        "\n".join(map(str, lowering.findings)),
+    )
+    return "\n\n".join([f"; {lowering.arch}, by {lowering.compiler}", *filter(None, parts)])
+
+
+@as_text.register
+def _(results: Lowerings) -> str:
+    return "\n\n".join(
+        f"; {arch}: error: {error_text(each)}" if isinstance(each, LoweringError) else as_text(each)
+        for arch, each in results.items()
+    )
+
+
+@as_html.register
+def _(lowering: Lowering) -> str:
+    return as_html(Lowerings({lowering.arch: lowering}))
+
+
+@as_html.register
+def _(results: Lowerings) -> str:
+    return look.standalone(panes(results, DEFAULT_STAGES if len(results) == 1 else ["isa"]) + tables(results))
+
+
+@as_data.register
+def _(lowering: Lowering) -> dict[str, Any]:
+    names = ("arch", "language", "compiler", *STAGES, "missing", "resources", "waits", "findings")
+    return {name: as_data(getattr(lowering, name)) for name in names}
+
+
+@as_data.register
+def _(error: LoweringError) -> dict[str, Any]:
+    return {"error": str(error), "line": error.line}

@@ -1,0 +1,207 @@
+"""Views of a report on waits, and of the changes between two."""
+
+from collections import Counter
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+from flyviz.encodings.counters import spelled
+from flyviz.findings import FlyvizError, listed
+from flyviz.shown import as_html, as_plot, as_text
+from flyviz.views import diagram, look, values
+from flyviz.views.timeline import Chart
+from flyviz.waits.advice import lines_in_words
+from flyviz.waits.builds import Changes, Side
+from flyviz.waits.report import InFlight, Report, Wait
+
+_QUEUE_SHOWN = 24
+
+
+def verdict(report: Report) -> str:
+    errors = Counter(each.severity for each in report.findings)["error"]
+    counted = {"kernel": len(report.kernels), "loop": len(report.loops), "wait": len(report.waits), "error": errors}
+    words = ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in counted.items())
+    return (
+        f"{report.arch}: {words}."
+        + " INCOMPLETE: parts could not be followed, so this is not a clean result." * (not report.complete)
+    )
+
+
+def _lines(lines: Iterable[int]) -> str:
+    return lines_in_words(lines) if lines else "nothing"
+
+
+def _loosest(report: Report, wait: Wait) -> str:
+    most = report.flow.capacities if report.flow else {}
+    return (
+        spelled({counter: count for counter, count in wait.loosest.items() if count != most.get(counter)})
+        or "no wait"
+    )
+
+
+def facts(report: Report, wait: Wait) -> list[tuple[str, str]]:
+    found = [("retires", _lines(wait.retires)), ("leaves in flight", _lines(wait.pending))]
+    found += [("needed by", _lines(wait.needed_by))] * bool(wait.needed_by)
+    found += [("could be", _loosest(report, wait))] * (wait.loosest != wait.limits)
+    found += [("measured stall", f"{wait.stall:,} cycles in {wait.hits:,} hits")] if wait.hits else []
+    return found + [("source", wait.source or "")] * bool(wait.source)
+
+
+@as_text.register
+def _(report: Report) -> str:
+    entries = [(kernel.first, f"\n{kernel.name}") for kernel in report.kernels]
+    entries += [
+        (w.line, f"{w.line:>6}  {w.text}\n{' ' * 10}" + "; ".join(" ".join(f) for f in facts(report, w)))
+        for w in report.waits
+    ]
+    entries += [
+        (b.line, f"{b.line:>6}  {b.text}\n{' ' * 10}LDS and copies pending: {_lines(b.pending)}")
+        for b in report.barriers
+    ]
+    listing = [text for _, text in sorted(entries, key=lambda entry: entry[0])]
+    return "\n".join([*listing, "", *map(str, report.findings), verdict(report)]).strip()
+
+
+def _entry(each: InFlight, counter: str, gone: bool) -> str:
+    ages = (
+        "any order"
+        if not each.ages
+        else f"{min(each.ages)}" + f"–{max(each.ages)}" * (len(each.ages) > 1) + " newer"
+    )
+    name = escape(f"{each.line} {each.text.partition(' ')[0]}")
+    label = f"<s>{name}</s> ✓" if gone else name
+    style = f"--c:{look.GREY if gone else look.COUNTER_COLOURS[counter]};margin:1px"
+    return f'<span class="fv-chip" style="{style}" title="{escape(each.text)} ({ages})">{label}</span>'
+
+
+def queues(report: Report, line: int, wait: Wait | None) -> str:
+    """Each counter's queue, oldest first. At a wait it is the queue that the wait meets, with what it retires struck out."""
+    held = report.queues(line, before=wait is not None)
+    rows = []
+    for counter, queue in held.items():
+        retired = set(wait.retires) if wait and counter in wait.limits else set()
+        entries = [_entry(each, counter, each.line in retired) for each in queue[-_QUEUE_SHOWN:]]
+        limit = f"≤ {wait.limits[counter]}" if wait and counter in wait.limits else ""
+        older = f"{len(queue) - _QUEUE_SHOWN} older, " * (len(queue) > _QUEUE_SHOWN)
+        rows.append((look.counter_chip(counter, f"{counter} {limit}".strip()), older + "".join(entries)))
+    return (
+        look.table(("Counter", "In flight, oldest first"), rows)
+        if rows
+        else '<p class="fv-dim">Nothing is in flight.</p>'
+    )
+
+
+def at_line(report: Report, line: int) -> str:
+    """The whiteboard at one instruction."""
+    index, wait = report.index_at(line), report.wait_at(line)
+    each = report.listing.instructions[index]
+    heading = f"<h4>Line {report.listing.lines[index]}: {look.code(each.text)}</h4>"
+    said = (
+        "".join(f"<p><b>{name.capitalize()}:</b> {escape(text)}</p>" for name, text in facts(report, wait))
+        if wait
+        else ""
+    )
+    bits = "" if each.value is None else values.sentence(each.value) + diagram.bits_only(each.value)
+    return (
+        heading
+        + look.findings(f for f in report.findings if f.line == line)
+        + queues(report, line, wait)
+        + said
+        + bits
+    )
+
+
+def summary(report: Report, links: bool = False) -> str:
+    grave = [each for each in report.findings if each.severity != "note"]
+    notes = [each for each in report.findings if each.severity == "note"]
+    assumed = "".join(f"<p>{escape(line)}</p>" for line in report.assumptions)
+    more = look.folded(
+        f"{len(notes):,} note{'s' * (len(notes) != 1)}, and what is assumed",
+        look.findings(notes, links, 200) + assumed,
+    )
+    return f'<p class="fv-sentence">{escape(verdict(report))}</p>{look.findings(grave, links, 5 if links else 200)}{more}'
+
+
+@as_html.register
+def _(report: Report) -> str:
+    loop = report.hottest
+    return look.standalone(summary(report) + Chart(report).html(around=report.index_at(loop.first) if loop else 0))
+
+
+def review_page(report: Report, name: str) -> str:
+    """One page with no script and no outside file, to attach to a review."""
+    distinct = {
+        (wait.value.encoding, wait.value.bits): wait.value for wait in report.waits if wait.value is not None
+    }
+    rows = (
+        (
+            f'<a href="#L{wait.line}">{wait.line}</a>',
+            look.code(wait.text)
+            if wait.value is None
+            else f'<a href="#{wait.value.encoding}-{wait.value.bits}">{look.code(wait.text)}</a>',
+            "<br>".join(f"{key} {escape(text)}" for key, text in facts(report, wait)),
+        )
+        for wait in report.waits
+    )
+    bits = "".join(
+        f'<div id="{key}-{number}">{diagram.whole(value.layout, value)}</div>'
+        for (key, number), value in distinct.items()
+    )
+    stalls = f"<h2>Stalls</h2>{as_plot(report).html()}" if any(wait.stall for wait in report.waits) else ""
+    body = f"<h1>{escape(name)}</h1>{summary(report)}{Chart(report).html()}{stalls}<h2>Waits</h2>"
+    return look.page(
+        f"Waits in {name}", body + look.table(("Line", "Wait", "What it does"), rows) + f"<h2>Their bits</h2>{bits}"
+    )
+
+
+@as_plot.register
+def _(report: Report, top: int = 12) -> Any:
+    from flyviz.views import plots  # matplotlib takes half a second to load
+
+    ranked = sorted((wait for wait in report.waits if wait.stall), key=lambda wait: -(wait.stall or 0))[:top]
+    if not ranked:
+        raise FlyvizError("There are no measured stalls to plot: explain a rocprofv3 --att trace.")
+    mnemonics = [
+        Counter(report.listing.instructions[report.index_at(line)].mnemonic for line in wait.retires)
+        for wait in ranked
+    ]
+    behind = [
+        listed(f"{count} {name}" for name, count in each.most_common(2)) + ", …" * (len(each) > 2)
+        for each in mnemonics
+    ]
+    return plots.stalls(ranked, behind, report.arch)
+
+
+def _side(side: Side | None) -> str:
+    if side is None:
+        return "absent"
+    depth = ", ".join(f"{count} on {counter}" for counter, count in side.depth.items())
+    return f"{'; '.join(side.waits) or 'no waits'}{f' [at most {depth} in flight]' * bool(depth)}"
+
+
+def _changes_verdict(changes: Changes) -> str:
+    count = sum(loop.changed for loop in changes.loops)
+    return (
+        f"{count or 'None'} of {len(changes.loops)} regions changed."
+        + " INCOMPLETE: parts could not be followed." * (not changes.complete)
+    )
+
+
+@as_text.register
+def _(changes: Changes) -> str:
+    blocks = [
+        f"{loop.name}\n  - {_side(loop.before)}\n  + {_side(loop.after)}" for loop in changes.loops if loop.changed
+    ]
+    return "\n".join([*blocks, _changes_verdict(changes)])
+
+
+@as_html.register
+def _(changes: Changes) -> str:
+    rows = (
+        (escape(loop.name), look.code(_side(loop.before)), look.code(_side(loop.after)))
+        for loop in changes.loops
+        if loop.changed
+    )
+    return look.standalone(
+        f'<p class="fv-sentence">{_changes_verdict(changes)}</p>' + look.table(("Where", "Before", "After"), rows)
+    )

@@ -1,0 +1,119 @@
+"""Views of what `scan` finds."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import Any
+
+from flyviz.findings import Finding, FlyvizError
+from flyviz.shown import as_data, as_html, as_text
+from flyviz.syntax.scanning import Scan, Use
+from flyviz.syntax.tree import Scanned
+from flyviz.syntax.values import Port, port
+from flyviz.targets import Target
+from flyviz.views import look, values
+
+_CARDS = 3
+_ROWS = 500
+
+
+def excerpt(use: Use) -> str:
+    text = " ".join(use.text.split())
+    return text if len(text) <= 70 else f"{text[:69]}…"
+
+
+@as_text.register
+def _(use: Use) -> str:
+    meaning = (
+        []
+        if use.value is None
+        else [f"  {use.encoding} {use.value.hex} (read as {use.reading}): {use.value.sentence}"]
+    )
+    return "\n".join(
+        [
+            f"{use.line}:{use.column}: {excerpt(use)}",
+            *meaning,
+            *(f"  {f.severity}: {f.message}" for f in use.findings),
+        ]
+    )
+
+
+@as_text.register
+def _(scan: Scan) -> str:
+    return "\n".join(map(as_text, scan)) or "No magic numbers found."
+
+
+def _card(use: Use) -> str:
+    heading = f"<h4>Line {use.line}: {look.code(excerpt(use))}</h4>"
+    if use.value is None:
+        return heading + look.findings(use.findings)
+    return f'{heading}<p class="fv-dim">Read as {escape(use.reading)}.</p>{values.card(use.value, use.findings)}'
+
+
+@as_html.register
+def _(use: Use) -> str:
+    return look.standalone(_card(use))
+
+
+@as_html.register
+def _(scan: Scan) -> str:
+    if len(scan) <= _CARDS:
+        return look.standalone("".join(map(_card, scan)) or "No magic numbers found.")
+    rows = (
+        (
+            str(use.line),
+            look.code(excerpt(use)),
+            "" if use.value is None else escape(use.value.sentence),
+            escape(use.reading),
+        )
+        for use in scan[:_ROWS]
+    )
+    more = f"<p>and {len(scan) - _ROWS:,} more</p>" * (len(scan) > _ROWS)
+    return look.standalone(
+        look.table(("Line", "Code", "It means", "Read as"), rows) + more + look.findings(scan.findings)
+    )
+
+
+def _ported(use: Use, there: Target | None) -> Port | FlyvizError | None:
+    try:
+        return port(use, there) if there and use.value is not None else None
+    except FlyvizError as refusal:
+        return refusal
+
+
+def record(path: str, use: Use, there: Target | None) -> dict[str, Any]:
+    ported = _ported(use, there)
+    return {
+        "file": path,
+        **as_data(use),
+        "port": {"error": str(ported)} if isinstance(ported, FlyvizError) else as_data(ported),
+    }
+
+
+def editor_lines(file: Scanned, there: Target | None, everything: bool, quiet: bool) -> Iterator[str]:
+    """`file:line:column: severity: message`, as compilers print it."""
+    if file.skipped and not quiet:
+        yield f"{file.path}:1:1: note: Not scanned: {file.skipped.rstrip('.')}. [skipped]\n"
+    for use in file.uses:
+        said = list(use.findings)
+        if everything and use.value is not None:
+            said.append(
+                Finding("note", use.encoding, f"{use.value.hex}, read as {use.reading}: {use.value.sentence}")
+            )
+        ported = _ported(use, there)
+        if isinstance(ported, FlyvizError):
+            said.append(Finding("warning", "port", str(ported)))
+        elif ported and not ported.unchanged:
+            code = " / ".join(values.ported_code(ported).split("\n"))
+            reasons = "".join(f" {each.message}" for each in ported.findings)
+            said.append(Finding("warning", "port", f"On {there} write `{code}`.{reasons}"))
+        for each in said:
+            if not (quiet and each.severity == "note"):
+                yield f"{file.path}:{use.line}:{use.column}: {each.severity}: {each.message} [{each.kind}]\n"
+
+
+def tally(files: Sequence[Scanned]) -> str:
+    severities = Counter(each.severity for file in files for each in file.uses.findings)
+    skipped = sum(bool(file.skipped) for file in files)
+    counts = ", ".join(f"{severities[name]} {name}s" for name in ("error", "warning", "note"))
+    return f"{sum(len(file.uses) for file in files)} uses in {len(files) - skipped} files ({skipped} skipped): {counts}"

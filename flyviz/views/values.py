@@ -1,0 +1,230 @@
+"""Views of values, layouts, comparisons, ports and TDM descriptors."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+from typing import Any
+
+from flyviz.bits import Field, Layout, Value
+from flyviz.encodings.catalogue import ENCODINGS, Comparison
+from flyviz.encodings.lanes import lane_sources
+from flyviz.encodings.tdm_builder import TdmDescriptor, decode_tdm
+from flyviz.findings import Finding
+from flyviz.shown import as_data, as_html, as_markdown, as_svg, as_text
+from flyviz.syntax.values import Port
+from flyviz.targets import describe
+from flyviz.views import diagram, look, pictures
+
+_HEADS = ("Field", "Bits", "Raw", "Reads as", "Meaning")
+
+
+def _field_rows(value: Value) -> list[tuple[str, str, str, str, str]]:
+    return [
+        (each.name, each.bits, diagram.raw_text(each, raw := each.read(value.bits)), each.says(raw), each.meaning)
+        for each in diagram.high_first(value.layout)
+    ]
+
+
+def _text_body(value: Value) -> list[str]:
+    remarks = [*map(str, value.findings), *(f"about: {note}" for note in value.layout.notes)]
+    return [value.sentence, look.text_table(_field_rows(value), "  "), *remarks]
+
+
+@as_text.register
+def _(value: Value) -> str:
+    return "\n".join([diagram.title(value), *_text_body(value)])
+
+
+@as_markdown.register
+def _(value: Value) -> str:
+    table = look.markdown_table([_HEADS, *_field_rows(value)])
+    remarks = [f"- **{each.severity}**: {each.message}" for each in value.findings] + [
+        f"- {note}" for note in value.layout.notes
+    ]
+    parts = (
+        f"`{diagram.title(value)}`: {value.sentence}",
+        table,
+        "\n".join(remarks),
+        f"Source: {value.layout.source}.",
+    )
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+@as_data.register
+def _(value: Value) -> dict[str, Any]:
+    return {
+        **{
+            "encoding": value.encoding,
+            "mode": value.mode,
+            "arch": value.arch,
+            "value": value.hex,
+            "fields": value.fields,
+        },
+        "readings": {name: value.says(name) for name in value.fields if value.says(name)},
+        **{"sentence": value.sentence, "findings": as_data(value.findings)},
+        **{"source": value.layout.source, "notes": list(value.layout.notes)},
+    }
+
+
+@as_svg.register
+def _(value: Value) -> str:
+    return diagram.whole(value.layout, value)
+
+
+def _plain_raw(each: Field, raw: int) -> str:
+    return look.code(diagram.raw_text(each, raw))
+
+
+def legend(value: Value, raw_cell: Callable[[Field, int], str] = _plain_raw) -> str:
+    colours, rows = diagram.colours(value.encoding), []
+    for number, each in enumerate(diagram.high_first(value.layout), 1):
+        raw = each.read(value.bits)
+        chip = f'<span class="fv-chip" data-field="{each.name}" style="--c:{colours[each.name]}">{number} {each.name}</span>'
+        rows.append((chip, look.code(each.bits), raw_cell(each, raw), escape(each.says(raw)), escape(each.meaning)))
+    return look.table(_HEADS, rows)
+
+
+def picture(value: Value) -> str:
+    if sources := lane_sources(value):
+        return pictures.lanes(sources)
+    if value.encoding == "tdm_group1" and value["tile_dim0"]:
+        return pictures.tile(decode_tdm(0, value, arch=value.arch))
+    return ""
+
+
+def provenance(layout: Layout) -> str:
+    return "".join(
+        f'<p class="fv-dim">{look.prose(line)}</p>' for line in (*layout.notes, f"Source: {layout.source}.")
+    )
+
+
+def sentence(value: Value) -> str:
+    return f'<p class="fv-sentence">{escape(value.sentence)}</p>'
+
+
+def card(value: Value, findings: Iterable[Finding] | None = None) -> str:
+    heading = f'<p class="fv-dim" style="overflow-wrap:anywhere">{look.code(diagram.title(value))}</p>'
+    drawn = (
+        diagram.bits_only(value) + look.findings(value.findings if findings is None else findings) + picture(value)
+    )
+    return heading + sentence(value) + drawn + legend(value) + provenance(value.layout)
+
+
+@as_html.register
+def _(value: Value) -> str:
+    return look.standalone(card(value))
+
+
+@as_text.register
+def _(layout: Layout) -> str:
+    rows = [(each.name, each.bits, each.meaning) for each in diagram.high_first(layout)]
+    return f"{layout.encoding}: {ENCODINGS[layout.encoding].title}\n{look.text_table(rows, '  ')}"
+
+
+@as_svg.register
+def _(layout: Layout) -> str:
+    return diagram.whole(layout)
+
+
+@as_html.register
+def _(layout: Layout) -> str:
+    return look.standalone(diagram.whole(layout) + provenance(layout))
+
+
+@as_text.register
+def _(comparison: Comparison) -> str:
+    blocks = [
+        "\n".join([f"{value.encoding} {value.hex} on {describe(on)}", *_text_body(value)])
+        for on, value in comparison.rows
+    ]
+    return "\n\n".join([*blocks, *comparison.absent])
+
+
+@as_data.register
+def _(comparison: Comparison) -> dict[str, Any]:
+    rows = [{"generations": describe(on), **as_data(value)} for on, value in comparison.rows]
+    return {"encoding": comparison.encoding, "values": rows, "absent": list(comparison.absent)}
+
+
+@as_svg.register
+def _(comparison: Comparison) -> str:
+    return diagram.stacked(comparison)
+
+
+def generations(comparison: Comparison) -> str:
+    rows = [
+        (
+            escape(describe(on)),
+            escape(value.sentence)
+            + "".join(f" <b>▲ {each.kind}</b>" for each in value.findings if each.severity != "note"),
+        )
+        for on, value in comparison.rows
+    ]
+    absent = "".join(f'<p class="fv-dim">{escape(line)}</p>' for line in comparison.absent)
+    return diagram.stacked(comparison) + look.table(("On", "It means"), rows) + absent
+
+
+@as_html.register
+def _(comparison: Comparison) -> str:
+    heading = look.code(f"{comparison.encoding} {comparison.rows[0][1].hex}")
+    return look.standalone(f"<p>{heading} on every generation</p>{generations(comparison)}")
+
+
+def ported_code(port: Port) -> str:
+    return port.code() or ("(the default: write nothing)" if port.values else "(no instruction is needed)")
+
+
+@as_text.register
+def _(port: Port) -> str:
+    return "\n".join(
+        [f"On {port.arch}:", *(f"  {line}" for line in ported_code(port).split("\n")), *map(str, port.findings)]
+    )
+
+
+@as_data.register
+def _(port: Port) -> dict[str, Any]:
+    return {
+        "arch": port.arch,
+        "code": port.code(),
+        "values": as_data(port.values),
+        "findings": as_data(port.findings),
+    }
+
+
+def port_body(port: Port) -> str:
+    return f"<pre>{escape(ported_code(port))}</pre>{look.findings(port.findings)}"
+
+
+@as_html.register
+def _(port: Port) -> str:
+    return look.standalone(
+        f"<p>{look.code(diagram.title(port.source))} becomes, on {port.arch}:</p>{port_body(port)}"
+    )
+
+
+def _terms(copy: TdmDescriptor) -> list[tuple[str, str]]:
+    names = ("shape", "strides", "tile", "element_bytes", "padding", "workgroups", "barrier", "iterate", "gather")
+    terms = [(name, str(getattr(copy, name))) for name in names if getattr(copy, name) not in (None, ())]
+    return terms + [
+        (f"group {n}", " ".join(f"{word:08x}" for word in group.words)) for n, group in enumerate(copy.groups)
+    ]
+
+
+@as_text.register
+def _(copy: TdmDescriptor) -> str:
+    return "\n".join([copy.groups[1].sentence, look.text_table(_terms(copy), "  "), *map(str, copy.findings)])
+
+
+@as_svg.register
+def _(copy: TdmDescriptor) -> str:
+    return pictures.tile(copy)
+
+
+@as_html.register
+def _(copy: TdmDescriptor) -> str:
+    terms = look.table(("", ""), ((name, look.code(text)) for name, text in _terms(copy)))
+    groups = "".join(
+        look.folded(f"Bits of group {n}", diagram.whole(group.layout, group)) for n, group in enumerate(copy.groups)
+    )
+    return look.standalone(
+        sentence(copy.groups[1]) + pictures.tile(copy) + look.findings(copy.findings) + terms + groups
+    )

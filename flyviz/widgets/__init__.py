@@ -1,0 +1,1 @@
+"""State and events only. Python owns meaning and drawing; `static/` owns hover, focus and typing."""
