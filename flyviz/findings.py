@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 
@@ -22,6 +22,8 @@ class Finding:
 
 class FlyvizError(Exception):
     """A refusal. The message names the cause and the way out."""
+
+    study: Any = None  # from `measure`: the points that were finished before the failure
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of flyviz's own frames, which tell the user nothing.

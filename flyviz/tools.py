@@ -45,9 +45,7 @@ def run(
     name: str, purpose: str, *arguments: str, text: str = "", seconds: float = SECONDS
 ) -> subprocess.CompletedProcess[str]:
     """Runs a tool with caps on its time and memory."""
-    capped = (
-        ["/bin/sh", "-c", f'ulimit -v {_KIB_OF_MEMORY} 2>/dev/null; exec "$@"', "sh"] if os.name == "posix" else []
-    )
+    capped = ["/bin/sh", "-c", f'ulimit -v {_KIB_OF_MEMORY} 2>/dev/null; exec "$@"', "sh"] if os.name == "posix" else []
     command = [*capped, require(name, purpose), *arguments]
     try:
         return subprocess.run(

@@ -72,6 +72,4 @@ def dialect(gpu: Target) -> Dialect:
 def wait_for(gpu: Target, count: int, *traffic: str) -> list[str]:
     """The instructions that wait until at most `count` of these kinds of traffic are outstanding."""
     counters = counter_of(gpu)
-    return [
-        spell(value) for value in wait_values(gpu, {counters[kind]: count for kind in traffic if kind in counters})
-    ]
+    return [spell(value) for value in wait_values(gpu, {counters[kind]: count for kind in traffic if kind in counters})]

@@ -165,6 +165,6 @@ def measure(
             if not done:
                 raise
         except FlyvizError as error:
-            vars(error)["study"] = so_far() if done else None
+            error.study = so_far() if done else None
             raise
         return so_far()

@@ -100,16 +100,12 @@ def _lds_conflicts(gpu: Target, stride: int, width: int) -> Probe:
         raise FlyvizError(f"width is 4, 8 or 16 bytes, not {width!r}.")
     result = "v80" if width == 4 else f"v[80:{79 + width // 4}]"
     read = f"{dialect(gpu).lds_load}_b{8 * width} {result}, {LANE_ADDRESS}"
-    return Probe(
-        [read, *wait_for(gpu, 0, "lds")], lane_stride=_within("stride", stride, 0, kernels.LDS_BYTES // 64)
-    )
+    return Probe([read, *wait_for(gpu, 0, "lds")], lane_stride=_within("stride", stride, 0, kernels.LDS_BYTES // 64))
 
 
 def _policies(gpu: Target) -> list[str]:
     layout = encode("cache_policy", gpu).layout
-    hints = (
-        [{"th": 1}, {"th": 2}] if "th" in layout else [{name: 1} for name in ("nt", "slc", "dlc") if name in layout]
-    )
+    hints = [{"th": 1}, {"th": 2}] if "th" in layout else [{name: 1} for name in ("nt", "slc", "dlc") if name in layout]
     spelled = (spell(encode("cache_policy", gpu, mode="load", **bits)) for bits in (*cache.reach_bits(gpu), *hints))
     return list(dict.fromkeys(text or "default" for text in spelled))
 
@@ -153,13 +149,9 @@ def _example_sequence(gpu: Target) -> str:
     return "\n".join([f"{dialect(gpu).load} v80, {cursor(0)}, {BUFFER}", *wait_for(gpu, 0, "load")])
 
 
-_SIZES = sorted(
-    {size << shift for shift in range(19) for size in (4 * KIB, 6 * KIB) if size << shift <= 1024 * MIB}
-)
+_SIZES = sorted({size << shift for shift in range(19) for size in (4 * KIB, 6 * KIB) if size << shift <= 1024 * MIB})
 DESIGNS = {
-    "working_set": Design(
-        "How long does a load wait, as its buffer grows?", lambda _: {"bytes": _SIZES}, _working_set
-    ),
+    "working_set": Design("How long does a load wait, as its buffer grows?", lambda _: {"bytes": _SIZES}, _working_set),
     "wait_depth": Design(
         "How long does a wait stall, by how many loads it leaves in flight?",
         lambda _: {"count": range(kernels.MAX_CHASES + 1), "loads": (4, 8, 16), "bytes": (MIB,)},

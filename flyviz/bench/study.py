@@ -5,7 +5,7 @@ import io
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -71,15 +71,18 @@ class Study(Shown):
         }
         writer = csv.writer(text)
         columns = [*about, *self.rows[0]]
-        for cells in (columns, *([{**about, **row}.get(column) for column in columns] for row in self.rows)):
-            writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and cell.startswith((*"=+-@\t\r",)) else cell for cell in cells
-            )
+        table: list[list[Any]] = [columns, *([{**about, **row}.get(column) for column in columns] for row in self.rows)]
+        writer.writerows([_as_text_cell(cell) for cell in cells] for cells in table)
         return text.getvalue()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes JSON, or the rows alone where the name ends in .csv."""
         write_atomically(Path(path), self.to_csv() if os.fspath(path).lower().endswith(".csv") else self.to_json())
+
+
+def _as_text_cell(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith((*"=+-@\t\r\n",)) else cell
 
 
 def _is_number(value: object) -> bool:
@@ -88,9 +91,7 @@ def _is_number(value: object) -> bool:
 
 def _is_parameter(value: object) -> bool:
     return (
-        isinstance(value, Mapping)
-        and _is_number(value.get("value"))
-        and isinstance(value.get("source", 0), str | None)
+        isinstance(value, Mapping) and _is_number(value.get("value")) and isinstance(value.get("source", 0), str | None)
     )
 
 
@@ -109,7 +110,7 @@ def _damage(data: Mapping[str, Any]) -> str | None:
             return f"`{name}` is missing or of the wrong type"
     rows, swept, model = data["rows"], data["parameters"], data["device"].get("model", {})
     needed = {"working_set": "bytes", "hiding": "work"}.get(data["name"], "median")
-    checks = {
+    checks: dict[str, Callable[[], object]] = {
         "`provenance` is neither measured nor modelled": lambda: data.get("provenance") in ("measured", "modelled"),
         "`device` lacks its name or arch": lambda: all(
             isinstance(data["device"].get(key), str) for key in ("name", "arch")

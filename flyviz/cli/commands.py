@@ -69,9 +69,7 @@ def encode_command(options: Namespace) -> bool:
     words = [*options.words, *options.rest]
     name = options.encoding or (words.pop(0) if words else "")
     fields = {key: field_value(text) for key, text in _pairs(words).items() if key != "mode"}
-    return _show_value(
-        fv.encode(name, options.arch, mode=options.mode or _pairs(words).get("mode"), **fields), options
-    )
+    return _show_value(fv.encode(name, options.arch, mode=options.mode or _pairs(words).get("mode"), **fields), options)
 
 
 def list_command(options: Namespace) -> bool:
@@ -154,8 +152,9 @@ def measure_command(options: Namespace) -> bool:
     try:
         study = fv.measure(options.name, options.device, seed=options.seed, **sweeps)
     except FlyvizError as error:
-        if not (study := getattr(error, "study", None)):
+        if error.study is None:
             raise
+        study = error.study
         print(f"flyviz: {error}", file=sys.stderr)
     print(study.to_json() if options.json else study)
     if options.output:

@@ -64,9 +64,7 @@ def _padded_tile(answer: Any) -> str | None:
     if (answer.tile, answer.element_bytes) != ((16, 64), 2):
         return f"That is a {answer.tile} tile of {answer.element_bytes}-byte elements."
     if not answer.padding or answer.padding[:2] != (4, 32):
-        found = (
-            f"{4 * answer.padding.amount} bytes every {4 * answer.padding.every}" if answer.padding else "nothing"
-        )
+        found = f"{4 * answer.padding.amount} bytes every {4 * answer.padding.every}" if answer.padding else "nothing"
         return f"That pads {found}. A row is 128 bytes, and 8 elements are 16."
     return None
 
@@ -121,9 +119,7 @@ _JUDGES: dict[str, Judge] = {
     "portable-event": _portable_event,
     "two-arrays": _keeps_its_wait,
     "scalar-order": _mended("gfx942", "s_load_dword s4", "s_load_dword s5", "s_mul_i32 s6, s4"),
-    "skipped-copy": _mended(
-        "gfx1250", "global_load_async_to_lds", "s_cbranch_scc1", "s_wait_asynccnt", "ds_load_b32"
-    ),
+    "skipped-copy": _mended("gfx1250", "global_load_async_to_lds", "s_cbranch_scc1", "s_wait_asynccnt", "ds_load_b32"),
     "read-at-barrier": _mended("gfx1250", "ds_load_b32 v1", "s_barrier_signal", "global_load_async_to_lds"),
     "hide-a-load": _hiding,
 }

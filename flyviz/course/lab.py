@@ -16,9 +16,7 @@ _SHIPPED = ".flyviz-shipped"  # the hash of each notebook that flyviz ever put i
 
 def notebooks() -> list[Path]:
     """A wheel holds them inside the package; a checkout, beside it."""
-    return sorted((_PACKAGE / "notebooks").glob("*.ipynb")) or sorted(
-        (_PACKAGE.parent / "notebooks").glob("*.ipynb")
-    )
+    return sorted((_PACKAGE / "notebooks").glob("*.ipynb")) or sorted((_PACKAGE.parent / "notebooks").glob("*.ipynb"))
 
 
 def copy_notebooks(folder: Path) -> None:

@@ -15,9 +15,7 @@ _ID = "signed: -1 is the workgroup's barrier"
 
 def _check_id(value: Value, gpu: Target) -> Iterable[Finding]:
     if value.says("id") == "unknown":
-        yield Finding(
-            "warning", "reserved-value", f"No source gives barrier id {value.bits:#x} a meaning on {gpu}."
-        )
+        yield Finding("warning", "reserved-value", f"No source gives barrier id {value.bits:#x} a meaning on {gpu}.")
 
 
 def _state_sentence(value: Value) -> str:

@@ -70,9 +70,7 @@ _DESCRIPTORS = [
         *_place(f"{_COMMON} {_OLD_SWIZZLE} num_format=110:108 data_format=114:111"),
         *_place("user_vm_enable=115 user_vm_mode=116 nv=123"),
     ),
-    Row(
-        RDNA1, MESA, *_rdna(f"{_OLD_SWIZZLE} resource_level=120", "114:108", GFX10_FORMATS), notes=[_NAMES_DISPUTED]
-    ),
+    Row(RDNA1, MESA, *_rdna(f"{_OLD_SWIZZLE} resource_level=120", "114:108", GFX10_FORMATS), notes=[_NAMES_DISPUTED]),
     Row(
         RDNA2,
         MESA,
@@ -100,9 +98,7 @@ _DESCRIPTORS = [
         *_place("stride=121:108 stride_scale=123:122 swizzle_enable=124"),
         Field("oob_select", "125", "which bounds check applies", {0: "size", 1: "size and stride"}),
         *_place("type=127:126"),
-        notes=[
-            "LLVM masks nothing here: a negative num_records spills into stride, and pointer bits 63:57 into it."
-        ],
+        notes=["LLVM masks nothing here: a negative num_records spills into stride, and pointer bits 63:57 into it."],
     ),
 ]
 

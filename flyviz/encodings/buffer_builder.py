@@ -9,7 +9,12 @@ from flyviz.encodings.catalogue import encode
 from flyviz.findings import FlyvizError
 from flyviz.targets import GFX9, GFX10, GFX125, RDNA3, RDNA4, Generation, Target, target
 
-_PLAIN_DWORDS = {"num_format": "FLOAT", "data_format": "32", "format": "32_FLOAT", "resource_level": 1}
+_PLAIN_DWORDS: dict[str, int | str] = {
+    "num_format": "FLOAT",
+    "data_format": "32",
+    "format": "32_FLOAT",
+    "resource_level": 1,
+}
 _OOB_INDEX = 1
 
 
@@ -66,9 +71,7 @@ _WHOLE_RECORD: _Rule = (
 
 def _by_start(access: _Access) -> bool | None:
     """The sources test only where an access starts; they do not say what a straddling one does."""
-    return (
-        None if access.swizzled or access.offset < access.records < access.end else access.offset < access.records
-    )
+    return None if access.swizzled or access.offset < access.records < access.end else access.offset < access.records
 
 
 def _gfx1250_size(access: _Access) -> bool | None:

@@ -122,7 +122,9 @@ def _check(value: Value, gpu: Target) -> Iterable[Finding]:
         yield Finding("warning", "reserved-value", f"th {value['th']} is reserved for a {value.mode}.")
 
 
-_NV_DISPUTE = "Sources disagree on bit 5: LLVM's code generator prints `nv` for it on gfx1201, and its assembler refuses that."
+_NV_DISPUTE = (
+    "Sources disagree on bit 5: LLVM's code generator prints `nv` for it on gfx1201, and its assembler refuses that."
+)
 _AUX = {
     GCN5: "glc=0 slc=1 swizzled=3",
     CDNA2: "glc=0 slc=1 scc=4 swizzled=3",

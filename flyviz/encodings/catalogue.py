@@ -87,9 +87,7 @@ def read(name: str, bits: int, arch: str | Target, mode: str | None = None, name
     bare = Value(layout, bits, gpu.name)
     findings = [each for each in kind.check(bare, gpu) if not (named and each.kind in GUESSES)]
     if gpu.provisional:
-        findings.append(
-            Finding("note", "provisional", f"{gpu} is provisional: only LLVM 24's behaviour describes it.")
-        )
+        findings.append(Finding("note", "provisional", f"{gpu} is provisional: only LLVM 24's behaviour describes it."))
     return Value(layout, bits, gpu.name, kind.sentence(bare), tuple(findings))
 
 

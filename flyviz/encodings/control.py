@@ -93,9 +93,7 @@ def msb_field(operand: str, bits: str, suffix: str = "") -> Field:
 
 def _msb_sentence(value: Value) -> str:
     shifts = [f"{256 * block} to {name}" for name, block in value.fields.items() if block and name != "previous"]
-    return (
-        f"Adds {listed(shifts)} in the VGPR numbers that follow." if shifts else "VGPR numbers mean what they say."
-    )
+    return f"Adds {listed(shifts)} in the VGPR numbers that follow." if shifts else "VGPR numbers mean what they say."
 
 
 def _float_mode(name: str, title: str, choices: dict[int, str]) -> Encoding:

@@ -1,5 +1,6 @@
 """The memory counters, and the instructions that wait on them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 
@@ -60,7 +61,7 @@ def counter_of(gpu: Target) -> Mapping[str, str]:
     return next(row for on, row in _COUNTER_OF.items() if gpu.generation in on)
 
 
-def _count(name: str, bits: str, counted: str = "") -> Field:
+def count_field(name: str, bits: str, counted: str = "") -> Field:
     most = Field(name, bits, "").max
     return Field(
         name, bits, counted or _COUNTED[name], default=most, reading=lambda n: "no wait" if n == most else f"≤ {n}"
@@ -83,15 +84,23 @@ def spelled(limits: Mapping[str, int]) -> str:
     return " ".join(f"{name}({count})" for name, count in limits.items())
 
 
+def until(limits: list[tuple[int, str]]) -> str:
+    """'Waits until at most 2 loads and no stores are outstanding.'"""
+    singular = re.compile(r"(?<=cop|uer)ies\b|(?<=[a-z])s\b")
+    some = [
+        f"{n} {what if n > 1 else singular.sub(lambda end: 'y' * (end[0] != 's'), what)}" for n, what in limits if n
+    ]
+    parts = [f"at most {listed(some)}"] * bool(some) + [f"no {what}" for n, what in limits if not n]
+    return f"Waits until {listed(parts)} {'is' if [n for n, _ in limits] == [1] else 'are'} outstanding."
+
+
 def _sentence(value: Value) -> str:
     if value.layout is _IGNORED:
         return "Waits for everything outstanding: this GPU ignores the operand."
     limits = [(count, value.layout[name].meaning) for name, count in counts(value).items()]
     if not limits:
         return "Waits for nothing: a field at its maximum does not wait."
-    some = listed(f"{count} {what}" for count, what in limits if count)
-    none = [f"no {what.replace(' and ', ' or ')}" for count, what in limits if not count]
-    return f"Waits until {listed([f'at most {some}'] * bool(some) + none)} are outstanding."
+    return until([(count, what.replace(" and ", " or ") if count < 2 else what) for count, what in limits])
 
 
 def _oddness(layout: Layout, bits: int) -> int:
@@ -139,7 +148,9 @@ def _check_waitcnt(value: Value, gpu: Target) -> Iterable[Finding]:
     elif likelier:
         family, meant = likelier
         mended = layout.pack({name: min(count, layout[name].max - 1) for name, count in meant.items()})
-        message = f"On {gpu}, {bits:#06x} is {here}. It looks like {family}'s {spelled(meant)}; here that is {mended:#06x}."
+        message = (
+            f"On {gpu}, {bits:#06x} is {here}. It looks like {family}'s {spelled(meant)}; here that is {mended:#06x}."
+        )
         yield Finding("warning", "foreign-constant", message)
 
 
@@ -150,10 +161,8 @@ def _check_width(value: Value, gpu: Target) -> Iterable[Finding]:
         yield Finding("warning", "count-overflow", message)
 
 
-_GFX11_FIELDS = (_count("vmcnt", "15:10"), _count("expcnt", "2:0"), _count("lgkmcnt", "9:4"))
-_USE_SPLIT = (
-    "use s_wait_loadcnt, s_wait_storecnt, s_wait_dscnt and s_wait_kmcnt, and s_wait_asynccnt for LDS copies"
-)
+_GFX11_FIELDS = (count_field("vmcnt", "15:10"), count_field("expcnt", "2:0"), count_field("lgkmcnt", "9:4"))
+_USE_SPLIT = "use s_wait_loadcnt, s_wait_storecnt, s_wait_dscnt and s_wait_kmcnt, and s_wait_asynccnt for LDS copies"
 
 S_WAITCNT = Encoding(
     "s_waitcnt",
@@ -163,11 +172,13 @@ S_WAITCNT = Encoding(
         Row(
             GFX9,
             f"{LLVM}; Mesa's ACO",
-            _count("vmcnt", "3:0 15:14", "vector loads and stores"),
-            _count("expcnt", "6:4"),
-            _count("lgkmcnt", "11:8"),
+            count_field("vmcnt", "3:0 15:14", "vector loads and stores"),
+            count_field("expcnt", "6:4"),
+            count_field("lgkmcnt", "11:8"),
         ),
-        Row(GFX10, LLVM, _count("vmcnt", "3:0 15:14"), _count("expcnt", "6:4"), _count("lgkmcnt", "13:8")),
+        Row(
+            GFX10, LLVM, count_field("vmcnt", "3:0 15:14"), count_field("expcnt", "6:4"), count_field("lgkmcnt", "13:8")
+        ),
         Row(RDNA3, LLVM, *_GFX11_FIELDS),
         Row(
             RDNA4,
@@ -193,7 +204,7 @@ def _one_counter(counter: str, gfx10_bits: str, instead: str) -> Encoding:
         f"s_waitcnt_{counter}",
         f"Wait for {_COUNTED[counter]}, on {counter} alone",
         16,
-        [Row(GFX10 | RDNA3, f"{LLVM}; width from {MESA}", _count(counter, gfx10_bits))],
+        [Row(GFX10 | RDNA3, f"{LLVM}; width from {MESA}", count_field(counter, gfx10_bits))],
         sentence=_sentence,
         check=_check_width,
         absent={GFX9: f"use s_waitcnt {counter.replace('vs', 'vm')}(N)", GFX12 | GFX13: f"use {instead}"},
@@ -208,7 +219,7 @@ _TENSOR_WIDTH = (
 
 
 def _split(bits: Mapping[str, str], on: Generation, before: str, *notes: str) -> Encoding:
-    fields = [_count(name, where) for name, where in bits.items()]
+    fields = [count_field(name, where) for name, where in bits.items()]
     source = f"{LLVM}; {XML}" if len(fields) > 1 else f"{LLVM}; {MESA if RDNA4 in on else LINUX}"
     rows = [Row(on & GFX12, source, *fields, notes=notes), Row(on & GFX13, LLVM24, *fields, notes=[_UNSOURCED])]
     return Encoding(
@@ -221,8 +232,7 @@ def _split(bits: Mapping[str, str], on: Generation, before: str, *notes: str) ->
         check=_check_width,
         absent={
             BEFORE_GFX12: before,
-            ~on
-            & ~BEFORE_GFX12: f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait",
+            ~on & ~BEFORE_GFX12: f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait",
         },
     )
 

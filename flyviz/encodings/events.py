@@ -42,9 +42,7 @@ ENCODINGS = [
             Row(
                 RDNA3,
                 f"{XML}; Mesa's ACO",
-                Field(
-                    "dont_wait_export_ready", "0", "skip the wait for export readiness", {0: "wait", 1: "no wait"}
-                ),
+                Field("dont_wait_export_ready", "0", "skip the wait for export readiness", {0: "wait", 1: "no wait"}),
             ),
             Row(
                 RDNA4,
@@ -57,8 +55,7 @@ ENCODINGS = [
         sentence=lambda value: "Waits until the wave may export." if waits(value) else "Waits for nothing.",
         check=_check,
         absent={
-            GFX9
-            | GFX10: "the instruction came with gfx11, and exports here are waited for with s_waitcnt expcnt(0)",
+            GFX9 | GFX10: "the instruction came with gfx11, and exports here are waited for with s_waitcnt expcnt(0)",
             GFX125: "it has no exports, so drop the wait",
         },
     )

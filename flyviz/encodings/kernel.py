@@ -77,12 +77,8 @@ _place = placer(
             "", "", "the first AGPR's place, in granules of 4, minus 1", unit="VGPRs", bias=1, scale=4
         ),
         "tg_split": "a workgroup's waves may run on different compute units",
-        "shared_vgpr_count": Field(
-            "", "", "shared VGPRs of a 64-lane wave, in granules of 8", unit="VGPRs", scale=8
-        ),
-        "inst_pref_size": Field(
-            "", "", "code prefetched at launch, in granules of 128 bytes", unit="bytes", scale=128
-        ),
+        "shared_vgpr_count": Field("", "", "shared VGPRs of a 64-lane wave, in granules of 8", unit="VGPRs", scale=8),
+        "inst_pref_size": Field("", "", "code prefetched at launch, in granules of 128 bytes", unit="bytes", scale=128),
         "trap_on_start": f"trap at the wave's start, {_AT_LAUNCH}",
         "trap_on_end": f"trap at the wave's end, {_AT_LAUNCH}",
         "glg_en": "group launch guarantee",
@@ -104,9 +100,7 @@ _place = placer(
 def _rsrc1(on: Generation, granule: int | None, positions: str) -> Row:
     def vgprs(raw: int) -> str:
         return (
-            f"{(raw + 1) * granule} VGPRs"
-            if granule
-            else f"{(raw + 1) * 8} VGPRs in wave32, {(raw + 1) * 4} in wave64"
+            f"{(raw + 1) * granule} VGPRs" if granule else f"{(raw + 1) * 8} VGPRs in wave32, {(raw + 1) * 4} in wave64"
         )
 
     def sgprs(raw: int) -> str:

@@ -87,9 +87,7 @@ MOVES = (
         "the last lane of the row before",
         lambda i, _: (i & ~15) - 1 if i > 15 else None,
     ),
-    Move(
-        "row_bcast", 0x124, range(31, 32), GFX9, "lane 31, if it is above it", lambda i, _: 31 if i > 31 else None
-    ),
+    Move("row_bcast", 0x124, range(31, 32), GFX9, "lane 31, if it is above it", lambda i, _: 31 if i > 31 else None),
     Move("row_newbcast", 0x150, _LANES, CDNA2 | GFX94, "lane {} of its row", _in_row),
     Move("row_share", 0x150, _LANES, _WAVE32, "lane {} of its row", _in_row),
     Move("row_xmask", 0x160, _LANES, _WAVE32, "the lane whose number is its own xor {}", lambda i, n: i ^ n),

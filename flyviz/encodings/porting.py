@@ -33,16 +33,12 @@ def _split_limits(counter: str, count: int, here: Target, there: Target, notes: 
     kinds = [kind for kind, name in counter_of(here).items() if name == counter]
     if here.generation in GFX9 and counter == "vmcnt" and theirs.get("copy") not in (None, "vmcnt"):
         kinds.remove("copy")
-        message = (
-            f"Copies to LDS count on {theirs['copy']} on {there}: if this wait guards any, add s_wait_asynccnt 0."
-        )
+        message = f"Copies to LDS count on {theirs['copy']} on {there}: if this wait guards any, add s_wait_asynccnt 0."
         notes.append(Finding("note", "counter-split", message))
     targets = {theirs[kind]: kind for kind in reversed(kinds) if kind in theirs}
     if not targets:
         stand_ins = dict.fromkeys((theirs[kind] for kind in _STAND_INS.get(kinds[0], ()) if kind in theirs), 0)
-        advice = (
-            "so this drains the loads and LDS stores that replace them" if stand_ins else "so no wait is needed"
-        )
+        advice = "so this drains the loads and LDS stores that replace them" if stand_ins else "so no wait is needed"
         notes.append(
             Finding(
                 "warning" if stand_ins else "note",
@@ -109,7 +105,9 @@ def _descriptor(value: Value, here: Target, there: Target) -> Ported:
     new = buffer_descriptor(there, old.get("base_address", 0), size, stride=stride, bounds_check=not unchecked)
     carried = {name: raw for name, raw in old.items() if name.startswith("dst_sel") and name in new.layout}
     new = encode("buffer_rsrc", there, mode=None, **{**new.fields, **carried})
-    message = "This keeps the base, size, stride and bounds check, with a plain 32-bit format; typed loads need their own."
+    message = (
+        "This keeps the base, size, stride and bounds check, with a plain 32-bit format; typed loads need their own."
+    )
     notes = [Finding("note", "rebuilt", message), *(each for each in value.findings if each.severity != "note")]
     if value.encoding == "buffer_rsrc":
         return [new], notes
@@ -176,9 +174,7 @@ def _by_name(value: Value, here: Target, there: Target) -> Ported:
         raw = value[each.name]
         if each.name not in layout:
             if raw != each.default:
-                notes.append(
-                    Finding("warning", "dropped", f"{there} has no {each.name} here, so its {raw} is lost.")
-                )
+                notes.append(Finding("warning", "dropped", f"{there} has no {each.name} here, so its {raw} is lost."))
             continue
         theirs = layout[each.name]
         if each.names and each.names != theirs.names:

@@ -40,9 +40,7 @@ _place = placer(
         **{name: Field("", "", "operations in flight on this counter", unit="in flight") for name in COUNTERS},
         **{f"{name}_vgpr_msb": msb_field(name, "") for name in ("dst", "src0", "src1", "src2")},
         "fp_round": Field("", "", "rounding: two bits for f32, two for f64 and f16", reading=_per_width(ROUNDING)),
-        "fp_denorm": Field(
-            "", "", "denormals: two bits for f32, two for f64 and f16", reading=_per_width(DENORMALS)
-        ),
+        "fp_denorm": Field("", "", "denormals: two bits for f32, two for f64 and f16", reading=_per_width(DENORMALS)),
         "dx10_clamp": "clamping turns NaN into 0",
         "ieee": "signalling NaNs are quieted, as IEEE 754 asks",
         "lod_clamped": "a texture's level of detail was clamped",
@@ -138,10 +136,7 @@ _place = placer(
             f"{kind}_base": f"where the {kind.upper()} allocation starts, in granules"
             for kind in ("vgpr", "sgpr", "lds")
         },
-        **{
-            f"{kind}_size": f"size of the {kind.upper()} allocation, in granules"
-            for kind in ("vgpr", "sgpr", "lds")
-        },
+        **{f"{kind}_size": f"size of the {kind.upper()} allocation, in granules" for kind in ("vgpr", "sgpr", "lds")},
         "accv_offset": "where the AGPRs start, in granules",
         "vgpr_shared_size": "shared VGPRs, in granules",
         "dep_mode": "which ALU dependencies software, not hardware, must wait for",
@@ -174,9 +169,7 @@ def _in_flight(value: Value) -> str:
 
 _NOTES = {
     ("ib_sts2", GFX125): ["Sources disagree: tensorcnt has 2 bits here, and 6 in Linux's performance snapshot."],
-    ("sched_mode", GFX125): [
-        "Sources disagree: Linux puts disable_valu_arb_stall at bit 2, and FlyDSL sets bit 4."
-    ],
+    ("sched_mode", GFX125): ["Sources disagree: Linux puts disable_valu_arb_stall at bit 2, and FlyDSL sets bit 4."],
 }
 _FLOAT = "fp_round=3:0 fp_denorm=7:4 fp16_ovfl=23"
 _OLD_MODE = f"{_FLOAT} dx10_clamp=8 ieee=9 lod_clamped=10 excp_en=20:12"
@@ -186,9 +179,7 @@ _OLD_STATUS = (
     "ecc_err=17 skip_export=18 perf_en=19 must_export=27"
 )
 _GFX9_STATUS = f"{_OLD_STATUS} ttrace_cu_en=15 cond_dbg_user=20 cond_dbg_sys=21 allow_replay=22"
-_NEW_STATUS = (
-    f"{_STATUS} in_wg=11 trap_barrier_complete=15 no_vgprs=24 idle=28 wave64=29 dvgpr_en=30 wgp_takeover=31"
-)
+_NEW_STATUS = f"{_STATUS} in_wg=11 trap_barrier_complete=15 no_vgprs=24 idle=28 wave64=29 dvgpr_en=30 wgp_takeover=31"
 _GRAPHICS = "oreo_conflict=22 lds_param_ready=25 must_gs_alloc=26"
 _PRIVILEGED = (
     "wg_rr_en=0 sleep_wakeup=1 barrier_complete=2 named_barrier_complete=3 named_barrier_id=8:4 scc=9 sys_prio=11:10 "
@@ -202,9 +193,7 @@ _NEW_STS2 = "kmcnt=4:0 inst_prefetch=29:28 fwd_progress=30 ttrace_en_spi=31"
 _TRAPS = "excp=8:0 save_context=10 illegal_inst=11 excp_hi=14:12"
 _GFX9_TRAPS = f"{_TRAPS} excp_cycle=21:16 xnack_error=28 dp_rate=31:29"
 _GFX10_TRAPS = f"{_TRAPS} buffer_oob=15 excp_cycle=19:16 excp_group_mask=23:20 excp_wave64hi=24 dp_rate=31:29"
-_ALU = (
-    "alu_invalid=0 alu_input_denorm=1 alu_float_div0=2 alu_overflow=3 alu_underflow=4 alu_inexact=5 alu_int_div0=6"
-)
+_ALU = "alu_invalid=0 alu_input_denorm=1 alu_float_div0=2 alu_overflow=3 alu_underflow=4 alu_inexact=5 alu_int_div0=6"
 _PRIVILEGED_FLAGS = (
     "addr_watch=3:0 memviol=4 save_context=5 illegal_inst=6 host_trap=7 wave_start=8 wave_end=9 perf_snapshot=10 "
     "trap_after_inst=11 xnack_error=12 first_memviol_source=31:30"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from flyviz.bits import Field, Value
+from flyviz.encodings.counters import count_field, named_counts, until
 from flyviz.encodings.sources import LLVM, LLVM24, RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check, stray_bits
 from flyviz.findings import Finding, listed
@@ -23,29 +24,20 @@ from flyviz.targets import (
 )
 
 
-def _dependency(name: str, bits: str, meaning: str) -> Field:
-    most = Field(name, bits, "").max
-    return Field(name, bits, meaning, default=most, reading=lambda n: "no wait" if n == most else f"≤ {n}")
-
-
 _DEPENDENCIES = (
-    _dependency("sa_sdst", "0", "scalar ALU writes of SGPRs"),
-    _dependency("va_vcc", "1", "vector ALU writes of VCC"),
-    _dependency("vm_vsrc", "4:2", "memory instructions yet to read their sources"),
-    _dependency("va_ssrc", "8", "vector ALU reads of SGPRs"),
-    _dependency("va_sdst", "11:9", "vector ALU writes of SGPRs"),
-    _dependency("va_vdst", "15:12", "vector ALU writes of VGPRs"),
+    count_field("sa_sdst", "0", "scalar ALU writes of SGPRs"),
+    count_field("va_vcc", "1", "vector ALU writes of VCC"),
+    count_field("vm_vsrc", "4:2", "source reads by the memory unit"),
+    count_field("va_ssrc", "8", "vector ALU reads of SGPRs"),
+    count_field("va_sdst", "11:9", "vector ALU writes of SGPRs"),
+    count_field("va_vdst", "15:12", "vector ALU writes of VGPRs"),
 )
 _OLD_COMPILERS = "Older compilers also set the unused bits 6:5, so 0xfffd and 0xff9d are the same wait."
 
 
 def _depctr_sentence(value: Value) -> str:
-    limits = [
-        f"{f'at most {n}' if n else 'no'} {each.meaning}"
-        for each in value.layout.fields
-        if (n := value[each.name]) != each.max
-    ]
-    return f"Waits until {listed(limits)} are outstanding." if limits else "Waits for nothing."
+    limits = [(count, value.layout[name].meaning) for name, count in named_counts(value).items()]
+    return until(limits) if limits else "Waits for nothing."
 
 
 _DELAY_IDS = names(
@@ -75,9 +67,7 @@ def _delay_sentence(value: Value) -> str:
 
 def _check_clause(value: Value, gpu: Target) -> Iterable[Finding]:
     if not 1 <= value["length"] <= 62 or value.bits & 0xC0:
-        message = (
-            f"A clause holds 2 to 63 instructions, written 1 to 62; the assembler takes {value.bits} regardless."
-        )
+        message = f"A clause holds 2 to 63 instructions, written 1 to 62; the assembler takes {value.bits} regardless."
         yield Finding("warning", "out-of-range", message)
 
 
@@ -149,7 +139,7 @@ ENCODINGS = [
                 RDNA2 | RDNA3 | GFX12 | GFX13,
                 f"{LLVM}; {XML}",
                 *_DEPENDENCIES,
-                _dependency("hold_cnt", "7", "holds on issue"),
+                count_field("hold_cnt", "7", "holds on issue"),
                 notes=[_OLD_COMPILERS],
             ),
         ],

@@ -69,9 +69,7 @@ def _group1_sentence(value: Value) -> str:
 
 def _check_group1(value: Value, gpu: Target) -> Iterable[Finding]:
     if not value["pad_enable"] and (value["pad_interval"] or value["pad_amount"]):
-        yield Finding(
-            "warning", "tdm-padding", "The padding fields are set, but pad_enable is 0: nothing is padded."
-        )
+        yield Finding("warning", "tdm-padding", "The padding fields are set, but pad_enable is 0: nothing is padded.")
     elif value["pad_enable"] and value["pad_amount"] + 1 > 2 << value["pad_interval"]:
         yield Finding(
             "warning",
@@ -138,9 +136,7 @@ ENCODINGS = [
                     reading=lambda n: f"{2 << n} dwords",
                 ),
                 Field("pad_amount", "31:25", "size of a gap: dwords − 1", unit="dwords", bias=1),
-                Field(
-                    "atomic_barrier_address", "47:32", "the barrier's LDS address ÷ 8", reading=lambda n: hex(8 * n)
-                ),
+                Field("atomic_barrier_address", "47:32", "the barrier's LDS address ÷ 8", reading=lambda n: hex(8 * n)),
                 _dim(0, "79:48"),
                 _dim(1, "111:80"),
                 _tile(0, "127:112"),

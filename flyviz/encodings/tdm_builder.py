@@ -114,9 +114,7 @@ def padding_fields(padding: Padding, element_bytes: int) -> dict[str, int]:
         raise unknown_name("padding unit", padding[2], units)
     amount, every = (whole("Padding", count) * units[padding[2]] / 4 for count in padding[:2])
     if every not in [2 << power for power in range(8)]:
-        raise FlyvizError(
-            f"pad_interval must be a power of two from 2 to 256 dwords, and this is {every:g} dwords."
-        )
+        raise FlyvizError(f"pad_interval must be a power of two from 2 to 256 dwords, and this is {every:g} dwords.")
     if amount not in range(1, 129):
         raise FlyvizError(f"pad_amount must be 1 to 128 whole dwords, and this is {amount:g} dwords.")
     return {"pad_enable": 1, "pad_interval": int(every).bit_length() - 2, "pad_amount": int(amount) - 1}

@@ -31,9 +31,7 @@ def _waits(pane: Pane, language: str, arch: str) -> list[_Wait]:
     """One entry for each line that waits."""
     uses = [(u.line, u.value) for u in scan(pane.text, arch, language=language) if u.encoding in WAITS]
     return [
-        _Wait(
-            line, pane.origins[line - 1], _together([named_counts(value) for _, value in same if value is not None])
-        )
+        _Wait(line, pane.origins[line - 1], _together([named_counts(value) for _, value in same if value is not None]))
         for line, same in groupby(uses, key=lambda use: use[0])
     ]
 
@@ -49,9 +47,7 @@ def _covers(emitted: Limits, asked: Limits) -> bool:
 
 def _runs(waits: list[_Wait]) -> list[list[_Wait]]:
     """Waits with no other instruction between them act as one."""
-    return [
-        [wait for _, wait in run] for _, run in groupby(enumerate(waits), key=lambda pair: pair[1].line - pair[0])
-    ]
+    return [[wait for _, wait in run] for _, run in groupby(enumerate(waits), key=lambda pair: pair[1].line - pair[0])]
 
 
 def compare_waits(source: Pane, language: str, isa: Pane, arch: str) -> tuple[WaitChange, ...]:
@@ -60,9 +56,7 @@ def compare_waits(source: Pane, language: str, isa: Pane, arch: str) -> tuple[Wa
         if wait.limits:
             asked.setdefault(wait.origin, []).append(wait.limits)
     runs = _runs(_waits(isa, "asm", arch))
-    seen = {
-        w.origin for run in runs for w in run if any(w.limits.keys() & each for each in asked.get(w.origin, []))
-    }
+    seen = {w.origin for run in runs for w in run if any(w.limits.keys() & each for each in asked.get(w.origin, []))}
     order = list(asked)
     place = {line: n for n, line in enumerate(order)}
     changes = []
@@ -74,9 +68,7 @@ def compare_waits(source: Pane, language: str, isa: Pane, arch: str) -> tuple[Wa
     for run in runs:
         whole = _together([wait.limits for wait in run])
         lines = list(dict.fromkeys(wait.origin for wait in run if wait.origin in seen))
-        if any(
-            len(w.limits) > 1 and w.origin not in seen for w in run
-        ):  # a merged instruction has no line of its own
+        if any(len(w.limits) > 1 and w.origin not in seen for w in run):  # a merged instruction has no line of its own
             parts = [line for line in order if line not in seen and asked[line][0].items() <= whole.items()]
             lines += parts[:1]
             seen.update(parts[:1])

@@ -70,9 +70,7 @@ def _compile(name: str, job: Job, *more: Any, bindings: str, seconds: float, can
         server.give_back(worker)
 
 
-def _trace(
-    job: Job, arguments: Mapping[str, Any], folder: str, seconds: float, cancel: threading.Event | None
-) -> Any:
+def _trace(job: Job, arguments: Mapping[str, Any], folder: str, seconds: float, cancel: threading.Event | None) -> Any:
     """Runs the user's Python in a process that serves only this snippet, so nothing it does can outlast it."""
     server = _server("tracer")
     _server("compiler")  # the two warm up side by side
@@ -87,9 +85,7 @@ def _trace(
 def language_of(text: str, language: str | None = None) -> str:
     tongue = languages.named(language) if language else languages.recognise(text)
     if tongue == "hip" or (language and tongue not in _LANGUAGES):
-        raise LoweringError(
-            "flyviz lowers MLIR, LLVM IR and FlyDSL. For HIP, pass what `hipcc -S -emit-llvm` prints."
-        )
+        raise LoweringError("flyviz lowers MLIR, LLVM IR and FlyDSL. For HIP, pass what `hipcc -S -emit-llvm` prints.")
     return tongue if tongue in _LANGUAGES else "mlir"
 
 
@@ -122,9 +118,7 @@ def lower(
     traced = _trace(job, arguments or {}, folder, timeout, cancel) if job.language == "flydsl" else None
     bindings = "" if traced else os.environ.get(BINDINGS, "")
     output: Output = _compile("lower", job, traced, bindings=bindings, seconds=timeout, cancel=cancel)
-    return Lowering(
-        gpu.name, job.language, text, output.compiler, tuple(output.findings), output.missing, output.panes
-    )
+    return Lowering(gpu.name, job.language, text, output.compiler, tuple(output.findings), output.missing, output.panes)
 
 
 def lower_many(source: Source, archs: Iterable[str | Target], **options: Any) -> Lowerings:

@@ -75,12 +75,8 @@ def explained(output: str, source: str, gpu: Target) -> LoweringError:
     for pattern, words in _PLAIN_WORDS:
         if found := re.search(pattern, output):
             quoted = (
-                [re.escape(found[2].strip()[:30])]
-                if words.startswith(("The inline assembly `", "The LLVM IR"))
-                else []
+                [re.escape(found[2].strip()[:30])] if words.startswith(("The inline assembly `", "The LLVM IR")) else []
             )
             line = line_with(source, *quoted, *["asm"] * ("assembly" in words or "constraint" in found[0]))
-            return LoweringError(
-                words.format("", *found.groups(), gpu=gpu), line or (int(place[1]) if place else None)
-            )
+            return LoweringError(words.format("", *found.groups(), gpu=gpu), line or (int(place[1]) if place else None))
     return LoweringError(f"The compiler stopped without an answer. {output.strip()[-400:]}".strip())

@@ -34,9 +34,7 @@ def resources_in(isa: str) -> tuple[Resources, ...]:
         if named := re.search(r"^    \.name: +'?(.*?)'?$", block, re.M):
             sizes = n("group_segment_fixed_size"), n("private_segment_fixed_size")
             spills = n("vgpr_spill_count", 0) + n("sgpr_spill_count", 0)
-            found[named[1]] = Resources(
-                named[1], n("vgpr_count"), n("agpr_count", 0), n("sgpr_count"), *sizes, spills
-            )
+            found[named[1]] = Resources(named[1], n("vgpr_count"), n("agpr_count", 0), n("sgpr_count"), *sizes, spills)
     return tuple(found.values())
 
 

@@ -51,7 +51,8 @@ _BANK_SIZES = {"v": 1024, "a": 256, "s": 128}
 
 def code_lines(text: str) -> list[str]:
     """The lines of `text`, with block comments and YAML metadata blanked."""
-    parts, done, at = [], 0, 0
+    parts: list[str] = []
+    done = at = 0
     while (start := text.find("/*", at)) >= 0:
         if _OPEN_COMMENT_OR_STRING.search(text[max(text.rfind("\n", done, start) + 1, done) : start + 1]):
             at = text.find("\n", start) % (len(text) + 1)
@@ -71,9 +72,7 @@ def statement(line: str) -> Statement:
     if comment and (listed := _LISTED.search(comment)):
         address = int(listed[1], 16) if listed[1] else address
         word = (
-            int(listed[2], 16)
-            if listed[2]
-            else int.from_bytes(bytes.fromhex("".join(listed.groups()[2:])), "little")
+            int(listed[2], 16) if listed[2] else int.from_bytes(bytes.fromhex("".join(listed.groups()[2:])), "little")
         )
     operands = operands.rstrip()
     end = found.start("operands") + len(operands) if operands else found.end("mnemonic")

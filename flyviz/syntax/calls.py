@@ -75,9 +75,7 @@ def _flags(stride: str, flags: str, dialect: Dialect, gpu: Target, lookup: Looku
     except NotConstant:
         raw = False
     assert found.value is not None
-    return found._replace(
-        findings=tuple(each for each in found.value.findings if raw or each.kind != "bounds-check")
-    )
+    return found._replace(findings=tuple(each for each in found.value.findings if raw or each.kind != "bounds-check"))
 
 
 def _if_present(kind: str, gpu: Target, read: Callable[[], Reading]) -> Reading:

@@ -57,9 +57,7 @@ def instruction_word(word: int, gpu: Target, how: str = "hexadecimal") -> Readin
         return Reading(read(name, word & 0xFFFF, gpu), f"an instruction word, {how}")
     elsewhere = "".join(f" On {describe(on)} it is {n}." for on, half, n in opcodes.OPCODES if half == word >> 16)
     what = "a branch" if opcodes.is_branch(word, gpu) else "no instruction whose operand flyviz decodes"
-    return Reading(
-        None, how, (Finding("note", "other-instruction", f"On {gpu}, {word:08X} is {what}.{elsewhere}"),)
-    )
+    return Reading(None, how, (Finding("note", "other-instruction", f"On {gpu}, {word:08X} is {what}.{elsewhere}"),))
 
 
 def _descriptor_kind(words: Sequence[int], gpu: Target) -> str:
@@ -79,12 +77,7 @@ def in_words(text: str, gpu: Target, kind: str | None = None) -> Iterator[Mentio
         return
     words, how = found
     span = len(text) - len(text.lstrip()), len(text.rstrip())
-    if (
-        len(words) == 4
-        and all(0 <= word < 256 for word in words)
-        and text.lstrip()[0] == "["
-        and words[3] >> 4 == 0xB
-    ):
+    if len(words) == 4 and all(0 <= word < 256 for word in words) and text.lstrip()[0] == "[" and words[3] >> 4 == 0xB:
         words = [int.from_bytes(bytes(words), "little")]
     if len(words) in (4, 8) and (kind or not all(word >> 24 == 0xBF for word in words)):
         kind = kind or _descriptor_kind(words, gpu)

@@ -31,9 +31,7 @@ def _checked_against(word: int, mention: Mention, gpu: Target) -> Reading:
     found = mention.read()
     if opcodes.encoding_of(word, gpu) == mention.encoding or not found.value or gpu.provisional:
         return found
-    message = (
-        f"The listing's word {word:08X} is not this instruction on {gpu}: it was built for another generation."
-    )
+    message = f"The listing's word {word:08X} is not this instruction on {gpu}: it was built for another generation."
     return found._replace(findings=(*found.value.findings, Finding("warning", "foreign-listing", message)))
 
 
@@ -60,9 +58,9 @@ def in_assembly(text: str, gpu: Target) -> Iterator[Mention]:
             word = int("".join(reversed(raw[1].replace("0x", "").split(","))), 16) if raw[1].count(",") == 3 else 0
             kind = opcodes.encoding_of(word, gpu) or ""
             yield Mention(start + raw.start(), start + raw.end(), kind, partial(instruction_word, word, gpu))
-        if mnemonic == ".long" and re.fullmatch(r"0x[0-9a-fA-F]{8}", operands):
-            if kind := opcodes.encoding_of(int(operands, 16), gpu) or "":
-                yield Mention(start + column, start + end, kind, partial(instruction_word, int(operands, 16), gpu))
+        is_word = mnemonic == ".long" and re.fullmatch(r"0x[0-9a-fA-F]{8}", operands)
+        if is_word and (kind := opcodes.encoding_of(int(operands, 16), gpu) or ""):
+            yield Mention(start + column, start + end, kind, partial(instruction_word, int(operands, 16), gpu))
         if not mnemonic or mnemonic[0] == ".":
             continue
         if mnemonic.startswith("buffer_") and (used := _RESOURCE.search(operands)) and int(used[1][:3]) in word3s:

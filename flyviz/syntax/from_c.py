@@ -56,9 +56,7 @@ class _Variables:
             else:
                 parameters.append(found["name"])
 
-    def _bind(
-        self, scope: list[tuple[str, Definition | None]], name: str, at: int, meaning: Definition | None
-    ) -> None:
+    def _bind(self, scope: list[tuple[str, Definition | None]], name: str, at: int, meaning: Definition | None) -> None:
         history = self._history.setdefault(name, [(0, None)])
         scope.append((name, history[-1][1]))
         history.append((at, meaning))

@@ -47,9 +47,7 @@ def in_llvm(text: str, gpu: Target) -> Iterator[Mention]:
             given, end = arguments(text, found.end(), vectors=True)
             tensor = found[1].startswith("tensor.")
             for place, each in enumerate(given[:4] if tensor or "buffer." in found[1] else []):
-                if each.text.startswith(("<4 x i32> <", "<8 x i32> <")) and (
-                    tensor or place == ("store" in found[1])
-                ):
+                if each.text.startswith(("<4 x i32> <", "<8 x i32> <")) and (tensor or place == ("store" in found[1])):
                     kind = f"tdm_group{place}" if tensor else "buffer_rsrc"
                     yield from (m.moved(each.start) for m in in_words(text[each.start : each.end], gpu, kind))
             yield from in_call(
@@ -71,9 +69,7 @@ def _counter_wait(name: str, counts: dict[str, int], gpu: Target) -> Reading:
     limits = {counter: n for counter, n in _asked(counts, gpu).items() if waits_on(gpu)[counter].encoding == name}
     if name.startswith("s_wait_"):
         return Reading(read(name, *limits.values(), gpu))
-    value = encode(
-        name, gpu, mode=None, **{counter: min(n, capacity(gpu, counter)) for counter, n in limits.items()}
-    )
+    value = encode(name, gpu, mode=None, **{counter: min(n, capacity(gpu, counter)) for counter, n in limits.items()})
     if "vscnt" not in limits:
         return Reading(value)
     message = (
@@ -92,10 +88,8 @@ def _in_counter_wait(found: re.Match[str], gpu: Target) -> Iterator[Mention]:
 
 
 def _padding(amount: str, every: str, lookup: Lookup, gpu: Target) -> Reading:
-    dwords = [evaluate(each, "python", lookup) for each in (amount, every)]
-    return Reading(
-        encode("tdm_group1", gpu, mode=None, **padding_fields(Padding(*dwords, "dwords"), 4)), "padding only"
-    )
+    padding = Padding(evaluate(amount, "python", lookup), evaluate(every, "python", lookup), "dwords")
+    return Reading(encode("tdm_group1", gpu, mode=None, **padding_fields(padding, 4)), "padding only")
 
 
 def _named_policy(flags: str, mode: str | None, gpu: Target) -> Reading:
@@ -121,9 +115,7 @@ def in_mlir(text: str, gpu: Target) -> Iterator[Mention]:
         elif found["counts"] is not None:
             yield from _in_counter_wait(found, gpu)
         elif found["allowed"]:
-            yield Mention(
-                *span, "sched_barrier", partial(scheduling_keywords, "sched_barrier", found["allowed"], gpu)
-            )
+            yield Mention(*span, "sched_barrier", partial(scheduling_keywords, "sched_barrier", found["allowed"], gpu))
         elif found["amount"]:
             read_padding = partial(_padding, _name(found["amount"]), _name(found["every"]), constants.get, gpu)
             yield Mention(*span, "tdm_group1", read_padding)

@@ -39,9 +39,7 @@ def _constants(text: str) -> Lookup:
         for name in re.findall(r"\w+", re.sub(r"=[^,]*", "", "".join(found)))
     }
     known = {
-        name: Definition(f"({min(each)})")
-        for name, each in bodies.items()
-        if len(each) == 1 and name not in rebound
+        name: Definition(f"({min(each)})") for name, each in bodies.items() if len(each) == 1 and name not in rebound
     }
 
     def lookup(name: str) -> Definition | None:
@@ -74,7 +72,7 @@ def _in_call(text: str, call: re.Match[str], gpu: Target, lookup: Lookup) -> Ite
         if string := re.compile(_STRING).search(text, call.end(), end):
             yield from in_inline_assembly(text, string.start() + 1, string.end() - 1, gpu)
         return
-    keywords = dict(found.groups() for each in given if (found := _KEYWORD.fullmatch(each.text)))
+    keywords = {found[1]: found[2] for each in given if (found := _KEYWORD.fullmatch(each.text))}
     positional = [each.text for each in given if not _KEYWORD.fullmatch(each.text)]
     magic = magic_argument(name)
     if policy := next((keywords[key] for key in _POLICY_KEYWORDS if keywords.get(key, "None") != "None"), None):

@@ -8,9 +8,7 @@ from flyviz.findings import unknown_name
 Language = Literal["asm", "hip", "flydsl", "mlir", "llvm", "dump"]
 
 SUFFIXES: dict[str, Language] = {
-    **dict.fromkeys(
-        (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hip", ".cl", ".inl"), "hip"
-    ),
+    **dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hip", ".cl", ".inl"), "hip"),
     **dict.fromkeys((".s", ".asm", ".amdgcn", ".rocmasm"), "asm"),
     ".py": "flydsl",
     ".mlir": "mlir",
@@ -41,9 +39,7 @@ _SIGNS: tuple[tuple[Language, str], ...] = (
     ("asm", r"(?:\S+:\s*)?(?:[sv]_|ds_|buffer_|global_|flat_|\.(?:text|amd|glob))"),
 )
 _FIRST_SIGN = re.compile(
-    r"^[ \t]*+(?!//|;|# |/?\*)(?:"
-    + "|".join(f"(?P<{name}{n}>{sign})" for n, (name, sign) in enumerate(_SIGNS))
-    + ")",
+    r"^[ \t]*+(?!//|;|# |/?\*)(?:" + "|".join(f"(?P<{name}{n}>{sign})" for n, (name, sign) in enumerate(_SIGNS)) + ")",
     re.M,
 )
 _DUMP = re.compile(r"(?:[\s\d,.:;=<>{}\[\]$-]|[a-fsvxu])++", re.I)

@@ -96,9 +96,7 @@ def _sendmsg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
 
 def _bitmask(pattern: str) -> dict[str, int]:
     bits = {"and_mask": "pi", "or_mask": "1", "xor_mask": "i"}
-    return {
-        name: sum(1 << n for n, c in enumerate(reversed(pattern)) if c in chars) for name, chars in bits.items()
-    }
+    return {name: sum(1 << n for n, c in enumerate(reversed(pattern)) if c in chars) for name, chars in bits.items()}
 
 
 _SWIZZLES: dict[str, tuple[int, str, Callable[..., dict[str, int]]]] = {
@@ -156,9 +154,7 @@ def in_instruction(code: str, mnemonic: str, operands: str, symbols: Symbols, gp
     elif mnemonic.startswith(("s_getreg", "s_setreg", "ds_swizzle")):
         kind = "ds_swizzle" if mnemonic[0] == "d" else "hwreg"
         parts = split_operands(operands)
-        number = (
-            operands.partition("offset:")[2] or "0" if kind != "hwreg" else parts[0 if "set" in mnemonic else -1]
-        )
+        number = operands.partition("offset:")[2] or "0" if kind != "hwreg" else parts[0 if "set" in mnemonic else -1]
         yield Mention(0, len(code), kind, partial(numeric, kind, number, "asm", gpu, symbols.lookup))
     elif (found := _POLICY.search(code)) and (mnemonic.startswith(_VECTOR_MEMORY) or not found.start()):
         yield Mention(*found.span(), cache.ENCODINGS[0].name, partial(_policy, found[0], mnemonic, gpu))

@@ -53,9 +53,7 @@ class Preprocessor:
         if state == "off" or not parts:
             return
         name, parameters, body = parts.groups()
-        meaning = Definition(
-            body.strip(), None if parameters is None else tuple(parameters.replace(",", " ").split())
-        )
+        meaning = Definition(body.strip(), None if parameters is None else tuple(parameters.replace(",", " ").split()))
         if word == "undef":
             meaning = _UNDEFINED
         elif parameters is None:
@@ -75,9 +73,7 @@ class Preprocessor:
         if chips := _GPU_MACRO.fullmatch(name):
             stem = chips[1].lower().replace("_", "")
             chosen = self._gpu.chip if chips[2] else True
-            return (
-                Definition("1") if chosen and self._gpu.chipset in [c.chipset for c in family(stem)] else _UNDEFINED
-            )
+            return Definition("1") if chosen and self._gpu.chipset in [c.chipset for c in family(stem)] else _UNDEFINED
         return _UNDEFINED if name in self._macros or name.startswith(("__CUDA", "__NVCC")) else None
 
     def _test(self, condition: str, at: int) -> State:
@@ -87,9 +83,7 @@ class Preprocessor:
 
         try:
             return (
-                "on"
-                if evaluate(_DEFINED.sub(defined, condition), "c", lambda name: self._known(name, at))
-                else "off"
+                "on" if evaluate(_DEFINED.sub(defined, condition), "c", lambda name: self._known(name, at)) else "off"
             )
         except NotConstant:
             return "other-gpu?" if re.search(r"gfx|[cr]dna|arch|navi|mi\d\d", condition, re.I) else "maybe"

@@ -70,9 +70,7 @@ def _resolved(mention: Mention, gpu: Target) -> Reading:
             fault = Finding("note", "unknown-layout", str(error))
         found, findings = Reading(None, ""), (fault,)
     if not mention.certain:
-        findings = tuple(
-            Finding("note", f.kind, f"If this branch is built for {gpu}: {f.message}") for f in findings
-        )
+        findings = tuple(Finding("note", f.kind, f"If this branch is built for {gpu}: {f.message}") for f in findings)
     return found._replace(findings=findings)
 
 

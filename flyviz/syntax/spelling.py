@@ -41,9 +41,7 @@ _CALLS: dict[Language, tuple[str, str, str]] = {
 
 def _policy(value: Value) -> str:
     kind = value.mode or "load"
-    words = [
-        name for name, raw in value.fields.items() if raw and name not in (*cache.COMPILER_ONLY, "th", "scope")
-    ]
+    words = [name for name, raw in value.fields.items() if raw and name not in (*cache.COMPILER_ONLY, "th", "scope")]
     if value.fields.get("scope"):
         words.insert(0, f"scope:SCOPE_{value.says('scope')}")
     if value.fields.get("th"):
@@ -56,9 +54,7 @@ def _instruction(value: Value) -> str | None:
     if name == "s_waitcnt":
         return f"{name} {spelled(named_counts(value) or value.fields)}"
     if name == "depctr":
-        return (
-            f"{'s_wait_alu' if target(value.arch).generation in GFX12 | GFX13 else 's_waitcnt_depctr'} {value.hex}"
-        )
+        return f"{'s_wait_alu' if target(value.arch).generation in GFX12 | GFX13 else 's_waitcnt_depctr'} {value.hex}"
     if name.startswith("s_waitcnt_"):
         return f"{name} null, {value.bits}"
     if name == "s_sendmsg" and value["msg"] >= 128:

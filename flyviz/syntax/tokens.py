@@ -3,9 +3,7 @@
 KINDS = ("comment", "string", "name", "operation", "number")
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _NUMBER = r"\b(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?)\b"
-_LLVM_WORDS = (
-    "define declare call tail load store ret br getelementptr phi select icmp fcmp fence atomicrmw switch asm"
-)
+_LLVM_WORDS = "define declare call tail load store ret br getelementptr phi select icmp fcmp fence atomicrmw switch asm"
 _PYTHON_WORDS = "def return import from as for in if elif else while with class lambda and or not None True False"
 
 

@@ -78,9 +78,7 @@ def _markdown_entry(kind: Encoding) -> str:
     notes = "\n".join(dict.fromkeys(f"- {note}" for _, layout in kind.layouts for note in layout.notes))
     sources = "; ".join(dict.fromkeys(source for _, layout in kind.layouts for source in layout.source.split("; ")))
     return "\n\n".join(
-        filter(
-            None, [f"### {kind.name}", f"{kind.title}.", look.markdown_table(rows), notes, f"Sources: {sources}."]
-        )
+        filter(None, [f"### {kind.name}", f"{kind.title}.", look.markdown_table(rows), notes, f"Sources: {sources}."])
     )
 
 

@@ -27,9 +27,7 @@ class _Piece(NamedTuple):
 def colours(encoding: str) -> Mapping[str, str]:
     """A field has one colour on every generation, and a counter one everywhere."""
     ordered = (
-        f.name
-        for _, layout in ENCODINGS[encoding].layouts
-        for f in sorted(layout.fields, key=lambda f: f.ranges[0])
+        f.name for _, layout in ENCODINGS[encoding].layouts for f in sorted(layout.fields, key=lambda f: f.ranges[0])
     )
     return {name: COUNTER_COLOURS.get(name, PALETTE[n % 7]) for n, name in enumerate(dict.fromkeys(ordered))}
 
@@ -41,9 +39,7 @@ def high_first(layout: Layout) -> list[Field]:
 
 def tags(layouts: Iterable[Layout]) -> dict[str, int]:
     """The number that stands for a field where its name does not fit."""
-    return {
-        name: n for n, name in enumerate(dict.fromkeys(f.name for each in layouts for f in high_first(each)), 1)
-    }
+    return {name: n for n, name in enumerate(dict.fromkeys(f.name for each in layouts for f in high_first(each)), 1)}
 
 
 def _pieces(layout: Layout, word: int) -> tuple[_Piece, ...]:
@@ -127,9 +123,9 @@ def _wrapped(text: str, x: float = 0, character: float = _CHARACTER) -> list[str
 def _paragraph(text: str, y: float, size: int = 13) -> tuple[str, float]:
     lines = _wrapped(text, character=_CHARACTER * size / 11)
     more = f'font-size="{size}"'
-    return "".join(
-        svg_text(_MARGIN, y + _LINE * (n + 1), line, more) for n, line in enumerate(lines)
-    ), y + _LINE * len(lines) + 6
+    return "".join(svg_text(_MARGIN, y + _LINE * (n + 1), line, more) for n, line in enumerate(lines)), y + _LINE * len(
+        lines
+    ) + 6
 
 
 def raw_text(field: Field, raw: int) -> str:
@@ -172,8 +168,7 @@ def _legend(layout: Layout, bits: int | None, y: float) -> tuple[str, float]:
 def _strips(layout: Layout, bits: int | None, y: float, clickable: bool) -> tuple[str, float]:
     frames = enumerate(_frames(layout, clickable))
     strips = (
-        _at(y + _STRIP * word, frame + ("" if bits is None else _digits(layout, word, bits)))
-        for word, frame in frames
+        _at(y + _STRIP * word, frame + ("" if bits is None else _digits(layout, word, bits))) for word, frame in frames
     )
     return "".join(strips), y + _STRIP * len(_words(layout))
 
@@ -224,9 +219,7 @@ def stacked(comparison: Comparison) -> str:
     """One row for each distinct layout, bit under bit."""
     frames, key = _stack(tuple((on, value.layout) for on, value in comparison.rows))
     bits, step = comparison.rows[0][1].bits, _STRIP + 14
-    parts = [
-        _at(16 + step * n, frame + _digits(layout, word, bits)) for n, (word, layout, frame) in enumerate(frames)
-    ]
+    parts = [_at(16 + step * n, frame + _digits(layout, word, bits)) for n, (word, layout, frame) in enumerate(frames)]
     y = step * len(frames)
     parts += [svg_text(_MARGIN, y + 10 + 14 * n, line, 'opacity=".8"') for n, line in enumerate(key)]
     return svg(WIDTH, y + 4 + 14 * len(key), "".join(parts), f"{comparison.encoding} on every generation")

@@ -124,7 +124,5 @@ def svg_text(x: float, y: float, text: object, more: str = "") -> str:
     return f'<text x="{x:g}" y="{y:g}" {more}>{escape(str(text))}</text>'
 
 
-def svg_box(
-    x: float, y: float, width: float, height: float, colour: str, opacity: float = 0.22, more: str = ""
-) -> str:
+def svg_box(x: float, y: float, width: float, height: float, colour: str, opacity: float = 0.22, more: str = "") -> str:
     return f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" fill="{colour}" fill-opacity="{opacity}" stroke="{colour}" {more}/>'

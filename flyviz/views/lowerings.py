@@ -37,7 +37,8 @@ def _shapes(lowering: Lowering, stage: str) -> list[str]:
 
 
 def _linked(text: str, language: str, uses: Sequence[Use], line: int | None) -> str:
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for use in uses:
         start = use.column - 1
         if use.value is not None and start >= done:
@@ -127,7 +128,7 @@ _VERDICT_COLOURS = {
 }
 
 
-def panes(results: Results, stages: Sequence[str] = DEFAULT_STAGES, lazy: bool = False) -> str:
+def side_by_side(results: Results, stages: Sequence[str] = DEFAULT_STAGES, lazy: bool = False) -> str:
     """One target's stages side by side; or for several targets, a row of them for each stage, the last stage first."""
     if len(results) == 1:
         ((arch, result),) = results.items()
@@ -139,13 +140,12 @@ def panes(results: Results, stages: Sequence[str] = DEFAULT_STAGES, lazy: bool =
         grid = [[(arch, stage) for stage in made]]
     else:
         grid = [[(arch, stage) for arch in results] for stage in reversed(stages)]
-    return "".join(
-        f'<div class="fv-columns">{"".join(_cell(arch, results, stage, lazy) for arch, stage in row)}</div>'
-        for row in grid
-    )
+    rows = ["".join(_cell(arch, results, stage, lazy) for arch, stage in row) for row in grid]
+    blocks = [f'<div class="fv-columns">{row}</div>' for row in rows]
+    return "".join([*blocks[:1], _tables(results), *blocks[1:]])
 
 
-def tables(results: Results) -> str:
+def _tables(results: Results) -> str:
     good = [each for each in results.values() if isinstance(each, Lowering)]
     changes = [row for each in good for row in _changes(each)[:_CHANGES_SHOWN]]
     waits = (
@@ -158,9 +158,7 @@ def tables(results: Results) -> str:
         )
         for arch, line, asked, emitted, verdict in changes
     )
-    used = (
-        [escape("?" if cell is None else str(cell)) for cell in row] for each in good for row in _resources(each)
-    )
+    used = ([escape("?" if cell is None else str(cell)) for cell in row] for each in good for row in _resources(each))
     hidden = sum(len(each.waits) for each in good) - len(changes)
     return (
         look.findings(dict.fromkeys(finding for each in good for finding in each.findings))
@@ -206,7 +204,7 @@ def _(lowering: Lowering) -> str:
 
 @as_html.register
 def _(results: Lowerings) -> str:
-    return look.standalone(panes(results, DEFAULT_STAGES if len(results) == 1 else ["isa"]) + tables(results))
+    return look.standalone(side_by_side(results, DEFAULT_STAGES if len(results) == 1 else ["isa"]))
 
 
 @as_data.register

@@ -139,9 +139,7 @@ def _landmarks(axes: Axes, study: Study) -> None:
     for level in study.levels:
         middle = (level.first_bytes * level.last_bytes) ** 0.5
         words = f"{level.name}: {level.cycles:.0f}"
-        axes.annotate(
-            words, (middle, level.cycles), (0, 7), textcoords="offset points", ha="center", fontweight="bold"
-        )
+        axes.annotate(words, (middle, level.cycles), (0, 7), textcoords="offset points", ha="center", fontweight="bold")
         if level is not study.levels[-1] and level.name != "DRAM":
             axes.axvline(level.last_bytes, color=look.GREY, linewidth=0.7, linestyle=":")
     if study.hidden_at is not None:

@@ -12,7 +12,7 @@ from flyviz.views import diagram, look, values
 from flyviz.views.timeline import Chart
 from flyviz.waits.advice import lines_in_words
 from flyviz.waits.builds import Changes, Side
-from flyviz.waits.report import InFlight, Report, Wait
+from flyviz.waits.report import Report, Slot, Wait
 
 _QUEUE_SHOWN = 24
 
@@ -21,9 +21,8 @@ def verdict(report: Report) -> str:
     errors = Counter(each.severity for each in report.findings)["error"]
     counted = {"kernel": len(report.kernels), "loop": len(report.loops), "wait": len(report.waits), "error": errors}
     words = ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in counted.items())
-    return (
-        f"{report.arch}: {words}."
-        + " INCOMPLETE: parts could not be followed, so this is not a clean result." * (not report.complete)
+    return f"{report.arch}: {words}." + " INCOMPLETE: parts could not be followed, so this is not a clean result." * (
+        not report.complete
     )
 
 
@@ -34,8 +33,7 @@ def _lines(lines: Iterable[int]) -> str:
 def _loosest(report: Report, wait: Wait) -> str:
     most = report.flow.capacities if report.flow else {}
     return (
-        spelled({counter: count for counter, count in wait.loosest.items() if count != most.get(counter)})
-        or "no wait"
+        spelled({counter: count for counter, count in wait.loosest.items() if count != most.get(counter)}) or "no wait"
     )
 
 
@@ -62,16 +60,14 @@ def _(report: Report) -> str:
     return "\n".join([*listing, "", *map(str, report.findings), verdict(report)]).strip()
 
 
-def _entry(each: InFlight, counter: str, gone: bool) -> str:
-    ages = (
-        "any order"
-        if not each.ages
-        else f"{min(each.ages)}" + f"–{max(each.ages)}" * (len(each.ages) > 1) + " newer"
-    )
-    name = escape(f"{each.line} {each.text.partition(' ')[0]}")
-    label = f"<s>{name}</s> ✓" if gone else name
+def _slot(report: Report, slot: Slot, counter: str, wait: Wait | None) -> str:
+    limit = wait.limits.get(counter) if wait else None
+    gone = wait and limit is not None and (slot.newer or 0) >= limit and slot.lines[0] in wait.retires
+    first = report.listing.instructions[report.index_at(slot.lines[0])]
+    name = escape(f"{listed(slot.lines[:3], 'or')}{'…' * (len(slot.lines) > 3)} {first.mnemonic}")
+    label = (f"<s>{name}</s> ✓" if gone else name) + " (any order)" * (slot.newer is None)
     style = f"--c:{look.GREY if gone else look.COUNTER_COLOURS[counter]};margin:1px"
-    return f'<span class="fv-chip" style="{style}" title="{escape(each.text)} ({ages})">{label}</span>'
+    return f'<span class="fv-chip" style="{style}" title="{escape(first.text)}">{label}</span>'
 
 
 def queues(report: Report, line: int, wait: Wait | None) -> str:
@@ -79,13 +75,12 @@ def queues(report: Report, line: int, wait: Wait | None) -> str:
     held = report.queues(line, before=wait is not None)
     rows = []
     for counter, queue in held.items():
-        retired = set(wait.retires) if wait and counter in wait.limits else set()
-        entries = [_entry(each, counter, each.line in retired) for each in queue[-_QUEUE_SHOWN:]]
+        entries = [_slot(report, slot, counter, wait) for slot in queue[-_QUEUE_SHOWN:]]
         limit = f"≤ {wait.limits[counter]}" if wait and counter in wait.limits else ""
         older = f"{len(queue) - _QUEUE_SHOWN} older, " * (len(queue) > _QUEUE_SHOWN)
         rows.append((look.counter_chip(counter, f"{counter} {limit}".strip()), older + "".join(entries)))
     return (
-        look.table(("Counter", "In flight, oldest first"), rows)
+        look.table(("Counter", "In flight, by line, oldest first"), rows)
         if rows
         else '<p class="fv-dim">Nothing is in flight.</p>'
     )
@@ -103,11 +98,7 @@ def at_line(report: Report, line: int) -> str:
     )
     bits = "" if each.value is None else values.sentence(each.value) + diagram.bits_only(each.value)
     return (
-        heading
-        + look.findings(f for f in report.findings if f.line == line)
-        + queues(report, line, wait)
-        + said
-        + bits
+        heading + look.findings(f for f in report.findings if f.line == line) + queues(report, line, wait) + said + bits
     )
 
 
@@ -119,7 +110,9 @@ def summary(report: Report, links: bool = False) -> str:
         f"{len(notes):,} note{'s' * (len(notes) != 1)}, and what is assumed",
         look.findings(notes, links, 200) + assumed,
     )
-    return f'<p class="fv-sentence">{escape(verdict(report))}</p>{look.findings(grave, links, 5 if links else 200)}{more}'
+    return (
+        f'<p class="fv-sentence">{escape(verdict(report))}</p>{look.findings(grave, links, 5 if links else 200)}{more}'
+    )
 
 
 @as_html.register
@@ -130,9 +123,7 @@ def _(report: Report) -> str:
 
 def review_page(report: Report, name: str) -> str:
     """One page with no script and no outside file, to attach to a review."""
-    distinct = {
-        (wait.value.encoding, wait.value.bits): wait.value for wait in report.waits if wait.value is not None
-    }
+    distinct = {(wait.value.encoding, wait.value.bits): wait.value for wait in report.waits if wait.value is not None}
     rows = (
         (
             f'<a href="#L{wait.line}">{wait.line}</a>',
@@ -162,12 +153,10 @@ def _(report: Report, top: int = 12) -> Any:
     if not ranked:
         raise FlyvizError("There are no measured stalls to plot: explain a rocprofv3 --att trace.")
     mnemonics = [
-        Counter(report.listing.instructions[report.index_at(line)].mnemonic for line in wait.retires)
-        for wait in ranked
+        Counter(report.listing.instructions[report.index_at(line)].mnemonic for line in wait.retires) for wait in ranked
     ]
     behind = [
-        listed(f"{count} {name}" for name, count in each.most_common(2)) + ", …" * (len(each) > 2)
-        for each in mnemonics
+        listed(f"{count} {name}" for name, count in each.most_common(2)) + ", …" * (len(each) > 2) for each in mnemonics
     ]
     return plots.stalls(ranked, behind, report.arch)
 

@@ -25,9 +25,7 @@ def excerpt(use: Use) -> str:
 @as_text.register
 def _(use: Use) -> str:
     meaning = (
-        []
-        if use.value is None
-        else [f"  {use.encoding} {use.value.hex} (read as {use.reading}): {use.value.sentence}"]
+        [] if use.value is None else [f"  {use.encoding} {use.value.hex} (read as {use.reading}): {use.value.sentence}"]
     )
     return "\n".join(
         [
@@ -97,9 +95,7 @@ def editor_lines(file: Scanned, there: Target | None, everything: bool, quiet: b
     for use in file.uses:
         said = list(use.findings)
         if everything and use.value is not None:
-            said.append(
-                Finding("note", use.encoding, f"{use.value.hex}, read as {use.reading}: {use.value.sentence}")
-            )
+            said.append(Finding("note", use.encoding, f"{use.value.hex}, read as {use.reading}: {use.value.sentence}"))
         ported = _ported(use, there)
         if isinstance(ported, FlyvizError):
             said.append(Finding("warning", "port", str(ported)))

@@ -16,8 +16,7 @@ def model_note(study: Study) -> str:
     for name, parameter in study.device.get("model", {}).items():
         by_source.setdefault(parameter["source"], []).append(name)
     parts = [
-        f"{listed(names)}: {source.partition(' (')[0] if source else 'assumed'}"
-        for source, names in by_source.items()
+        f"{listed(names)}: {source.partition(' (')[0] if source else 'assumed'}" for source, names in by_source.items()
     ]
     return f"{study.device['name']} is modelled, not measured. {'; '.join(parts)}." if parts else ""
 
@@ -40,9 +39,7 @@ def _landmarks(study: Study) -> list[str]:
         f"{level.name}: {level.cycles:.0f} cycles, seen from {level.first_bytes:,} to {level.last_bytes:,} bytes"
         for level in study.levels
     ]
-    return found + [f"The stall vanishes from {study.hidden_at} instructions of work."] * (
-        study.hidden_at is not None
-    )
+    return found + [f"The stall vanishes from {study.hidden_at} instructions of work."] * (study.hidden_at is not None)
 
 
 @as_text.register

@@ -24,7 +24,7 @@ class _Bar(NamedTuple):
 def remark(wait: Wait) -> str:
     """A wait's explanation, in a few words."""
     stall = f"; stalled {wait.stall:,} cycles in {wait.hits:,} hits (measured)" if wait.hits else ""
-    left = f", leaves {len(wait.pending)}" if wait.pending else ""
+    left = f"; leaves {lines_in_words(wait.pending, 3)}" if wait.pending else ""
     return f"retires {lines_in_words(wait.retires) if wait.retires else 'nothing'}{left}{stall}"
 
 
@@ -65,9 +65,7 @@ class Chart:
                         _Bar(row(loop[0]), row(earlier), False, True),
                     )
                 else:
-                    bars[counter].append(
-                        _Bar(row(op), row(op if later is None else later), True, later is not None)
-                    )
+                    bars[counter].append(_Bar(row(op), row(op if later is None else later), True, later is not None))
         return {counter: sorted(found) for counter, found in bars.items() if found}
 
     def _lanes(self) -> dict[int, list[str]]:
@@ -100,7 +98,8 @@ class Chart:
         labels: dict[int, list[str]] = {}
         for name, index in listing.labels:
             labels.setdefault(index, []).append(name)
-        rows, html_of = [], {}
+        rows: list[str] = []
+        html_of = {}
         for index in range(first, stop):
             each, line = listing.instructions[index], listing.lines[index]
             if index in labels:

@@ -92,9 +92,7 @@ def picture(value: Value) -> str:
 
 
 def provenance(layout: Layout) -> str:
-    return "".join(
-        f'<p class="fv-dim">{look.prose(line)}</p>' for line in (*layout.notes, f"Source: {layout.source}.")
-    )
+    return "".join(f'<p class="fv-dim">{look.prose(line)}</p>' for line in (*layout.notes, f"Source: {layout.source}."))
 
 
 def sentence(value: Value) -> str:
@@ -103,9 +101,7 @@ def sentence(value: Value) -> str:
 
 def card(value: Value, findings: Iterable[Finding] | None = None) -> str:
     heading = f'<p class="fv-dim" style="overflow-wrap:anywhere">{look.code(diagram.title(value))}</p>'
-    drawn = (
-        diagram.bits_only(value) + look.findings(value.findings if findings is None else findings) + picture(value)
-    )
+    drawn = diagram.bits_only(value) + look.findings(value.findings if findings is None else findings) + picture(value)
     return heading + sentence(value) + drawn + legend(value) + provenance(value.layout)
 
 
@@ -196,9 +192,7 @@ def port_body(port: Port) -> str:
 
 @as_html.register
 def _(port: Port) -> str:
-    return look.standalone(
-        f"<p>{look.code(diagram.title(port.source))} becomes, on {port.arch}:</p>{port_body(port)}"
-    )
+    return look.standalone(f"<p>{look.code(diagram.title(port.source))} becomes, on {port.arch}:</p>{port_body(port)}")
 
 
 def _terms(copy: TdmDescriptor) -> list[tuple[str, str]]:

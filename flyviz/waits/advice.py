@@ -17,13 +17,9 @@ _FENCE_REACH = 8
 _READS_ITS_FIRST = ("store", "write", "cmp", "setreg", "mac", "atomic", "branch", "lds")
 
 
-def lines_in_words(lines: Iterable[int]) -> str:
+def lines_in_words(lines: Iterable[int], most: int = _LINES_NAMED) -> str:
     every = list(lines)
-    shown = (
-        every
-        if len(every) <= _LINES_NAMED
-        else [*every[: _LINES_NAMED - 1], f"{len(every) - _LINES_NAMED + 1} more"]
-    )
+    shown = every if len(every) <= most else [*every[: most - 1], f"{len(every) - most + 1} more"]
     return f"line{'s' * (len(every) > 1)} {listed(shown)}"
 
 

@@ -66,9 +66,7 @@ def diff(before: Any, after: Any, arch: str | Target | None = None) -> Changes:
     """Takes two reports, or anything that `explain` takes. Kernels pair up by name, or else in order."""
     old, new = (each if isinstance(each, Report) else explain(each, arch) for each in (before, after))
     by_name = {kernel.name: kernel for kernel in new.kernels}
-    pairs: list[tuple[Region | None, Region | None]] = [
-        (k, by_name[k.name]) for k in old.kernels if k.name in by_name
-    ]
+    pairs: list[tuple[Region | None, Region | None]] = [(k, by_name[k.name]) for k in old.kernels if k.name in by_name]
     old_names = {kernel.name for kernel in old.kernels}
     pairs += zip_longest(
         (k for k in old.kernels if k.name not in by_name), (k for k in new.kernels if k.name not in old_names)

@@ -45,9 +45,7 @@ def _from_text(text: str, arch: str | Target | None, folder: Path | None) -> Lis
 
 def _from_bytes(data: bytes, arch: str | Target | None, folder: Path | None) -> Listing:
     if data.startswith(_BUNDLES):
-        raise FlyvizError(
-            "This is an offload bundle. Take its code object out with clang-offload-bundler --unbundle."
-        )
+        raise FlyvizError("This is an offload bundle. Take its code object out with clang-offload-bundler --unbundle.")
     if not data.startswith(b"\x7fELF"):
         return _from_text(decoded(data), arch, folder)
     gpu = _chosen(arch, llvm_tools.code_object_target(data))
@@ -142,13 +140,14 @@ def _report(listing: Listing) -> Report:
     if not listing.problems and not flow.facts.hazards:
         findings += [finding for wait in waits for finding in advice.slack(flow, wait)]
     if unchecked:
-        message = f"The ALU, event or s_wait_xcnt waits on {advice.lines_in_words(unchecked)} are decoded, and not checked."
+        message = (
+            f"The ALU, event or s_wait_xcnt waits on {advice.lines_in_words(unchecked)} are decoded, and not checked."
+        )
         findings.append(Finding("note", "not-checked", message, unchecked[0]))
     kernels = [Region(each.name, lines[each.start], lines[each.stop - 1]) for each in graph.functions]
     labels = {index: name for name, index in listing.labels}
     loops = [
-        Region(labels.get(first, f"line {lines[first]}"), lines[first], lines[last])
-        for first, last in graph.loops()
+        Region(labels.get(first, f"line {lines[first]}"), lines[first], lines[last]) for first, last in graph.loops()
     ]
     findings.sort(key=lambda finding: finding.line or 0)
     return Report(

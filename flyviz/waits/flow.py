@@ -36,9 +36,7 @@ class Facts:
     pending: dict[int, list[Entry]] = field(default_factory=dict)  # after waits, and at barriers
     depths: dict[int, dict[str, int]] = field(default_factory=dict)  # the most in flight as a wait is reached
     copies: dict[int, tuple[int, ...]] = field(default_factory=dict)  # copies and LDS operations at an LDS access
-    spoiled: set[tuple[int, str]] = field(
-        default_factory=set
-    )  # counted waits that an unordered operation makes void
+    spoiled: set[tuple[int, str]] = field(default_factory=set)  # counted waits that an unordered operation makes void
     hazards: dict[int, list[tuple[str, int, int]]] = field(default_factory=dict)  # counter, safe count, operation
     charges: dict[tuple[int, str], int] = field(default_factory=dict)
     needed_by: dict[int, set[int]] = field(default_factory=dict)
@@ -63,11 +61,7 @@ class _Queue:
         clock, oldest = self.clock, self.clock - self.capacity
         return (
             {(clock - at if at <= clock else UNORDERED, op) for at, op in self.entries if at > oldest},
-            {
-                (clock - s[0] if s[0] <= clock else UNORDERED, s[1], s[2], s[3])
-                for s in self.shadows
-                if s[0] > oldest
-            },
+            {(clock - s[0] if s[0] <= clock else UNORDERED, s[1], s[2], s[3]) for s in self.shadows if s[0] > oldest},
         )
 
 
@@ -168,7 +162,7 @@ class _Walk:
 
     def wait(self, index: int, each: Instruction) -> None:
         facts, limits = self.facts, each.limits or {}
-        facts.retires[index] = retired = set()
+        retired = facts.retires[index] = set[int]()
         facts.depths[index] = depths = {}
         for counter, queue in self.queues.items():
             if counter in limits and (queue.entries or queue.shadows):
@@ -182,9 +176,7 @@ class _Walk:
         self.refresh()
 
     def snapshot(self, index: int) -> None:
-        self.facts.pending[index] = [
-            e for q in self.queues.values() for e in q.entries if e[0] > q.clock - q.capacity
-        ]
+        self.facts.pending[index] = [e for q in self.queues.values() for e in q.entries if e[0] > q.clock - q.capacity]
 
     def issue(self, index: int, each: Instruction) -> None:
         event, code = each.event, self.code
@@ -192,9 +184,7 @@ class _Walk:
         if event.lds:
             # LDS operations keep their order among themselves; a copy keeps none with them.
             others = (q for q in self.queues.values() if q.counter not in event.counters and q.entries)
-            racing = [
-                op for q in others for stamp, op in q.entries if stamp > q.clock - q.capacity and code[op].lds
-            ]
+            racing = [op for q in others for stamp, op in q.entries if stamp > q.clock - q.capacity and code[op].lds]
             if racing:
                 self.facts.copies[index] = tuple(racing)
         if self.watched and event.publishes and event.traffic != ("lds",):
@@ -255,9 +245,7 @@ class Flow:
                 _merge(fresh, _unordered(whole))  # these change what a wait does to all the rest
             walk = _Walk(self, fresh, Facts()) if in_part else _Walk(self, whole, self.facts)
             leaving = walk.run(block.start, block.stop)
-            work += (
-                block.stop - block.start + sum(len(entries) + len(shadows) for entries, shadows in leaving.values())
-            )
+            work += block.stop - block.start + sum(len(entries) + len(shadows) for entries, shadows in leaving.values())
             if work > MAX_WORK:
                 raise FlyvizError(
                     "The listing has too many paths with operations in flight; explain one kernel or loop of it."
@@ -293,7 +281,6 @@ def _merge(into: State, other: State) -> State:
 
 def _unordered(state: State) -> State:
     parts = {
-        counter: ({e for e in held[0] if e[0] < 0}, {s for s in held[1] if s[0] < 0})
-        for counter, held in state.items()
+        counter: ({e for e in held[0] if e[0] < 0}, {s for s in held[1] if s[0] < 0}) for counter, held in state.items()
     }
     return {counter: held for counter, held in parts.items() if any(held)}

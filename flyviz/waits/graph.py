@@ -70,9 +70,7 @@ class Graph:
         """A jump too far for s_branch adds a label's distance to the program counter, just before it jumps."""
         *before, jump = self.listing.instructions[max(index - _LONG_BRANCH_SPAN, 0) : index + 1]
         reads_pc = [
-            n
-            for n, each in enumerate(before)
-            if re.match("s_get_?pc", each.mnemonic) and each.touches == jump.touches
+            n for n, each in enumerate(before) if re.match("s_get_?pc", each.mnemonic) and each.touches == jump.touches
         ]
         sums = [
             each.operands
@@ -90,9 +88,7 @@ class Graph:
             if (found := self._long_branch(index)) is not None:
                 return found
             if not _RETURN.fullmatch(each.operands) or not listing.functions:
-                listing.cannot_follow(
-                    listing.lines[index], "an indirect jump, whose target is known only at run time"
-                )
+                listing.cannot_follow(listing.lines[index], "an indirect jump, whose target is known only at run time")
             return None
         name = each.operands.rpartition(",")[2].strip().partition(" ")[0]
         found = self._label(name, index)

@@ -122,9 +122,7 @@ class Decoder:
             for place, piece in enumerate(pieces):
                 block = msb >> 2 * fields[place] & 3 if place < len(fields) else 0
                 if place == 0 and event and event.returns:
-                    half = (
-                        ("h" if "_hi" in mnemonic else "l") if "d16" in mnemonic and "_xy" not in mnemonic else ""
-                    )
+                    half = ("h" if "_hi" in mnemonic else "l") if "d16" in mnemonic and "_xy" not in mnemonic else ""
                     made.result = self.mask(piece, block, half)
                 else:
                     made.reads |= self.mask(piece, block)
@@ -134,9 +132,7 @@ class Decoder:
 
     def _mode_write(self, made: Instruction) -> None:
         """On gfx1250 a write of MODE also takes the VGPR MSBs from bits 19:12 of its data, in MODE's own order."""
-        register = (
-            next(in_instruction(made.text, made.mnemonic, made.operands, self.symbols, self.gpu)).read().value
-        )
+        register = next(in_instruction(made.text, made.mnemonic, made.operands, self.symbols, self.gpu)).read().value
         if register is not None and register.says("id") == "HW_REG_MODE":
             if "imm32" not in made.mnemonic:
                 raise FlyvizError("this write of MODE may change which VGPRs the next instructions name")

@@ -60,11 +60,7 @@ def expanded(listing: Listing, code: list[str], folder: Path | None) -> list[Lin
     """The lines with macros, repeats and conditions worked out; an expansion takes the line that called for it."""
     text = "\n".join(code)
     first = next(
-        (
-            m
-            for m in _PREPROCESSED.finditer(text)
-            if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip()
-        ),
+        (m for m in _PREPROCESSED.finditer(text) if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip()),
         None,
     )
     if not first:

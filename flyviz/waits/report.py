@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from flyviz.bits import Value
@@ -56,10 +57,11 @@ class Region:
         return self.first <= line <= self.last
 
 
-class InFlight(NamedTuple):
-    line: int
-    text: str
-    ages: tuple[int, ...]  # later operations on its counter, by path; empty where it may finish in any order
+class Slot(NamedTuple):
+    """A place in a counter's queue. It has several lines where paths differ."""
+
+    newer: int | None  # operations behind it; None for one that may finish in any order
+    lines: tuple[int, ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,18 +103,16 @@ class Report(Shown):
         found = self.waits[max(bisect_right(self.waits, line, key=lambda wait: wait.line) - 1, 0) :][:1]
         return found[0] if found and found[0].line == line else None
 
-    def queues(self, line: int, before: bool = False) -> dict[str, list[InFlight]]:
+    def queues(self, line: int, before: bool = False) -> dict[str, list[Slot]]:
         """What each counter may hold once `line` has issued, or just before, oldest first."""
         if self.flow is None:
             raise FlyvizError("This report has no instructions to step through.")
         found = {}
         for counter, entries in self.flow.queues(self.index_at(line), before).items():
-            ages: dict[int, list[int]] = {}
-            for age, op in entries:
-                ages.setdefault(op, []).extend([age] * (age != UNORDERED))
-            found[counter] = [
-                InFlight(self.listing.lines[op], self.flow.code[op].text, tuple(at)) for op, at in ages.items()
-            ]
+            lines = self.listing.lines
+            found[counter] = [Slot(None, (lines[op],)) for age, op in reversed(entries) if age == UNORDERED]
+            for age, same in groupby((entry for entry in entries if entry[0] != UNORDERED), lambda entry: entry[0]):
+                found[counter].append(Slot(age, tuple(sorted({lines[op] for _, op in same}))))
         return found
 
     def plot(self, top: int = 12) -> Any:

@@ -16,9 +16,7 @@ from flyviz.views import look
 
 
 def static(*names: str) -> str:
-    return "\n".join(
-        Path(__file__).with_name("static").joinpath(name).read_text(encoding="utf-8") for name in names
-    )
+    return "\n".join(Path(__file__).with_name("static").joinpath(name).read_text(encoding="utf-8") for name in names)
 
 
 class Widget(anywidget.AnyWidget):
@@ -121,9 +119,7 @@ def target_picker(do: str, chosen: str, prompt: str = "") -> str:
         for name, gpu in TARGETS.items()
     }
     typical = {gpu.name: labels.pop(gpu.name) for gpu in GENERATIONS.values()}
-    return select(
-        do, {"": {"": prompt} if prompt else {}, "One of each generation": typical, "Others": labels}, chosen
-    )
+    return select(do, {"": {"": prompt} if prompt else {}, "One of each generation": typical, "Others": labels}, chosen)
 
 
 def text_box(do: str, text: str, size: int, label: str, **data: object) -> str:

@@ -109,7 +109,7 @@ class Explorer(Widget):
         return self._job
 
     def _lower(self, source: str, cancel: threading.Event) -> None:
-        slow = threading.Timer(0.3, lambda: cancel.is_set() or self._draw_controls("lowering…"))
+        slow = threading.Timer(0.3, lambda: None if cancel.is_set() else self._draw_controls("lowering…"))
         slow.start()
         try:
             outcome: Lowerings | Exception = lower_many(
@@ -133,8 +133,8 @@ class Explorer(Widget):
         self._mark(self._language(source), next((each.line for each in errors if each.line), None))
         if len(errors) == len(outcome):
             raise FlyvizError(" ".join(dict.fromkeys(map(lowerings.error_text, errors))))
-        self.main = lowerings.panes(outcome, [stage for stage in STAGES if stage in self.stages], lazy=True)
-        self.extras, self.detail = lowerings.tables(outcome), ""
+        self.main = lowerings.side_by_side(outcome, [stage for stage in STAGES if stage in self.stages], lazy=True)
+        self.detail = ""
         self.result, self.error = outcome, ""
 
     def _mark(self, language: str, error_line: int | None) -> None:
@@ -194,13 +194,9 @@ class Explorer(Widget):
             if use.value is not None and use.line == line and 0 <= column - use.column <= len(use.text):
                 return self.on_bits(use.encoding, use.value.hex, use.value.arch, use.value.mode)
 
-    def on_bits(
-        self, encoding: str, bits: str, arch: str, mode: str | None = None, line: str | None = None
-    ) -> None:
+    def on_bits(self, encoding: str, bits: str, arch: str, mode: str | None = None, line: str | None = None) -> None:
         value = decode(encoding, bits, arch, mode)
-        buttons = [
-            look.button("Open in the Inspector", "inspect", encoding=encoding, bits=bits, arch=arch, mode=mode)
-        ]
+        buttons = [look.button("Open in the Inspector", "inspect", encoding=encoding, bits=bits, arch=arch, mode=mode)]
         body = values.card(value)
         lowering = self.result.get(arch) if line else None
         if line and isinstance(lowering, Lowering) and (wait := (report := explain(lowering)).wait_at(int(line))):

@@ -43,9 +43,7 @@ class Inspector(Widget):
             value, encoding = None, value
         kind = catalogue.encoding(value.encoding if isinstance(value, Value) else encoding)
         arch = arch or (value.arch if isinstance(value, Value) else kind.typical().name)
-        super().__init__(
-            arch=arch, encoding=kind.name, mode=value.mode if isinstance(value, Value) else mode, **traits
-        )
+        super().__init__(arch=arch, encoding=kind.name, mode=value.mode if isinstance(value, Value) else mode, **traits)
         self._text, self._reading, self._uses = "", "", Scan()
         self._findings: tuple[Finding, ...] = ()
         self._port_to, self._language = "gfx1250" if self.arch != "gfx1250" else "gfx942", "asm"
@@ -137,9 +135,7 @@ class Inspector(Widget):
             self._draw_controls()
             raise FlyvizError(" ".join(each.message for each in use.findings))
         self._reading, self._language = use.reading, use.language if use.language in _LANGUAGES else "asm"
-        self._settle(
-            use.value, True, tuple(Finding(each.severity, each.kind, each.message) for each in use.findings)
-        )
+        self._settle(use.value, True, tuple(Finding(each.severity, each.kind, each.message) for each in use.findings))
 
     def _with_bits(self, bits: int) -> None:
         self._settling, self.arch = True, self.result.arch
@@ -178,9 +174,7 @@ class Inspector(Widget):
 
     def _draw_controls(self) -> None:
         kind, gpu = catalogue.ENCODINGS.get(self.encoding), target(self.arch)
-        modes = (
-            {mode or "": mode or "plain" for mode in kind.modes(gpu)} if kind and gpu.generation in kind.on else {}
-        )
+        modes = {mode or "": mode or "plain" for mode in kind.modes(gpu)} if kind and gpu.generation in kind.on else {}
         found = catalogue.search(self._query) if self._query.strip() else {}
         matches = [
             look.button(f"{name} {', '.join(fields[:3])}".strip(), "show", encoding=name)
@@ -230,9 +224,7 @@ class Inspector(Widget):
     def _bounds(self) -> str:
         try:
             bounds = in_bounds(self.result, number_in(self._offset)[0])
-            answer = (
-                f"{({True: 'In bounds', False: 'Out of bounds', None: 'Unknown'})[bounds.inside]}: {bounds.rule}"
-            )
+            answer = f"{({True: 'In bounds', False: 'Out of bounds', None: 'Unknown'})[bounds.inside]}: {bounds.rule}"
         except FlyvizError as error:
             answer = str(error)
         return toolbar(

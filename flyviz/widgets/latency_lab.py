@@ -17,9 +17,7 @@ from flyviz.views import look
 from flyviz.views import studies as study_views
 from flyviz.widgets.base import Widget, choices, labelled, select, text_box, toolbar
 
-_MODELS = {
-    f"model:{gpu}": f"model: {gpu} ({gpu.products[0]})" for on, gpu in GENERATIONS.items() if on in SUPPORTED
-}
+_MODELS = {f"model:{gpu}": f"model: {gpu} ({gpu.products[0]})" for on, gpu in GENERATIONS.items() if on in SUPPORTED}
 _GPUS = {f"hip:{number}": f"GPU {number}" for number in range(8)}
 
 
@@ -88,7 +86,7 @@ class LatencyLab(Widget):
             finished = measure(self.study, self.device, progress=progress, **sweeps)
             return finished
         except FlyvizError as error:
-            finished = getattr(error, "study", None)
+            finished = error.study
             raise
         finally:
             self._status = ""
@@ -144,9 +142,9 @@ class LatencyLab(Widget):
         boxes = (
             labelled(
                 name,
-                text_box(
-                    "sweep", self._sweeps.get(name, ""), 44 if name == "code" else 18, name, name=name
-                ).replace(">", ' placeholder="default">'),
+                text_box("sweep", self._sweeps.get(name, ""), 44 if name == "code" else 18, name, name=name).replace(
+                    ">", ' placeholder="default">'
+                ),
             )
             for name in defaults
         )
@@ -162,8 +160,7 @@ class LatencyLab(Widget):
         mine = {n: run for n, run in enumerate(self.runs) if run.name == self.study}
         shown = [run for n, run in mine.items() if n not in self._hidden]
         toggles = (
-            look.button(f"{n + 1}: {run.label}", "toggle", n not in self._hidden, number=n)
-            for n, run in mine.items()
+            look.button(f"{n + 1}: {run.label}", "toggle", n not in self._hidden, number=n) for n, run in mine.items()
         )
         opener = labelled("Lay a saved study over it", '<input type="file" accept=".json" data-do="open" multiple>')
         if not shown:

@@ -49,12 +49,8 @@ class Timeline(Widget):
     line = traitlets.Int()
     _focus_line = traitlets.Int().tag(sync=True)
 
-    def __init__(
-        self, source: Any = None, arch: str | None = None, *, line: int | None = None, **traits: Any
-    ) -> None:
-        report = (
-            source if isinstance(source, Report) else explain(PIPELINED_LOOP if source is None else source, arch)
-        )
+    def __init__(self, source: Any = None, arch: str | None = None, *, line: int | None = None, **traits: Any) -> None:
+        report = source if isinstance(source, Report) else explain(PIPELINED_LOOP if source is None else source, arch)
         super().__init__(result=report, **traits)
         self.main = Chart(report).html(lazy=True)
         self.extras = report.plot().html() if any(wait.stall for wait in report.waits) else ""

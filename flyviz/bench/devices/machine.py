@@ -123,9 +123,7 @@ class Machine:
 
         def access() -> None:
             address = (
-                int(np.min(parts[0]() + parts[1]())) + offset
-                if self.lanes > 1
-                else parts[0]() + parts[1]() + offset
+                int(np.min(parts[0]() + parts[1]())) + offset if self.lanes > 1 else parts[0]() + parts[1]() + offset
             )
             place = self._find(address)
             for n, name in enumerate(names):
@@ -196,9 +194,7 @@ class Machine:
         listing = Listing(self.gpu, text)
         read_assembly(listing, enumerate(text.split("\n"), 1))
         code, targets = listing.instructions, Graph(listing).targets
-        if problems := [each.problem for each in code if each.problem] + [
-            each.message for each in listing.problems
-        ]:
+        if problems := [each.problem for each in code if each.problem] + [each.message for each in listing.problems]:
             raise FlyvizError(f"The model cannot run this kernel: {problems[0]}")
         actions = {each: self._action(each) for each in dict.fromkeys(code)}
         issue, at = self.parameters["issue"], 0
@@ -216,6 +212,4 @@ class Machine:
 
 
 def _names(operand: str) -> list[str]:
-    return [
-        f"{each.bank}{n}" for each in registers(operand, Symbols())[:1] for n in range(each.first, each.last + 1)
-    ]
+    return [f"{each.bank}{n}" for each in registers(operand, Symbols())[:1] for n in range(each.first, each.last + 1)]

@@ -81,9 +81,7 @@ class Model:
         known = dict(base.parameters)
         for study in studies:
             source = (
-                f"measured on {study.device['name']}, {study.created[:10]}"
-                if study.provenance == "measured"
-                else None
+                f"measured on {study.device['name']}, {study.created[:10]}" if study.provenance == "measured" else None
             )
             if study.name == "counters":
                 names = {"LDS": "LDS", "scalar load": "scalar", "store": "store"}

@@ -117,9 +117,7 @@ def serialized(module: Any, options: str) -> list[bytes]:
     copy = module.operation.clone()
     run_passes(copy, f"gpu-module-to-binary{{{options}}}")
     return [
-        _gpu.ObjectAttr(each.attributes["objects"][0]).object
-        for each in children(copy)
-        if each.name == "gpu.binary"
+        _gpu.ObjectAttr(each.attributes["objects"][0]).object for each in children(copy) if each.name == "gpu.binary"
     ]
 
 

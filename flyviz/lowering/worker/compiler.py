@@ -24,9 +24,7 @@ Stages = dict[str, list[Pane]]
 
 
 def _attach_target(job: Job, more: str = "") -> str:
-    return (
-        f"rocdl-attach-target{{chip={job.arch} O={job.opt_level} wave64={str(job.wave_size == 64).lower()} {more}}}"
-    )
+    return f"rocdl-attach-target{{chip={job.arch} O={job.opt_level} wave64={str(job.wave_size == 64).lower()} {more}}}"
 
 
 def _checked(module: Any, options: str, job: Job) -> list[bytes]:
@@ -85,18 +83,14 @@ def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> 
             for each in modules
         ]
     if job.language != "llvm" and job.line_maps:
-        run_passes(
-            module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func"
-        )
+        run_passes(module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func")
     isas = [each.decode(errors="replace").rstrip("\0") for each in _checked(module, "format=isa", job)]
     if not any("@function" in isa for isa in isas):
         raise LoweringError("The snippet holds no function with a body, so there is nothing to compile.")
     _check_isa(module, "".join(isas), job)
     made["isa"] = [isa_pane(isa) for isa in isas]
     if job.language != "llvm" and "llvm" not in bindings.MISSING:
-        made["llvm"] = [
-            llvm_pane(bindings.llvm_text(each)) for each in children(module) if each.name == "gpu.module"
-        ]
+        made["llvm"] = [llvm_pane(bindings.llvm_text(each)) for each in children(module) if each.name == "gpu.module"]
     if "optimized" not in bindings.MISSING:
         made["optimized"] = _optimized(module)
     for stage, panes in made.items():
@@ -115,9 +109,7 @@ def _mlir(job: Job, stages: Stages, findings: list[Finding]) -> None:
             errors.append(error)
     if not stages:
         raise errors[0] if errors else LoweringError("The snippet holds only comments.")
-    findings += [
-        Finding("error", "section-failed", f"A section was left out: {error}", error.line) for error in errors
-    ]
+    findings += [Finding("error", "section-failed", f"A section was left out: {error}", error.line) for error in errors]
 
 
 @contextlib.contextmanager
@@ -151,9 +143,7 @@ def lower(job: Job, traced: Traced | None) -> Output:
             missing.pop("llvm", None)
         else:
             _mlir(job, stages, findings)
-    joined = {
-        stage: Pane.of_lines(line for pane in panes for line in pane.lines()) for stage, panes in stages.items()
-    }
+    joined = {stage: Pane.of_lines(line for pane in panes for line in pane.lines()) for stage, panes in stages.items()}
     return Output(joined, missing, list(dict.fromkeys(findings)), bindings.compiler_name())
 
 

@@ -25,9 +25,7 @@ _COMBINERS = {"add": "add{}", "mul": "mul{}", "and": "andi", "or": "ori", "xor":
 
 
 def note(what: str) -> Finding:
-    message = (
-        f"Without ROCm's device library, {what} came from LLVM's own operations; a ROCm build will differ there."
-    )
+    message = f"Without ROCm's device library, {what} came from LLVM's own operations; a ROCm build will differ there."
     return Finding("note", "no-device-library", message)
 
 
@@ -54,9 +52,7 @@ def supply(gpu_module: Any, findings: list[Finding]) -> None:
         name = symbol_name(function) if function.name == "llvm.func" else ""
         if name.startswith(("__ocml_", "__ockl_")) and not len(function.regions[0].blocks):
             if not (definition := _definition(name)):
-                use = re.search(
-                    rf"call @{name}.*", gpu_module.get_asm(enable_debug_info=True, use_local_scope=True)
-                )
+                use = re.search(rf"call @{name}.*", gpu_module.get_asm(enable_debug_info=True, use_local_scope=True))
                 message = f"This needs {name} from ROCm's device library. Install ROCm and set ROCM_PATH."
                 raise LoweringError(message, source_line(use[0]) if use else None)
             ir.InsertionPoint(function).insert(parse(definition, "flyviz"))
@@ -81,9 +77,7 @@ def with_shuffles(text: str, wave_size: int, findings: list[Finding]) -> str:
                 f"{total} = arith.{combine} {value}, {at}_other#0 : {element}",
             ]
             value = total
-        message = (
-            "gpu.subgroup_reduce was lowered to shuffles, which need every lane active. Other pipelines use DPP."
-        )
+        message = "gpu.subgroup_reduce was lowered to shuffles, which need every lane active. Other pipelines use DPP."
         findings.append(Finding("note", "reduce-expanded", message))
         return " ".join(steps)
 

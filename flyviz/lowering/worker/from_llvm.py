@@ -47,9 +47,7 @@ def linkable(source: str, line_maps: bool) -> str:
             nodes.append(f"{node} = !DILocation(line: {number}, scope: {scope})")
         lines.append(line)
     if not functions:
-        raise LoweringError(
-            "The LLVM IR defines no function: put it in `define amdgpu_kernel void @k(...) { ... }`."
-        )
+        raise LoweringError("The LLVM IR defines no function: put it in `define amdgpu_kernel void @k(...) { ... }`.")
     has_version = '"Debug Info Version"' in source
     return "\n".join(
         [

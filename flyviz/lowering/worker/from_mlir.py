@@ -75,9 +75,7 @@ def _return_unused(function: Any) -> None:
 
 def _flattened(module: Any) -> list[Any]:
     return [
-        inner
-        for each in children(module)
-        for inner in (_flattened(each) if each.name == "builtin.module" else [each])
+        inner for each in children(module) for inner in (_flattened(each) if each.name == "builtin.module" else [each])
     ]
 
 
@@ -122,11 +120,7 @@ def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
     text = str(gpu_module)
     called = set(re.findall(r"llvm\.(?:call|mlir\.addressof) (?:\w+ )*@([\w$.]+)", text))
     for function in children(gpu_module):
-        if (
-            function.name != "llvm.func"
-            or not len(function.regions[0].blocks)
-            or "rocdl.kernel" in function.attributes
-        ):
+        if function.name != "llvm.func" or not len(function.regions[0].blocks) or "rocdl.kernel" in function.attributes:
             continue
         convention = str(function.attributes["CConv"]) if "CConv" in function.attributes else "ccc"
         if symbol_name(function) in called or "amdgpu" in convention:
@@ -144,9 +138,7 @@ def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
 def _pipeline(job: Job, text: str) -> str:
     gpu = target(job.arch)
     bare_pointers = not re.search(r"memref<[^>]*(?:[?*]|strided|affine_map|, #map)", text)
-    math = (
-        "convert-math-to-rocdl" if device_library.INSTALLED else f"math-expand-ops{{ops={device_library.EXPANDED}}}"
-    )
+    math = "convert-math-to-rocdl" if device_library.INSTALLED else f"math-expand-ops{{ops={device_library.EXPANDED}}}"
     # Passes with nothing to do are left out, since a small snippet's time goes on setting them up.
     passes = (
         *[f"amdgpu-emulate-atomics{{chipset={gpu.chipset}}}"] * ("atomic" in text),

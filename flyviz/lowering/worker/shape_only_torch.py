@@ -79,8 +79,7 @@ class Tensor:
         chosen = index if isinstance(index, tuple) else (index,)
         chosen += (slice(None),) * (self.ndim - len(chosen))
         axes = [
-            (range(size)[each], stride)
-            for each, size, stride in zip(chosen, self.shape, self._strides, strict=True)
+            (range(size)[each], stride) for each, size, stride in zip(chosen, self.shape, self._strides, strict=True)
         ]
         kept = [(len(span), stride * span.step) for span, stride in axes if isinstance(span, range)]
         return Tensor([size for size, _ in kept], self.dtype, [stride for _, stride in kept])
@@ -100,7 +99,9 @@ class Tensor:
 
 
 def _lacking(name: str) -> str:
-    return f"flyviz runs snippets without torch, and its stand-in has no {name}. Drop the host code, and pass `arguments`"
+    return (
+        f"flyviz runs snippets without torch, and its stand-in has no {name}. Drop the host code, and pass `arguments`"
+    )
 
 
 def empty(*sizes: Any, dtype: dtype | None = None, size: Sequence[int] = (), **_: Any) -> Tensor:

@@ -139,9 +139,7 @@ def _importer(findings: list[Finding]) -> Callable[..., Any]:
         def same_tensor(*given: Any, **_: Any) -> torch.Tensor:
             if ir.Context.current is not None or not (given and isinstance(given[0], torch.Tensor)):
                 raise cause
-            message = (
-                f"{name} could not be imported, so its function was taken to keep its tensor's type, {given[0]}."
-            )
+            message = f"{name} could not be imported, so its function was taken to keep its tensor's type, {given[0]}."
             findings.append(Finding("warning", "missing-module", message))
             return given[0]
 
@@ -173,9 +171,7 @@ def _run(job: Job, arguments: dict[str, Any], findings: list[Finding]) -> list[t
     launchers = [each for each in jits if "launch" in inspect.getsource(each.func)] or jits[-1:]
     if not launches.built:
         if not launchers:
-            raise LoweringError(
-                "The snippet has no launcher: add a @flyc.jit function that launches the @flyc.kernel."
-            )
+            raise LoweringError("The snippet has no launcher: add a @flyc.jit function that launches the @flyc.kernel.")
         for launcher in launchers:
             _launch(launcher, source, arguments, findings)
     elif stopped_at and (missed := [each.func.__name__ for each in launchers if each not in launches.built]):
