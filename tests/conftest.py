@@ -1,0 +1,20 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FLYVIZ_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Nothing may skip here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def no_llvm_tools(monkeypatch, tmp_path):
+    monkeypatch.setattr("flyviz.tools.find", lambda name: None)

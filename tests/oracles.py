@@ -1,0 +1,52 @@
+"""Outside programs that tests take their expectations from."""
+
+import re
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+SEVEN = ("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250")
+NINE = ("gfx900", "gfx1010", *SEVEN)
+needs_flydsl = pytest.mark.skipif(not find_spec("flydsl"), reason="flydsl is not installed")
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def run(name, *arguments, text=""):
+    return subprocess.run([program(name), *map(str, arguments)], input=text, capture_output=True, text=True)
+
+
+def llvm_mc(arch, *options, text):
+    return run("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={arch}", *options, text=text)
+
+
+def assemble(arch, lines):
+    """Each line's bytes as a number, or None where llvm-mc refuses the line."""
+    done = llvm_mc(arch, "-show-encoding", text="\n".join(lines))
+    refused = {int(line) for line in re.findall(r":(\d+):\d+: error", done.stderr)}
+    words = (bytes.fromhex(re.sub("0x|,", "", found)) for found in re.findall(r"encoding: \[(.*)\]", done.stdout))
+    return [None if n in refused else int.from_bytes(next(words), "little") for n in range(1, len(lines) + 1)]
+
+
+def build_object(arch, text, path):
+    done = llvm_mc(arch, "-filetype=obj", "-o", path, text=text)
+    assert not done.returncode, done.stderr
+    return path
+
+
+def instructions(isa):
+    return [line.strip() for line in isa.split("\n") if re.match(r"\t+[a-z]", line)]
+
+
+def flyviz(*arguments, text=None, **options):
+    command = [sys.executable, "-m", "flyviz", *map(str, arguments)]
+    return subprocess.run(command, input=text, capture_output=True, encoding="utf-8", **options)
+
+
+def kinds(result, *severities):
+    return [each.kind for each in result.findings if not severities or each.severity in severities]

@@ -1,0 +1,143 @@
+"""The whole measuring path, through real hip-python and real code objects, on a stand-in runtime."""
+
+import json
+from collections import Counter
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from oracles import SEVEN, flyviz, program, run
+
+import flyviz as fv
+from flyviz.bench import studies
+from flyviz.bench.devices import hip
+
+pytestmark = pytest.mark.skipif(not find_spec("hip"), reason="hip-python is not installed")
+STAND_IN = Path(__file__).with_name("stand_in")
+PLANTED = {"L1": 137, "L2": 311, "DRAM": 977, "L1 bytes": 4096, "L2 bytes": 16384, "MHz": 1700}
+PLANTED |= {
+    "LDS": 61,
+    "scalar": 73,
+    "store": 419,
+    "copy": 33,
+    "tensor": 200,
+    "issue": 2,
+    "return gap": 20,
+    "LDS pass": 3,
+}
+SIZES = [4096, 16384, 65536]
+
+
+@pytest.fixture(scope="module")
+def rocm(tmp_path_factory):
+    for tool in ("ld.lld-22", "llvm-objdump-22"):
+        program(tool)
+    (library := tmp_path_factory.mktemp("rocm") / "lib").mkdir()
+    assert not run("cc", "-shared", "-fPIC", STAND_IN / "amdhip64.c", "-o", library / "libamdhip64.so").returncode
+    return library.parent
+
+
+@pytest.fixture
+def plug_in(rocm, tmp_path, monkeypatch):
+    def plug(*archs, **settings):
+        planted = PLANTED | ({"L3 bytes": 1} if archs and archs[-1] != "gfx90a" else {})
+        settings = {"archs": archs, "planted": planted, "log": str(tmp_path / "calls"), **settings}
+        for name, value in {"ROCM_PATH": rocm, "PYTHONPATH": STAND_IN, "STAND_IN_HIP": json.dumps(settings)}.items():
+            monkeypatch.setenv(name, str(value))
+        return tmp_path / "calls"
+
+    return plug
+
+
+def medians(study):
+    return [row["median"] for row in study.rows]
+
+
+def balanced(log):
+    calls = Counter(log.read_text().split())
+    return calls["hipMalloc"] == calls["hipFree"] and calls["hipModuleLoadData"] == calls["hipModuleUnload"] > 0
+
+
+@pytest.mark.parametrize("arch", SEVEN)
+def test_planted_latencies_come_back(arch, plug_in):
+    log = plug_in(arch)
+    study = fv.measure("working_set", bytes=SIZES)
+    assert medians(study) == pytest.approx([137, 311, 977], rel=0.02)
+    assert study.rows[2]["ns"] == pytest.approx(977 / 1.7, rel=0.02) and study.device["arch"] == arch
+    expected = {
+        "vector load": 137,
+        "store": 419,
+        "scalar load": 73,
+        "LDS": 61,
+        "copy to LDS": 170,
+        "async copy": 170,
+        "tensor copy": 511,
+    }
+    for row in fv.measure("counters").rows:
+        assert row["median"] == pytest.approx(expected[row["operation"]], rel=0.02)
+    # The third of four loads returns two gaps after the first, and all four took an issue slot.
+    assert medians(fv.measure("wait_depth", loads=4, count=[1, 4], bytes=4096)) == pytest.approx(
+        [137 + 40 - 8, 0], rel=0.02
+    )
+    assert medians(fv.measure("hiding", work=[20, 100], bytes=4096)) == pytest.approx([137 - 42, 0], rel=0.02)
+    assert medians(fv.measure("lds_conflicts", width=4, stride=128)) == pytest.approx(
+        [61 + 3 * (62 if arch.startswith("gfx9") else 31)], rel=0.02
+    )
+    assert set(medians(fv.measure("cache_policy"))) == {137, 311}
+    assert balanced(log)
+
+
+@pytest.mark.parametrize("arch", SEVEN)
+def test_the_proof_fails_without_the_timed_wait(arch, plug_in, monkeypatch):
+    plug_in(arch)
+    monkeypatch.setattr(studies, "wait_for", lambda *_: [])
+    assert medians(fv.measure("working_set", bytes=4096))[0] < 10
+
+
+@pytest.mark.parametrize("order", [(1, 0, 2, 3), (0, 1, 3, 2)])
+@pytest.mark.parametrize("arch", SEVEN)
+def test_the_proof_fails_with_a_misplaced_argument(arch, order, plug_in, monkeypatch):
+    plug_in(arch)
+    right = hip.argument_places
+    monkeypatch.setattr(hip, "argument_places", lambda isa: [right(isa)[n] for n in order])
+    with pytest.raises(fv.FlyvizError, match=r"did not end where it should|hipErrorIllegalAddress"):
+        fv.measure("working_set", bytes=4096)
+
+
+@pytest.mark.parametrize("call", ["hipModuleGetFunction", "hipMemcpy", "hipModuleLaunchKernel", "hipDeviceSynchronize"])
+def test_every_status_is_checked_and_everything_freed(call, plug_in):
+    log = plug_in("gfx942", fail=call)
+    with pytest.raises(fv.FlyvizError, match=f"{call} failed with hipErrorOutOfMemory"):
+        fv.measure("working_set", bytes=4096)
+    assert balanced(log)
+
+
+def test_a_gpu_fault_is_only_an_error(plug_in):
+    plug_in("gfx942", abort="hipDeviceSynchronize")
+    with pytest.raises(fv.FlyvizError, match="Memory access fault"):
+        fv.measure("working_set", bytes=4096)
+
+
+def test_choosing_among_gpus(plug_in):
+    plug_in("gfx908", "gfx1100", wall_clock_khz=0)
+    study = fv.measure("working_set", "hip:1", bytes=4096)
+    assert study.device["arch"] == "gfx1100" and study.rows[0]["ns"] is None
+    for device, words in (("hip:0", "no kernels for gfx908"), ("hip:2", "no GPU 2")):
+        with pytest.raises(fv.NoDeviceError, match=words):
+            fv.measure("working_set", device)
+    assert "hip:0 Stand-in (gfx908:xnack-) is unsupported" in flyviz("doctor").stdout
+
+
+def test_sizes_respect_free_memory(plug_in):
+    plug_in("gfx942", free=16384)
+    assert [row["bytes"] for row in fv.measure("working_set").rows] == [4096, 6144, 8192]
+    with pytest.raises(fv.FlyvizError, match="free memory"):
+        fv.measure("working_set", bytes=SIZES)
+
+
+def test_no_gpu_and_no_library(plug_in, monkeypatch, tmp_path):
+    plug_in()
+    with pytest.raises(fv.NoDeviceError, match='HIP finds no GPU.*device="model:MI300X"'):
+        fv.measure("working_set")
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path))
+    assert fv.best_device() == "model:MI300X" and "libamdhip64.so, did not load" in flyviz("doctor").stdout

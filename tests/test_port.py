@@ -1,0 +1,88 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracles import SEVEN, instructions, kinds, needs_flydsl
+
+import flyviz as fv
+
+# From the ISA manuals: which counter each kind of operation uses.
+COUNTERS = {
+    "gfx942": {"load": "vmcnt", "store": "vmcnt", "lds": "lgkmcnt"},
+    "gfx1100": {"load": "vmcnt", "store": "vscnt", "lds": "lgkmcnt"},
+    "gfx1250": {"load": "loadcnt", "store": "storecnt", "lds": "dscnt"},
+}
+SOURCES = [("s_waitcnt", "gfx942", "vmcnt"), ("s_waitcnt", "gfx942", "lgkmcnt"), ("s_waitcnt", "gfx1100", "vmcnt")]
+SOURCES += [("s_waitcnt", "gfx1100", "lgkmcnt"), ("s_waitcnt_vscnt", "gfx1100", "vscnt")]
+SOURCES += [(f"s_wait_{name}", "gfx1250", name) for name in ("loadcnt", "storecnt", "dscnt")]
+
+
+def finished(operations, values, arch):
+    done = set()
+    for value in values:
+        for counter, count in value.fields.items():
+            queue = [n for n, kind in enumerate(operations) if COUNTERS[arch][kind] == counter]
+            done.update(queue[: max(len(queue) - count, 0)] if count < value.layout[counter].max else [])
+    return done
+
+
+@given(st.lists(st.sampled_from(["load", "store", "lds"]), max_size=24), st.integers(0, 14))
+def test_a_ported_wait_is_never_weaker(operations, count):
+    for (name, arch, counter), there in itertools.product(SOURCES, COUNTERS):
+        value = fv.encode(name, arch, **{counter: count})
+        assert finished(operations, [value], arch) <= finished(operations, fv.port(value, there).values, there)
+
+
+def test_a_full_drain_takes_four_counters_on_gfx1250():
+    ported = fv.port(fv.encode("s_waitcnt", "gfx942", vmcnt=0, lgkmcnt=0), "gfx1250")
+    assert ported.code() == "s_wait_loadcnt 0\ns_wait_storecnt 0\ns_wait_dscnt 0\ns_wait_kmcnt 0"
+    assert "asynccnt" in ported.findings[0].message
+
+
+def test_an_inexact_port_says_why():
+    assert "counter-split" in kinds(fv.port(fv.encode("s_waitcnt", "gfx942", vmcnt=3), "gfx1201"), "warning")
+    narrowed = fv.port(fv.encode("s_wait_dscnt", "gfx1201", dscnt=30), "gfx942")
+    assert narrowed.code() == "s_waitcnt lgkmcnt(14)" and "stricter" in kinds(narrowed)
+
+
+@pytest.mark.parametrize(
+    ("text", "here", "there", "code"),
+    [
+        ("s_wait_event 0", "gfx1100", "gfx1201", "s_wait_event 2"),
+        ("nt sc1", "gfx942", "gfx1201", "th:TH_LOAD_NT scope:SCOPE_DEV"),
+        ("global_load_dword v0, v1, s[0:1] glc", "gfx90a", "gfx942", "sc0 sc1"),
+        ("global_atomic_add v0, v1, v2, s[0:1] sc0", "gfx942", "gfx1201", "th:TH_ATOMIC_RETURN scope:SCOPE_DEV"),
+        ("{0x1000, 0, 4096, 0x27000}", "gfx942", "gfx1250", "0x1000, 0x0, 0x20, 0x0"),
+        ("__builtin_amdgcn_make_buffer_rsrc(p, 0, n, 0x27000)", "gfx942", "gfx1030", "0x31016000"),
+        ("hwreg(29, 0, 20)", "gfx1030", "gfx1100", "hwreg(HW_REG_SHADER_CYCLES, 0, 20)"),
+        ("rocdl.s_waitcnt(0xC07F)", "gfx942", "gfx1100", "rocdl.s_waitcnt(0xfc07)"),
+    ],
+)
+def test_other_encodings(text, here, there, code):
+    assert fv.port(fv.scan(text, here)[0], there).code() == code
+
+
+@pytest.mark.parametrize("text", ["hwreg(HW_REG_XCC_ID)", "row_bcast:15"])
+def test_what_has_no_match_is_refused(text):
+    with pytest.raises(fv.FlyvizError, match="gfx1201 has no"):
+        fv.port(fv.scan(text, "gfx942")[0], "gfx1201")
+
+
+WRAPPERS = {
+    "mlir": "{}",
+    "llvm": "define amdgpu_kernel void @k() {{\n{}\nret void\n}}",
+    "flydsl": "import flydsl.compiler as flyc\nfrom flydsl.expr import rocdl\nfrom flydsl._mlir.dialects import llvm\n"
+    "@flyc.kernel\ndef k():\n    {}\n@flyc.jit\ndef go():\n    k().launch(grid=(1, 1, 1), block=(64, 1, 1))",
+}
+
+
+@needs_flydsl
+@pytest.mark.parametrize("language", WRAPPERS)
+@pytest.mark.parametrize("arch", SEVEN[3:])
+def test_the_code_compiles_to_the_ported_waits(arch, language):
+    ported = fv.port(fv.encode("s_waitcnt", "gfx942", vmcnt=0, lgkmcnt=2), arch)
+    code = ported.code(language).replace("\n", "\n    ")
+    emitted = fv.scan("\n".join(instructions(fv.lower(WRAPPERS[language].format(code), arch).isa)), arch)
+    wanted = {item for value in ported.values for item in value.fields.items()}
+    assert {item for use in emitted if use.encoding.startswith("s_wait") for item in use.value.fields.items()} == wanted

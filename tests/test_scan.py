@@ -1,0 +1,133 @@
+import pytest
+from oracles import flyviz, kinds
+
+import flyviz as fv
+
+LDS_DONE = [
+    "__builtin_amdgcn_s_waitcnt(0xC07Fu)",
+    "__builtin_amdgcn_s_waitcnt(0b1100'0000'0111'1111);",
+    "__builtin_amdgcn_s_waitcnt(/*lgkm*/ 0x7f | (3 << 14));",
+    "#define LGKM(n) (0xc07f | (n) << 8)\n__builtin_amdgcn_s_waitcnt(LGKM(0));",
+    "#define A 0xc000 + 0x70\n__builtin_amdgcn_s_waitcnt(A + 15);",
+    "constexpr unsigned k = 0xc07f;\nvoid f() { __builtin_amdgcn_s_waitcnt(\n k); }",
+    'asm volatile("s_barrier\\n\\t" "s_waitcnt lgkmcnt(0)" ::: "memory");',
+    "rocdl.s_waitcnt(lgkmcnt=0)",
+    "DONE = 0xC07F\nfx.rocdl.s_waitcnt(DONE)",
+    'llvm.inline_asm(None, [], "s_waitcnt lgkmcnt(0)", "")',
+    "rocdl.s.waitcnt 49279",
+    "amdgpu.memory_counter_wait ds(0)",
+    '%c = llvm.mlir.constant(49279 : i32) : i32\nllvm.call_intrinsic "llvm.amdgcn.s.waitcnt"(%c) : (i32) -> ()',
+    "tail call void @llvm.amdgcn.s.waitcnt(i32 -16257)",
+    'call void asm sideeffect "s_nop_not\\0A\\09s_waitcnt lgkmcnt(0)", ""()',
+    "s_waitcnt vmcnt_sat(100) & expcnt(2*3+1), lgkmcnt(0)",
+    ".set N, 2\nloop: S_WAITCNT lgkmcnt(N - 2) ; done",
+    "lgkmcnt(0)",
+    "s_waitcnt lgkmcnt(0)  // 000000001618: BF8CC07F",
+    "0x7fd4f100d0c4 <+196>: s_waitcnt lgkmcnt(0)",
+    "; encoding: [0x7f,0xc0,0x8c,0xbf]",
+    "BF8CC07F",
+]
+
+
+@pytest.mark.parametrize("text", LDS_DONE)
+def test_spellings(text):
+    (use,) = fv.scan(text, "gfx942")
+    assert (use.encoding, use.value, use.findings) == ("s_waitcnt", 0xC07F, ())
+    assert text.split("\n")[use.line - 1][use.column - 1 :].startswith(use.text.split("\n")[0][:9])
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "reading"),
+    [
+        ("s0: f520c000  s1: 00007fd5  s2: 00000000  s3: 00ea4fac", (0xF520C000, 0x7FD5, 0, 0xEA4FAC), "hexadecimal"),
+        ("s4: 00001000\ns5: 00000000\ns6: 00000100\ns7: 00020000", (0x1000, 0, 0x100, 0x20000), "hexadecimal"),
+        ("[ 8.. 11] = { 0014c940, 00000000, 000000b0, 00027fac }", (0x14C940, 0, 0xB0, 0x27FAC), "hexadecimal"),
+        ("<4 x i32> <i32 16, i32 0, i32 -1, i32 159744>", (16, 0, 0xFFFFFFFF, 0x27000), "decimal"),
+    ],
+)
+def test_dumps_say_how_they_were_read(text, words, reading):
+    (use,) = fv.scan(text, "gfx942")
+    assert use.value.words == words and use.reading.startswith(reading)
+
+
+def test_each_language_has_its_own_precedence():
+    assert fv.scan("s_sleep 1+2<<4", "gfx942")[0].value == 33
+    assert fv.scan("__builtin_amdgcn_s_sleep(1+2<<4)", "gfx942")[0].value == 48
+
+
+def test_a_word_depends_on_the_gpu():
+    assert fv.scan("BF89FC07", "gfx1100")[0].value.fields == {"vmcnt": 63, "expcnt": 7, "lgkmcnt": 0}
+    assert "a branch" in fv.scan("BF89FC07", "gfx942").findings[0].message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__builtin_amdgcn_s_waitcnt(count);",
+        "void f() { constexpr int k = 0; }\nvoid g() { __builtin_amdgcn_s_waitcnt(k); }",
+        "constexpr int k = 0;\ntemplate <int k> void g() { __builtin_amdgcn_s_waitcnt(k); }",
+        "#if FAST\n#define K 0\n#else\n#define K 0xc07f\n#endif\n__builtin_amdgcn_s_waitcnt(K);",
+        'asm volatile("s_waitcnt vmcnt(%0)" :: "n"(count));',
+        "n = 0\ndef f(n):\n    rocdl.s_waitcnt(vmcnt=n)",
+        "n = 0\nn += 1\nrocdl.s_waitcnt(n)",
+        "call void @llvm.amdgcn.s.waitcnt(i32 %3)",
+    ],
+)
+def test_what_is_not_constant_is_reported_as_such(text):
+    (use,) = fv.scan(text, "gfx942")
+    assert use.value is None and kinds(use) == ["not-constant"]
+
+
+def test_comments_are_not_code():
+    assert not fv.scan(
+        "// __builtin_amdgcn_s_waitcnt(1);\n/* __builtin_amdgcn_s_waitcnt(2); */", "gfx942", language="hip"
+    )
+    assert not fv.scan('import x\n# rocdl.s_waitcnt(1)\n"""rocdl.s_waitcnt(2)"""', "gfx942")
+    assert not fv.scan("s_mov_b32 s0, 0 ; s_waitcnt 1\n/*\ns_waitcnt 2\n*/", "gfx942")
+
+
+GUARDED = """#pragma once
+#if defined(__gfx90a__) || defined(__gfx942__)
+#define LDS_DONE 0xc07f
+#elif defined(__GFX11__)
+#define LDS_DONE 0xfc07
+#endif
+void f() {
+#ifndef __gfx12__
+  __builtin_amdgcn_s_waitcnt(LDS_DONE);
+#else
+  asm volatile("s_wait_dscnt 0");
+#endif
+}"""
+
+
+@pytest.mark.parametrize(("arch", "bits"), [("gfx942", 0xC07F), ("gfx1100", 0xFC07), ("gfx1250", 0)])
+def test_guards_choose_the_constant(arch, bits):
+    assert [(use.value, use.findings) for use in fv.scan(GUARDED, arch)] == [(bits, ())]
+
+
+def test_a_guard_that_cannot_be_decided_blames_nothing():
+    c = "#ifdef MY_CDNA_BUILD\n__builtin_amdgcn_s_waitcnt(0xc07f);\n#endif"
+    python = "def f():\n    if arch == 'gfx942':\n        rocdl.s_waitcnt(0xC07F)\n    rocdl.s_waitcnt(0xC07F)"
+    assert [each.severity for each in fv.scan(c, "gfx1100").findings] == ["note"]
+    assert [each.severity for each in fv.scan(python, "gfx1100").findings] == ["note", "warning"]
+
+
+def test_the_word_3_of_a_descriptor_is_followed_in_assembly():
+    access = "\nbuffer_load_dword v0, off, s[4:7], 0"
+    assert fv.scan("s_mov_b32 s7, 0x27000" + access, "gfx942")[0].value == 0x27000
+    assert not fv.scan("s_mov_b32 s7, 0x27000\ns_or_b32 s7, s7, s1" + access, "gfx942")
+
+
+def test_a_tree(tmp_path):
+    (tmp_path / "a.hip").write_text("void f() {\n  __builtin_amdgcn_s_waitcnt(0xc07f);\n}")
+    (tmp_path / "gemm_gfx1250.py").write_text("rocdl.s_wait_dscnt(0)")
+    (tmp_path / "tdm.py").write_text('"""For gfx1250."""\nrocdl.s_wait_tensorcnt(0)')
+    quiet = flyviz("scan", tmp_path, "--arch", "gfx942", "--quiet")
+    assert (quiet.returncode, quiet.stdout) == (0, "")
+    assert f"{tmp_path / 'a.hip'}:2:3: warning: On gfx1100" in flyviz("scan", tmp_path, "--arch", "gfx1100").stdout
+    assert (
+        "`__builtin_amdgcn_s_waitcnt(0xfc07);`"
+        in flyviz("scan", tmp_path, "--arch", "gfx942", "--to", "gfx1100").stdout
+    )
+    assert flyviz("scan", tmp_path / "a.hip", "--arch", "gfx1250").returncode == 1

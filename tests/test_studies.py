@@ -1,0 +1,163 @@
+import csv
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from oracles import SEVEN, kinds, llvm_mc
+
+import flyviz as fv
+from flyviz.bench import statistics
+from flyviz.bench.chase import Chase
+from flyviz.bench.studies import DESIGNS
+
+MODEL = "model:MI300X"
+
+
+@pytest.fixture(scope="module")
+def study():
+    return fv.measure("working_set", MODEL)
+
+
+@pytest.mark.parametrize("arch", SEVEN)
+def test_every_study_runs_on_the_model_and_its_kernels_are_sound(arch):
+    for name in DESIGNS:
+        result = fv.measure(name, f"model:{arch}")
+        assert result.provenance == "modelled" and all(row["p5"] <= row["median"] <= row["p95"] for row in result.rows)
+        for kernel in {result.kernels[0], result.kernels[-1]}:
+            assert not llvm_mc(arch, text=kernel).stderr
+            report = fv.explain(kernel, arch)
+            assert report.complete and not kinds(report, "error")
+
+
+def test_the_model_gives_the_published_levels(study):
+    found = [(level.name, level.last_bytes, level.cycles) for level in study.levels]
+    assert found == [("L1", 32 << 10, 116), ("L2", 4 << 20, 288), ("L3", 256 << 20, 456), ("DRAM", 1 << 30, 876)]
+
+
+def test_levels_are_found_through_noise_and_soft_edges():
+    chance = np.random.default_rng(1)
+    steps = [100] * 6 + [170] + [300] * 8 + [450, 600] + [800] * 4
+    rows = [{"bytes": 1024 << n, "median": cycles * chance.uniform(0.97, 1.03)} for n, cycles in enumerate(steps)]
+    assert [level.cycles for level in statistics.levels(rows)] == pytest.approx([100, 300, 800], rel=0.03)
+
+
+def test_the_stall_vanishes_once_work_covers_the_latency():
+    assert fv.measure("hiding", MODEL, work=range(68, 75)).hidden_at == 288 // 4 - 1
+
+
+def test_everything_from_the_model_says_so(study):
+    for text in (
+        str(study),
+        study._repr_html_(),
+        study.plot().html(),
+        study.to_json(),
+        *study.to_csv().split("\n")[1:-1],
+    ):
+        assert "modelled" in text and not re.search(r"(?<!not )measured", text)
+    assert "assumed" in study.plot().html() and "mt4g" in study.plot().html()
+
+
+def test_a_model_from_a_study(study):
+    slower = replace(study, provenance="measured", rows=[{**row, "median": 2 * row["median"]} for row in study.rows])
+    model = fv.Model.from_study(slower)
+    assert [level.cycles for level in fv.measure("working_set", model).levels] == [232, 576, 912, 1752]
+    assert (
+        model.parameters["L2"].source.startswith("measured on")
+        and not fv.Model.from_study(study).parameters["L2"].source
+    )
+
+
+def test_the_chase_is_one_seeded_cycle():
+    image, at, seen = Chase.random(1 << 16, 3, 1 << 30).image(), 0, set()
+    while at not in seen:
+        seen.add(at)
+        at = int(image[at // 4])
+    assert seen == set(range(0, 1 << 16, 128))
+    assert (image == Chase.random(1 << 16, 3, 1 << 30).image()).all() and (
+        image != Chase.random(1 << 16, 4, 1 << 30).image()
+    ).any()
+
+
+def test_timers_wrap_and_noise_is_not_stable():
+    assert statistics.elapsed(np.array([0xFFFF0], np.uint32), np.array([0x10], np.uint32), 20).tolist() == [32]
+    noisy = np.random.default_rng(0).normal(500, 50, 20_000).tolist()
+    assert [statistics.is_stable(each) for each in ([500] * 5, noisy[:32], noisy)] == [False, False, True]
+
+
+def test_an_interrupt_keeps_the_finished_points():
+    def interrupt(done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    partial = fv.measure("working_set", MODEL, progress=interrupt)
+    assert len(partial.rows) == 3 and not partial.complete and "incomplete" in str(partial)
+
+
+def test_a_sequence_of_ones_own():
+    code = "ds_read_b32 v80, v1\ns_waitcnt lgkmcnt(0)\nv_add_f32 v81, v80, v80"
+    result = fv.measure("custom", MODEL, code=code)
+    assert result.rows[0]["median"] == 52 + 4 and "v_add_f32 v81" in result.isa()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("workingset", {}, "working_set"),
+        ("working_set", {"size": 1}, "bytes"),
+        ("working_set", {"bytes": 100}, "128 to"),
+        ("working_set", {"bytes": []}, "none"),
+        ("wait_depth", {"loads": 99}, "1 to 32"),
+        ("counters", {"operation": "tensor copy"}, "operation on gfx942"),
+        ("cache_policy", {"policy": "glc"}, "cache policy on gfx942"),
+        ("custom", {"code": "x: s_branch x"}, "not a plain instruction"),
+        ("custom", {"code": "s_mov_b32 s26, 0"}, "writes outside"),
+        ("custom", {"code": "ds_read_b32 v80, v1\nv_mov_b32 v81, v80"}, "before a wait"),
+    ],
+)
+def test_refusals(name, options, words):
+    with pytest.raises(fv.FlyvizError, match=words):
+        fv.measure(name, MODEL, **options)
+
+
+def test_a_saved_study_opens_whole(study, tmp_path):
+    study.save(tmp_path / "a.json")
+    assert fv.load_study(tmp_path / "a.json") == study
+
+
+def test_format_version_1_still_opens():
+    old = fv.load_study(Path(__file__).with_name("study_version_1.json"))
+    assert [row["median"] for row in old.rows] == [116, 288] and len(old.samples[1]) == 32 and old.plot()
+
+
+def test_a_failed_save_keeps_the_old_file(study, tmp_path, monkeypatch):
+    def disk_full(_):
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "a.json").write_text("old")
+    monkeypatch.setattr("os.fsync", disk_full)
+    with pytest.raises(fv.FlyvizError, match="No space left"):
+        study.save(path)
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"version": 2}, "upgrade"),
+        ({"format": "x"}, "not a flyviz study"),
+        ({"rows": []}, "damaged"),
+        ({"provenance": "real"}, "provenance"),
+    ],
+)
+def test_a_damaged_or_newer_file(change, words, study, tmp_path):
+    (path := tmp_path / "a.json").write_text(json.dumps(json.loads(study.to_json()) | change))
+    with pytest.raises(fv.FlyvizError, match=words):
+        fv.load_study(path)
+
+
+def test_a_formula_stays_text_in_csv(study):
+    rows = list(csv.DictReader(replace(study, device={"name": "=1+1", "arch": "gfx942"}).to_csv().splitlines()))
+    assert (rows[0]["device"], rows[0]["bytes"], len(rows)) == ("'=1+1", "4096", len(study.rows))
