@@ -4,6 +4,7 @@ Names and ELF machine numbers: LLVM 22's ELF.h and AMDGPUUsage.rst, and code obj
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Flag, auto
 
@@ -141,6 +142,8 @@ def target(name: str | int | Target) -> Target:
     if name in TARGETS:
         return TARGETS[str(name)]
     text = str(name)[:200].strip().lower()
+    if len(set(re.findall(r"gfx\w+", text))) > 1:
+        raise FlyvizError(f"{name!r} names several GPUs, and one is wanted here.")
     chip = _chip_in(text)
     if row := _BY_SPELLING.get(_squashed(text)) or _BY_SPELLING.get(_squashed(chip)):
         return row
@@ -150,6 +153,15 @@ def target(name: str | int | Target) -> Target:
     if members:
         raise FlyvizError(f"{name!r} is ambiguous: it names a family. Say which GPU: {listed(members, 'or')}.")
     raise unknown_name("architecture", name, [*TARGETS, *(p for row in _ROWS for p in row.products)])
+
+
+def targets(names: str | Iterable[str | Target]) -> list[Target]:
+    """Several GPUs, from a list or from 'gfx942, gfx1201' or 'gfx942 gfx1201'."""
+    if isinstance(names, str):
+        names = re.split(r"\s*,\s*|\s+(?=gfx|mi\d)", names.strip(), flags=re.I)
+    if not isinstance(names, Iterable) or not (found := list(dict.fromkeys(map(target, names)))):
+        raise FlyvizError("Give one or more architectures, such as ['gfx942', 'gfx1201'].")
+    return found
 
 
 def family(prefix: str) -> list[Target]:

@@ -37,7 +37,7 @@ def test_c(tmp_path):
         "(uint16_t)70000",
         "(1 ? 2 : 3)",
     ]
-    texts = expressions(literals, "+ - * / % << >> & | ^ < == && ||".split())
+    texts = expressions(literals, ["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<", "==", "&&", "||"])
     prints = "".join(f'printf("%llu\\n", (unsigned long long)({text}));' for text in texts)
     source = f"#include <stdint.h>\n#include <stdio.h>\nint main() {{ {prints} }}"
     run("cc", "-w", "-fwrapv", "-xc", "-", "-o", tmp_path / "a", text=source)
@@ -47,13 +47,22 @@ def test_c(tmp_path):
 
 
 def test_assembler():
-    texts = ["1+2<<4", *expressions(["3", "017", "0x7f", "0b101"], "+ - * / % << >> & | ^ < == && ||".split())]
+    texts = [
+        "1+2<<4",
+        *expressions(
+            ["3", "017", "0x7f", "0b101"], ["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<", "==", "&&", "||"]
+        ),
+    ]
     printed = re.findall(r"\.quad\s+(\S+)", llvm_mc("gfx942", text="".join(f".quad {text}\n" for text in texts)).stdout)
     assert [evaluate(text, "asm") for text in texts] == list(map(int, printed))
 
 
 def test_python():
-    texts = ["-2**2", "2**3**2", *expressions(["3", "0o17", "0x7f", "1_000"], "+ - * // % << >> & | ^".split())]
+    texts = [
+        "-2**2",
+        "2**3**2",
+        *expressions(["3", "0o17", "0x7f", "1_000"], ["+", "-", "*", "//", "%", "<<", ">>", "&", "|", "^"]),
+    ]
     assert [evaluate(text, "python") for text in texts] == list(map(eval, texts))
 
 

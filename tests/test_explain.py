@@ -286,3 +286,41 @@ def test_two_builds_differ_by_their_waits_and_not_their_registers():
     (loop,) = (each for each in fv.diff(old, "\n".join(LOOP), "gfx942").loops if each.changed)
     assert (loop.before.waits, loop.after.waits) == (("vmcnt(0)",), ("vmcnt(1)",))
     assert (loop.before.depth, loop.after.depth) == ({"vmcnt": 2}, {"vmcnt": 3})
+
+
+@pytest.mark.parametrize(
+    ("text", "arch"),
+    [
+        ("global_load_dwordx2 [v4,v5], v[2:3], off / v_mov_b32 v6, v5", "gfx942"),
+        ("s_load_b32 vcc_lo, s[0:1], 0 / v_dual_cndmask_b32 v0, v1, v2 :: v_dual_mov_b32 v3, v4", "gfx1100"),
+        ("s_load_dwordx2 vcc, s[0:1], 0 / v_cndmask_b32 v0, v1, v2", "gfx942"),
+        (f".section .rodata / .long 1 / .previous / {LOAD1} / v_mov_b32 v6, v1", "gfx942"),
+    ],
+)
+def test_hazards_in_less_usual_spellings(text, arch):
+    assert kinds(explain(text, arch)) == ["read-while-pending"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{LOAD1} sc1 / s_waitcnt vmcnt(0) / {LOAD2} sc1 / s_waitcnt vmcnt(0) / v_add_u32 v4, v1, v2 / s_endpgm",
+        f"{LOAD1} / s_waitcnt vmcnt(0) / ds_add_u32 v5, v6 / s_waitcnt vmcnt(0) / v_mov_b32 v4, v1 / s_endpgm",
+        f"{LOAD1} / s_waitcnt vmcnt(0)",
+    ],
+    ids=["a flag and then its data", "a signal in LDS", "a fragment that ends"],
+)
+def test_a_wait_that_may_order_memory_is_kept(text):
+    assert explain(text).waits[0].loosest == {"vmcnt": 0}
+
+
+def test_a_diff_sees_a_moved_wait_and_a_new_loop():
+    old = f"top: / {LOAD1} / s_waitcnt vmcnt(0) / v_mov_b32 v3, v1 / s_cbranch_scc1 top"
+    moved = old.replace("s_waitcnt vmcnt(0) / v_mov_b32 v3, v1", "v_mov_b32 v3, v1 / s_waitcnt vmcnt(0)")
+    assert fv.diff(explain(old), explain(moved)).loops[1].after.errors == 1
+    grown = fv.diff(explain(old), explain(f"new: / ds_write_b32 v0, v2 / s_cbranch_scc0 new / {old}"))
+    assert [(loop.before is None, loop.changed) for loop in grown.loops] == [
+        (False, False),
+        (True, True),
+        (False, False),
+    ]

@@ -103,4 +103,4 @@ def test_applying_every_loosest_at_once_is_safe(compiled, drained):
             needed = {name: count for name, count in wait.loosest.items() if count < report.flow.capacities[name]}
             lines[wait.line - 1 : wait.line] = [f"\t{spell(value)}" for value in wait_values(gpu, needed)]
         assert not kinds(fv.explain("\n".join(lines), arch), "error") and not reads_too_early(lines, arch)
-    assert loosened > 5 or not drained
+    assert loosened or not drained

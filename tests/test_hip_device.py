@@ -137,7 +137,7 @@ def test_sizes_respect_free_memory(plug_in):
 
 def test_no_gpu_and_no_library(plug_in, monkeypatch, tmp_path):
     plug_in()
-    with pytest.raises(fv.NoDeviceError, match='HIP finds no GPU.*device="model:MI300X"'):
+    with pytest.raises(fv.NoDeviceError, match=r'HIP finds no GPU.*device="model:MI300X"'):
         fv.measure("working_set")
     monkeypatch.setenv("ROCM_PATH", str(tmp_path))
     assert fv.best_device() == "model:MI300X" and "libamdhip64.so, did not load" in flyviz("doctor").stdout

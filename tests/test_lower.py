@@ -4,7 +4,6 @@ import subprocess
 import sys
 import threading
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -131,7 +130,7 @@ def test_flydsl_arguments_come_from_the_script_or_the_user():
     scripted = fv.lower(FLYDSL + host, "gfx942")
     assert "v_add_f16" in scripted.isa and kinds(scripted) == ["missing-module"]
     assert "v_add_f64" in fv.lower(FLYDSL + host, "gfx942", arguments={"src": "8xf64", "dst": "8xf64"}).isa
-    with pytest.raises(fv.LoweringError, match="no.* argument named nope|No launcher"):
+    with pytest.raises(fv.LoweringError, match="No launcher has an argument named nope"):
         fv.lower(FLYDSL, "gfx942", arguments={"nope": 1})
 
 
@@ -217,11 +216,14 @@ def test_no_worker_outlives_a_killed_kernel():
 
 def test_other_bindings_name_the_stages_that_they_lack(tmp_path, monkeypatch):
     """flydsl's own bindings, under upstream's name."""
-    (tmp_path / "mlir").symlink_to(Path(find_spec("flydsl").origin).with_name("_mlir"))
+    (tmp_path / "mlir.py").write_text(
+        "import sys\nfrom flydsl._mlir import ir, passmanager\nfrom flydsl._mlir.dialects import gpu, llvm\n"
+        "sys.modules.update({name[8:]: each for name, each in sys.modules.items() if name[:13] == 'flydsl._mlir.'})"
+    )
     monkeypatch.setenv("FLYVIZ_MLIR", str(tmp_path))
     lowering = fv.lower(LOAD, "gfx942")
     assert "global_load" in lowering.isa and lowering.optimized is None and "optimized" in lowering.missing
-    monkeypatch.setenv("FLYVIZ_MLIR", str(tmp_path / "mlir" / "extras"))
+    monkeypatch.setenv("FLYVIZ_MLIR", str(Path(__file__).parent))
     with pytest.raises(fv.LoweringError, match="No module named 'mlir'"):
         fv.lower(LOAD, "gfx942")
 
@@ -233,3 +235,42 @@ def test_the_magic():
     shell.run_line_magic("load_ext", "flyviz")
     results = shell.run_cell_magic("lower", "gfx942 gfx1201", "rocdl.s.wait.dscnt 1")
     assert isinstance(results["gfx942"], fv.LoweringError) and "s_wait_dscnt 0x1" in results["gfx1201"].isa
+
+
+def kernel(*lines, attributes=""):
+    return "\n".join([f"define amdgpu_kernel void @k(ptr addrspace(1) %p) {attributes} {{", *lines, "ret void", "}"])
+
+
+def test_a_functions_own_target_does_not_win():
+    source = kernel("store i32 1, ptr addrspace(1) %p", attributes="#0") + '\nattributes #0 = { "target-cpu"="gfx942" }'
+    lowering = fv.lower(source, "gfx1201")
+    assert "s_wait_kmcnt" in lowering.isa and kinds(lowering) == ["retargeted"]
+
+
+@pytest.mark.parametrize(
+    ("source", "arch", "verdicts"),
+    [
+        (
+            kernel("store volatile i32 1, ptr addrspace(1) %p", "call void @llvm.amdgcn.s.waitcnt(i32 3952)"),
+            "gfx942",
+            ["added", "kept"],
+        ),
+        (
+            kernel(r'call void asm sideeffect "s_waitcnt vmcnt(1)\0As_nop 0\0As_waitcnt vmcnt(0)", ""()'),
+            "gfx942",
+            ["kept", "kept"],
+        ),
+        (kernel('call void asm sideeffect "s_waitcnt vmcnt($0)", "n"(i32 2)'), "gfx942", ["kept"]),
+        ("rocdl.s.sleep 1 rocdl.s.waitcnt 3952", "gfx942", ["kept"]),
+        ("rocdl.s.waitcnt 64567", "gfx1201", ["tightened"]),
+    ],
+)
+def test_the_users_waits_are_recognised_wherever_they_end_up(source, arch, verdicts):
+    assert [each.verdict for each in fv.lower(source, arch).waits] == verdicts
+
+
+def test_what_cannot_be_kept_alive_is_named():
+    lowering = fv.lower("scf.if %c {\n%v = memref.load %m[%i] : memref<4xf32>\n}", "gfx942")
+    assert [(each.kind, each.line) for each in lowering.findings] == [("unused-result", 2)]
+    with pytest.raises(fv.LoweringError, match="malloc"):
+        fv.lower("%m = memref.alloc() : memref<64xf32, #gpu.address_space<workgroup>>", "gfx942")

@@ -86,3 +86,20 @@ def test_the_code_compiles_to_the_ported_waits(arch, language):
     emitted = fv.scan("\n".join(instructions(fv.lower(WRAPPERS[language].format(code), arch).isa)), arch)
     wanted = {item for value in ported.values for item in value.fields.items()}
     assert {item for use in emitted if use.encoding.startswith("s_wait") for item in use.value.fields.items()} == wanted
+
+
+@pytest.mark.parametrize("there", ["gfx1030", "gfx1201", "gfx1250", "gfx942"])
+def test_a_check_of_each_record_is_kept_or_its_loss_named(there):
+    ported = fv.port(fv.buffer_descriptor("gfx1100", 0x1000, 64, stride=16, oob_select=0), there)
+    assert fv.in_bounds(ported.values[0], 20).inside is ("weaker-check" in kinds(ported))
+    assert fv.in_bounds(ported.values[0], 12, index=3) and not fv.in_bounds(ported.values[0], 0, index=4)
+
+
+def test_hwreg_follows_a_field_that_moved():
+    assert fv.port(fv.scan("hwreg(HW_REG_IB_STS, 8, 4)", "gfx942")[0], "gfx1100").code() == "hwreg(HW_REG_IB_STS, 4, 6)"
+    with pytest.raises(fv.FlyvizError, match="scc"):
+        fv.port(fv.scan("hwreg(HW_REG_STATUS, 0, 1)", "gfx942")[0], "gfx1201")
+
+
+def test_a_suspect_value_stays_suspect():
+    assert "disputed" in kinds(fv.port(fv.decode("s_nop", 20, "gfx1201"), "gfx942"))

@@ -131,3 +131,63 @@ def test_a_tree(tmp_path):
         in flyviz("scan", tmp_path, "--arch", "gfx942", "--to", "gfx1100").stdout
     )
     assert flyviz("scan", tmp_path / "a.hip", "--arch", "gfx1250").returncode == 1
+
+
+WAIT = "__builtin_amdgcn_s_waitcnt"
+
+
+@pytest.mark.parametrize(
+    ("text", "bits"),
+    [
+        (f"constexpr int A=0xc07f; constexpr int B=A; void f(){{constexpr int A=0xf70; {WAIT}(B);}}", 0xC07F),
+        (f"constexpr unsigned short A = 1, B = 0xc07f;\n{WAIT}(B);", 0xC07F),
+        (f"#ifdef X\nconstexpr int N=0xc07f;\n#else\nconstexpr int N=0xf70;\n#endif\n{WAIT}(N);", None),
+        (f"constexpr int N = 0;\n#define W(N) {WAIT}(N)", None),
+        (f"constexpr int N = 0;\ntemplate <Kind N> void f() {{ {WAIT}(N); }}", None),
+        (f"{WAIT}(~0x0f00u);", 0xF0FF),
+        (f"#if defined(__gfx90a__)\n{WAIT}(1);\n#elifdef __gfx942__\n{WAIT}(0);\n#endif", 0),
+        ('asm volatile("s_barrier\\n" MORE "s_waitcnt 0xc07f\\r\\n");', 0xC07F),
+        ('asm volatile inline(R"x(s_waitcnt 0xc07f)x");', 0xC07F),
+        ('asm volatile("s_waitcnt vmcnt(0) " MORE);', None),
+        ("N = 0xc07f\nif z: N = 0xf70\nrocdl.s_waitcnt(N)", None),
+        ("def a():\n    n = 0\ndef b(x=(1, 2), n=3):\n    rocdl.s_waitcnt(n)", None),
+        ("rocdl.sched_group_barrier(size=1, mask=8, group_id=0)", 8),
+        ('llvm.inline_asm(None, [], """s_waitcnt 0xc07f""", "")', 0xC07F),
+        (".if 1\n.set N, 0xc07f\n.else\n.set N, 0xf70\n.endif\ns_waitcnt N", 0xC07F),
+        (".if elsewhere\n.set N, 0xc07f\n.else\n.set N, 0xf70\n.endif\ns_waitcnt N", None),
+        ("#include <macros.h>\ns_waitcnt 0xc07f", 0xC07F),
+        *((text, 0xC07F) for text in (">>> rocdl.s_waitcnt(0xc07f)", "`s_waitcnt 0xc07f`", "+  s_waitcnt 0xc07f")),
+        *((text, 0xC07F) for text in ("1618: 7f c0 8c bf  s_waitcnt lgkmcnt(0)", "7E000280 BF8CC07F")),
+        ('"rocdl.s.waitcnt"() <{bitfield = 49279 : i32}> : () -> ()', 0xC07F),
+        ("s3: 00027000 s2: 00000000 s1: 00000000 s0: 00000010", 0x27000 << 96 | 16),
+        ("s0  0x10  16\ns1  0x0  0\ns2  0x0  0\ns3  0x27000  159744", 0x27000 << 96 | 16),
+        ("0x10 0x0 16777216 0x00027000", 0x27000 << 96 | 16777216 << 64 | 16),
+    ],
+)
+def test_less_usual_spellings(text, bits):
+    assert [use.value for use in fv.scan(text, "gfx942")] == [bits]
+
+
+@pytest.mark.parametrize(
+    ("text", "arch", "expected"),
+    [
+        ("int4 srd = {lo, hi, n, 0x00020000};", "gfx1100", ["bounds-check"]),
+        ("int32x4_t d = {0x1000, 0, 4096, 0x31014000};", "gfx1250", ["foreign-descriptor"]),
+        (".set W, 0x20000\ns_mov_b32 s3, W\nbuffer_load_b32 v0, v1, s[0:3], 0 offen", "gfx1100", ["bounds-check"]),
+        ("s_mov_b32 s3, 0x31014000\nbuffer_load_b32 v0, v1, s[0:3], null offen", "gfx1250", ["foreign-descriptor"]),
+        ("s_mov_b32 s3, 0x11014000\nbuffer_load_b32 v0, v1, s[0:3], 0 idxen", "gfx1100", []),
+        ("__builtin_amdgcn_tensor_load_to_lds(a, b, c, d, 0);", "gfx942", ["not-on-target"]),
+        ("float resource_weights[4] = {1, 2, 3, 4};", "gfx942", []),
+        (f'printf("{WAIT}(0xc07f)");', "gfx1100", []),
+        ('import x\nraise E("use rocdl.s_waitcnt(16)")', "gfx942", []),
+        (f'if (__builtin_amdgcn_processor_is("gfx942")) {WAIT}(0xc07f);', "gfx1100", []),
+        ("import x\nif search:\n    rocdl.s_waitcnt(0xC07F)", "gfx1100", ["foreign-constant"]),
+        (
+            "import x\nif arch == 'gfx1100':\n    rocdl.s_waitcnt(0xC07F)\nelse:\n    rocdl.s_waitcnt(16)",
+            "gfx1100",
+            ["foreign-constant"],
+        ),
+    ],
+)
+def test_faults_in_context(text, arch, expected):
+    assert kinds(fv.scan(text, arch), "error", "warning") == expected

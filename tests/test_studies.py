@@ -114,6 +114,9 @@ def test_a_sequence_of_ones_own():
         ("cache_policy", {"policy": "glc"}, "cache policy on gfx942"),
         ("custom", {"code": "x: s_branch x"}, "not a plain instruction"),
         ("custom", {"code": "s_mov_b32 s26, 0"}, "writes outside"),
+        ("custom", {"code": "v_add_co_u32 v80, s[26:27], v80, v81"}, "writes outside"),
+        ("custom", {"code": "v_cmpx_eq_u32 vcc, v80, v81"}, "state of the kernel"),
+        ("custom", {"code": "s_sleep 10"}, "does not know how long"),
         ("custom", {"code": "ds_read_b32 v80, v1\nv_mov_b32 v81, v80"}, "before a wait"),
     ],
 )

@@ -123,8 +123,8 @@ def measure(
     After an interrupt the finished points are returned. After a failure they are in the error's `study`.
     """
     studies.design(name)
-    if whole("seed", seed) < 0:
-        raise FlyvizError("seed must not be negative.")
+    if whole("seed", seed) < 0 or not isinstance(seconds_per_point, int | float):
+        raise FlyvizError("seed is a whole number from 0 up, and seconds_per_point a number.")
     with contextlib.closing(open_device(device)) as opened:
         planned = studies.points(name, opened.gpu, sweeps)
         fitting = [(point, probe) for point, probe in planned if probe.bytes <= opened.free_bytes // 2]

@@ -12,7 +12,7 @@ from flyviz.bench.dialects import dialect, wait_for
 from flyviz.bench.kernels import BUFFER, LANE_ADDRESS, Probe, cursor, fetched, hop
 from flyviz.bits import whole
 from flyviz.encodings import cache
-from flyviz.encodings.catalogue import encode
+from flyviz.encodings.catalogue import build, encode
 from flyviz.encodings.counters import counter_of
 from flyviz.encodings.tdm_builder import tdm_descriptor
 from flyviz.findings import FlyvizError, unknown_name
@@ -26,6 +26,7 @@ from flyviz.waits.instructions import Decoder
 KIB, MIB = 1 << 10, 1 << 20
 MAX_POINTS = 2000
 MAX_INSTRUCTIONS = 4096
+_UNSAFE = re.compile(r"exec|cmpx|s_(?:set(?!prio)|trap|sendmsg|barrier|alloc|wakeup|monitor|sleep(?! \d\d? *$))")
 Point = dict[str, Any]
 
 
@@ -106,7 +107,7 @@ def _lds_conflicts(gpu: Target, stride: int, width: int) -> Probe:
 def _policies(gpu: Target) -> list[str]:
     layout = encode("cache_policy", gpu).layout
     hints = [{"th": 1}, {"th": 2}] if "th" in layout else [{name: 1} for name in ("nt", "slc", "dlc") if name in layout]
-    spelled = (spell(encode("cache_policy", gpu, mode="load", **bits)) for bits in (*cache.reach_bits(gpu), *hints))
+    spelled = (spell(build("cache_policy", gpu, mode="load", fields=bits)) for bits in (*cache.reach_bits(gpu), *hints))
     return list(dict.fromkeys(text or "default" for text in spelled))
 
 
@@ -127,18 +128,20 @@ def _custom(gpu: Target, code: str, bytes: int) -> Probe:
         if found.labels or found.mnemonic[:1] in (".", ""):
             raise FlyvizError(f"Line {number} of the sequence is not a plain instruction.")
         each = decoder.decode(found.mnemonic, found.operands)
-        writes = (
+        if each.problem or each.control not in ("", "fence") or _UNSAFE.search(each.text):
+            cause = each.problem or "it may change the flow or the state of the kernel"
+            raise FlyvizError(f"Line {number} of the sequence cannot be timed: {cause}.")
+        only_reads = each.event or (each.mnemonic.startswith(("v_mov", "s_mov")) and "::" not in each.text)
+        if (
             each.result
             if each.event
-            else decoder.mask(found.operands.partition(",")[0]) * ("cmp_" not in each.mnemonic[:6])
-        )
-        if each.problem or each.control not in ("", "fence") or each.msb or "exec" in each.text:
+            else decoder.mask(found.operands.partition(",")[0])
+            if only_reads
+            else each.touches
+        ) & ~free:
             raise FlyvizError(
-                f"Line {number} of the sequence cannot be timed: {each.problem or 'it changes the flow of the kernel'}."
-            )
-        if writes & ~free:
-            raise FlyvizError(
-                f"Line {number} of the sequence writes outside {kernels.FREE_VGPRS} and {kernels.FREE_SGPRS}."
+                f"Line {number} of the sequence writes outside {kernels.FREE_VGPRS} and {kernels.FREE_SGPRS}. "
+                "Only memory instructions and moves may read other registers."
             )
         lines.append(each.text)
     _within("The number of instructions", len(lines), 1, MAX_INSTRUCTIONS)

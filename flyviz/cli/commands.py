@@ -10,7 +10,7 @@ from typing import Any
 import flyviz as fv
 from flyviz.findings import Finding, FlyvizError
 from flyviz.shown import as_data
-from flyviz.syntax.text import decoded, read_standard_input, write_atomically
+from flyviz.syntax.text import decoded, plain, read_standard_input, write_atomically
 
 
 def _show(result: Any, options: Namespace) -> None:
@@ -25,13 +25,21 @@ def _source(path: str) -> str | Path:
     return decoded(read_standard_input()) if path == "-" else Path(path)
 
 
-def _pairs(words: Iterable[str]) -> dict[str, str]:
+def _pairs(words: list[str]) -> dict[str, str]:
     if bad := [word for word in words if "=" not in word]:
         raise FlyvizError(f"Write NAME=VALUE, not {bad[0]!r}.")
-    return dict(word.split("=", 1) for word in words)
+    pairs = dict(word.split("=", 1) for word in words)
+    if len(pairs) < len(words):
+        raise FlyvizError("Give each name once.")
+    return pairs
 
 
-def _show_value(value: Any, options: Namespace) -> bool:
+def _say_reading(reading: str, options: Namespace) -> None:
+    if reading and not (options.json or options.svg or options.markdown):
+        print(f"The input was read as {reading}.")
+
+
+def _show_value(value: Any, options: Namespace, reading: str = "") -> bool:
     if options.svg or options.markdown:
         print(value.svg() if options.svg else value.markdown())
     elif not options.to:
@@ -39,26 +47,32 @@ def _show_value(value: Any, options: Namespace) -> bool:
     else:
         ported = fv.port(value, options.to)
         _show({**as_data(value), "port": ported} if options.json else f"{value}\n{ported}", options)
+    _say_reading(reading, options)
     return _has_error(value.findings)
 
 
 def decode_command(options: Namespace) -> bool:
     """Say what a number means: on one GPU, or with no --arch on every generation."""
+    from flyviz.syntax.dumps import number_in
+
     text = str(_source("-")) if options.value == ["-"] else " ".join(options.value)
     if not options.encoding:
         uses = fv.scan(text, options.arch) if options.arch else ()
         if not uses:
             raise FlyvizError("Name the encoding with --as (see `flyviz list`), or give a line of code and --arch.")
         if len(uses) == 1 and uses[0].value is not None and not uses[0].findings:
-            return _show_value(uses[0].value, options)
+            return _show_value(uses[0].value, options, uses[0].reading)
         _show(uses, options)
         return _has_error(each for use in uses for each in use.findings)
     if options.arch:
-        return _show_value(fv.decode(options.encoding, text, options.arch, options.mode), options)
+        return _show_value(
+            fv.decode(options.encoding, text, options.arch, options.mode), options, number_in(plain(text))[1]
+        )
     if options.to:
         raise FlyvizError("--to needs --arch, the GPU that the value was written for.")
     comparison = fv.decode(options.encoding, text, None, options.mode)
     _show(comparison.svg() if options.svg else comparison.markdown() if options.markdown else comparison, options)
+    _say_reading(number_in(plain(text))[1], options)
     return False
 
 
@@ -111,7 +125,7 @@ def lower_command(options: Namespace) -> bool:
     from flyviz.views.lowerings import error_text
 
     arguments = {name: field_value(text) for name, text in _pairs(options.arg).items()}
-    archs = ",".join(options.arch or ["gfx942"]).split(",")
+    archs = ",".join(options.arch or ["gfx942"])
     results = fv.lower_many(
         _source(options.path), archs, language=options.language, arguments=arguments, timeout=options.timeout
     )

@@ -136,9 +136,9 @@ def _word3_faults(fields: dict[str, int], gpu: Target) -> Iterable[Finding]:
         )
 
 
-def _older_word3(word: int) -> bool:
+def is_older_word3(word: int) -> bool:
     """Whether `word` is a sound raw-buffer word 3 of some generation before gfx1250."""
-    if word >> 12 in (0x24, 0x27):  # gfx9; 0x20 is left out, since here it is also a plain stride of 32
+    if word >> 12 in (0x24, 0x27) or word == 0x20000:  # gfx9
         return True
     older = GENERATIONS[RDNA2]
     return not word >> 19 & 0x1F and not any(_word3_faults(FLAGS.layout(older).unpack(word), older))
@@ -147,11 +147,11 @@ def _older_word3(word: int) -> bool:
 def _check_descriptor(value: Value, gpu: Target) -> Iterable[Finding]:
     yield from _word3_faults(value.fields, gpu)
     low, high, size, word3 = value.words
-    if gpu.generation in GFX125 and (_older_word3(word3) or word3 == 0x20000):
+    if gpu.generation in GFX125 and is_older_word3(word3):
         base = (high & 0xFFFF) << 32 | low
         mended = Value(value.layout, value.layout.pack({"base_address": base, "num_records": size}), gpu.name)
         yield Finding(
-            "note" if word3 == 0x20000 else "warning",
+            "note" if word3 == 0x20000 else "warning",  # that one is also a plain stride of 32
             "foreign-descriptor",
             f"These words look like an older GPU's descriptor. On {gpu} they mean {value['num_records']:,} records "
             f"with stride {value['stride']:,}. Base {base:#x} with {size:,} bytes is "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flyviz.bits import Value, whole
 from flyviz.encodings.buffer import DESCRIPTOR, OOB_OFF, OOB_RAW, stride_bytes
-from flyviz.encodings.catalogue import encode
+from flyviz.encodings.catalogue import build
 from flyviz.findings import FlyvizError
 from flyviz.targets import GFX9, GFX10, GFX125, RDNA3, RDNA4, Generation, Target, target
 
@@ -34,7 +34,7 @@ def buffer_descriptor(
         chosen["oob_select"] = (_OOB_INDEX if stride else OOB_RAW) if bounds_check else OOB_OFF
     if not bounds_check and chosen.get("oob_select") != OOB_OFF:
         chosen["num_records"] = records.max  # these GPUs always check, so the bound is moved out of reach
-    return encode("buffer_rsrc", gpu, mode=None, **{**chosen, **fields})
+    return build("buffer_rsrc", gpu, {**chosen, **fields})
 
 
 @dataclass(frozen=True)

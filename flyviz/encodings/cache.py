@@ -119,7 +119,7 @@ def _check(value: Value, gpu: Target) -> Iterable[Finding]:
         message = f"2 is high-temporal on {gpu}, but non-temporal on gfx942 and older. Non-temporal here is 1."
         yield Finding("note", "foreign-constant", message)
     if "th" in value.layout and value.mode and hint_name(value, value.mode) == "reserved":
-        yield Finding("warning", "reserved-value", f"th {value['th']} is reserved for a {value.mode}.")
+        yield Finding("warning", "reserved-value", f"th {value['th']} is reserved for {value.mode}s.")
 
 
 _NV_DISPUTE = (

@@ -93,6 +93,10 @@ def read(name: str, bits: int, arch: str | Target, mode: str | None = None, name
 
 def encode(name: str, arch: str | Target, /, *, mode: str | None = None, **fields: int | str) -> Value:
     """Builds a value from raw fields or enum names. A counter that is not named does not wait."""
+    return build(name, arch, fields, mode)
+
+
+def build(name: str, arch: str | Target, fields: Mapping[str, int | str], mode: str | None = None) -> Value:
     kind, gpu = encoding(name), target(arch)
     layout = kind.layout(gpu, mode)
     if mode is None and not all(each in layout for each in fields):

@@ -136,7 +136,7 @@ def _check_waitcnt(value: Value, gpu: Target) -> Iterable[Finding]:
             "warning" if bits else "note",
             "operand-ignored",
             f"{gpu} ignores the operand of s_waitcnt and waits for everything, whatever fields LLVM prints. "
-            f"Use {offer or 'no instruction'}; stores count on storecnt and scalar loads on kmcnt.",
+            f"{f'Use {offer}' if offer else 'Drop it'}; stores count on storecnt and scalar loads on kmcnt.",
         )
     elif 0 < bits < layout["vmcnt"].max and value["expcnt"] != layout["expcnt"].max:
         yield Finding(

@@ -2,7 +2,7 @@
 
 from flyviz.bits import Value
 from flyviz.encodings.buffer_builder import buffer_descriptor
-from flyviz.encodings.catalogue import encode, encoding, read
+from flyviz.encodings.catalogue import build, encode, encoding, read
 from flyviz.targets import Target
 
 
@@ -11,7 +11,7 @@ def example(name: str, gpu: Target, mode: str | None = None) -> Value:
     layout = kind.layout(gpu, mode)
     if kind.name in ("buffer_rsrc", "buffer_flags"):
         fields = buffer_descriptor(gpu, 0x7F12_3456_7000, 4096).fields
-        return encode(kind.name, gpu, mode=None, **{field: raw for field, raw in fields.items() if field in layout})
+        return build(kind.name, gpu, {field: raw for field, raw in fields.items() if field in layout})
     if kind.mode_of and layout is not kind.layout(gpu):
         return encode(kind.name, gpu, mode=mode)
     return read(

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping
 
 from flyviz.bits import Value
 from flyviz.encodings import cache, events
-from flyviz.encodings.buffer import OOB_OFF, stride_bytes
+from flyviz.encodings.buffer import stride_bytes
 from flyviz.encodings.buffer_builder import buffer_descriptor
-from flyviz.encodings.catalogue import ENCODINGS, encode, read
+from flyviz.encodings.catalogue import ENCODINGS, build, encode, read
 from flyviz.encodings.counters import WAITS, capacity, counter_of, counts, waits_on
 from flyviz.encodings.lanes import lane_sources
 from flyviz.findings import Finding, FlyvizError, listed
-from flyviz.targets import GFX9, GFX94, RDNA3, Target, target
+from flyviz.targets import GFX9, GFX94, GFX125, RDNA, RDNA3, Target, target
 
 Ported = tuple[list[Value], list[Finding]]
 
 # What does a kind of traffic's work on a GPU that lacks it: a copy to LDS becomes a load and an LDS store.
-_STAND_INS = {"copy": ("load", "lds"), "tensor": ("copy", "load", "lds")}
+_STAND_INS = {"copy": ("load", "lds"), "tensor": ("copy", "load", "lds"), "sample": ("load",), "bvh": ("load",)}
 _RARE = {"sample", "bvh"}
 
 
@@ -24,7 +24,7 @@ def wait_values(gpu: Target, limits: Mapping[str, int]) -> list[Value]:
     grouped: dict[str, dict[str, int]] = {}
     for counter, count in limits.items():
         grouped.setdefault(waits_on(gpu)[counter].encoding, {})[counter] = count
-    return [encode(name, gpu, mode=None, **fields) for name, fields in grouped.items()]
+    return [build(name, gpu, fields) for name, fields in grouped.items()]
 
 
 def _split_limits(counter: str, count: int, here: Target, there: Target, notes: list[Finding]) -> dict[str, int]:
@@ -38,7 +38,7 @@ def _split_limits(counter: str, count: int, here: Target, there: Target, notes: 
     targets = {theirs[kind]: kind for kind in reversed(kinds) if kind in theirs}
     if not targets:
         stand_ins = dict.fromkeys((theirs[kind] for kind in _STAND_INS.get(kinds[0], ()) if kind in theirs), 0)
-        advice = "so this drains the loads and LDS stores that replace them" if stand_ins else "so no wait is needed"
+        advice = "so this drains the operations that stand in for them" if stand_ins else "so no wait is needed"
         notes.append(
             Finding(
                 "warning" if stand_ins else "note",
@@ -66,7 +66,7 @@ def _split_limits(counter: str, count: int, here: Target, there: Target, notes: 
 
 
 def _wait(value: Value, here: Target, there: Target) -> Ported:
-    notes = [each for each in value.findings if each.kind == "operand-ignored"]
+    notes: list[Finding] = []
     limits: dict[str, int] = {}
     for counter, count in counts(value).items():
         for name, limit in _split_limits(counter, count, here, there, notes).items():
@@ -92,30 +92,70 @@ def _event(value: Value, here: Target, there: Target) -> Ported:
 
 
 def _descriptor(value: Value, here: Target, there: Target) -> Ported:
-    old = value.fields
+    old, is_whole = value.fields, value.encoding == "buffer_rsrc"
     if old.get("swizzle_enable") or old.get("add_tid_enable"):
         raise FlyvizError(
             f"Swizzled addressing differs on {there} in ways that no source maps; build this one by hand."
         )
-    stride = stride_bytes(old)
-    size = old.get("num_records", 0)
-    if "num_records" in old and not value.layout["num_records"].unit:
-        size *= stride or 1
-    unchecked = old.get("oob_select") == OOB_OFF and (size > 0 or value.encoding == "buffer_flags")
-    new = buffer_descriptor(there, old.get("base_address", 0), size, stride=stride, bounds_check=not unchecked)
-    carried = {name: raw for name, raw in old.items() if name.startswith("dst_sel") and name in new.layout}
-    new = encode("buffer_rsrc", there, mode=None, **{**new.fields, **carried})
-    message = (
-        "This keeps the base, size, stride and bounds check, with a plain 32-bit format; typed loads need their own."
+    stride, size, check = (
+        stride_bytes(old),
+        old.get("num_records", 0),
+        value.says("oob_select") if "oob_select" in old else "",
     )
-    notes = [Finding("note", "rebuilt", message), *(each for each in value.findings if each.severity != "note")]
-    if value.encoding == "buffer_rsrc":
-        return [new], notes
-    flags = ENCODINGS["buffer_flags"].layout(there)
-    if unchecked and new.fields.get("oob_select") != OOB_OFF:
-        message = f"{there} always checks bounds: pass num_records {new['num_records']:#x} to get the same effect."
+    in_records = here.generation is not GFX125 and check != "raw bytes"
+    unchecked = check == "only if empty" and (size > 0 or not is_whole)
+    size *= (stride or 1) if in_records else 1
+    fields = buffer_descriptor(
+        there, old.get("base_address", 0), size - size % (stride or 1), stride=stride, bounds_check=not unchecked
+    ).fields
+    fields |= {name: raw for name, raw in old.items() if name.startswith("dst_sel") and name in fields}
+    kept = "base, size, stride and bounds check" if is_whole else "bounds check"
+    notes = [
+        Finding("note", "rebuilt", f"This keeps the {kept}, with a plain 32-bit format; typed loads need their own.")
+    ]
+    if here.generation in RDNA and there.generation in RDNA:
+        fields |= {name: old[name] for name in ("oob_select", "num_records") if name in old}
+    elif check.endswith("stride") and "oob_select" in fields:
+        fields["oob_select"] = int(there.generation is GFX125)
+    elif check.endswith("stride") or (stride and not in_records and there.generation is not GFX125):
+        message = f"{there} checks only the index of a strided buffer, so an offset past its record gets through."
+        notes.append(Finding("warning", "weaker-check", message))
+    if not is_whole and unchecked and there.generation not in RDNA:
+        message = f"{there} always checks bounds: pass num_records {fields['num_records']:#x} to get the same effect."
         notes.append(Finding("warning", "always-checked", message))
-    return [encode("buffer_flags", there, mode=None, **{k: v for k, v in new.fields.items() if k in flags})], notes
+    if not is_whole and (here.generation is GFX125) != (there.generation is GFX125):
+        notes.append(
+            Finding("note", "unit-changed", "With a stride, num_records is in bytes on gfx1250, and in records before.")
+        )
+    layout = ENCODINGS[value.encoding].layout(there)
+    return [build(value.encoding, there, {k: v for k, v in fields.items() if k in layout})], notes
+
+
+def _hwreg(value: Value, here: Target, there: Target) -> Ported:
+    """The register by its name, and within it the same fields, which may have moved."""
+    (new,), _ = _by_name(value, here, there)
+    register = ENCODINGS.get(value.says("id").removeprefix("HW_REG_").lower())
+    if not register or (here.generation | there.generation) not in register.on:
+        return [new], []
+    mask = (2 << value["size"]) - 1 << value["offset"]
+    mine, theirs = ({f.name: f for f in register.layout(gpu).fields if f.mask & mask} for gpu in (here, there))
+    if {name: f.mask for name, f in mine.items()} == {name: f.mask for name, f in theirs.items()}:
+        return [new], []
+    if value["size"] == 31:
+        return [new], [Finding("warning", "fields-moved", f"{register.name.upper()} has other fields on {there}.")]
+    name, layout = next(iter(mine), ""), register.layout(there)
+    if len(mine) > 1 or name not in layout or mine[name].mask != mask or len(layout[name].ranges) > 1:
+        raise FlyvizError(
+            f"{there} has no such bits in {register.name.upper()}: here they hold {listed(mine) or 'nothing'}."
+        )
+    high, low = layout[name].ranges[0]
+    moved = encode("hwreg", there, id=new["id"], offset=low, size=high - low)
+    return [moved], [Finding("note", "fields-moved", f"{name} is at bits {layout[name].bits} on {there}.")]
+
+
+def _elf_flags(value: Value, here: Target, there: Target) -> Ported:
+    note = Finding("note", "rebuild", f"Code must be rebuilt for {there}; new flags alone do not make it run there.")
+    return [build(value.encoding, there, {**value.fields, "mach": there.mach})], [note]
 
 
 def _non_temporal(gpu: Target, atomic: bool) -> dict[str, int]:
@@ -143,7 +183,7 @@ def _policy(value: Value, here: Target, there: Target) -> Ported:
         new[returns] = new.get(returns, 0) | 1
     kind = value.mode or "load or store (pass mode='atomic' for an atomic)"
     message = (
-        f"Read as a {kind} with {cache.REACHES[reach]} scope{', non-temporal' * streams}. Caches differ between "
+        f"Read as {'an' if atomic else 'a'} {kind} with {cache.REACHES[reach]} scope{', non-temporal' * streams}. Caches differ between "
         "generations, so check what orders it against other waves."
     )
     notes = [Finding("note", "policy-reading", message)]
@@ -153,7 +193,7 @@ def _policy(value: Value, here: Target, there: Target) -> Ported:
         notes.append(
             Finding("warning", "dropped", f"{there} has no match for this temporal hint, which affects only speed.")
         )
-    return [encode(value.encoding, there, mode=value.mode, **new)], notes
+    return [build(value.encoding, there, mode=value.mode, fields=new)], notes
 
 
 def _lanes(value: Value, here: Target, there: Target) -> Ported:
@@ -186,7 +226,7 @@ def _by_name(value: Value, here: Target, there: Target) -> Ported:
         if each.says(raw) != theirs.says(raw):
             message = f"{each.name} {raw} is {each.says(raw)} on {here}, and {theirs.says(raw)} on {there}."
             notes.append(Finding("note" if each.name == "dpp_ctrl" else "warning", "unit-changed", message))
-    return [encode(value.encoding, there, mode=value.mode, **new)], notes
+    return [build(value.encoding, there, mode=value.mode, fields=new)], notes
 
 
 def _format(value: Value, here: Target, there: Target) -> Ported:
@@ -204,14 +244,18 @@ _RULES: dict[str, Callable[[Value, Target, Target], Ported]] = {
     "buffer_rsrc": _descriptor,
     "buffer_flags": _descriptor,
     "buffer_format": _format,
+    "hwreg": _hwreg,
+    "elf_e_flags": _elf_flags,
     "dpp_ctrl": _lanes,
     "dpp16": _lanes,
 }
 
 
 def translate(value: Value, there: Target) -> Ported:
+    """A value that is suspect where it stands is ported as it reads, and stays suspect."""
     here = target(value.arch)
+    suspect = [each for each in value.findings if each.severity != "note"]
     if here.generation is there.generation and not (value.encoding in WAITS and value.findings):
-        return [read(value.encoding, value.bits, there, value.mode)], []
+        return [read(value.encoding, value.bits, there, value.mode)], suspect
     values, findings = _RULES.get(value.encoding, _by_name)(value, here, there)
-    return values, list(dict.fromkeys(findings))
+    return values, list(dict.fromkeys([*suspect, *findings]))

@@ -23,7 +23,6 @@ from flyviz.targets import (
     Target,
 )
 
-
 _DEPENDENCIES = (
     count_field("sa_sdst", "0", "scalar ALU writes of SGPRs"),
     count_field("va_vcc", "1", "vector ALU writes of VCC"),

@@ -1,15 +1,17 @@
 """A whole TDM descriptor in a kernel author's terms: shapes outermost first, and padding with its unit."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from flyviz.bits import Value, set_bits, whole
-from flyviz.encodings.catalogue import encode, from_words, read
+from flyviz.encodings.catalogue import build, encode, from_words, read
 from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.shown import Shown, as_svg
 from flyviz.targets import Target
 
+_LDS_BYTES = 320 << 10
 _ELEMENT_TYPES = {1: "i8 u8 f8 fp8 bf8", 2: "i16 u16 f16 bf16", 4: "i32 u32 f32", 8: "i64 u64 f64"}
 _ELEMENT_BYTES = {name: size for size, names in _ELEMENT_TYPES.items() for name in (*names.split(), size)}
 
@@ -84,24 +86,46 @@ class TdmDescriptor(Shown):
     @property
     def gather(self) -> tuple[int, ...] | None:
         indices = tuple(raw for name, raw in self._fields.items() if name.startswith("index"))
-        return indices[: self._fields["tile_dim1"]] if self._fields["gather_mode"] else None
+        return indices[: self._fields["tile_dim1"]] if self._fields.get("gather_mode") else None
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return tuple(each for group in self.groups for each in group.findings)
+        found = tuple(each for group in self.groups for each in group.findings)
+        if (size := math.prod(self.tile) * self.element_bytes) <= _LDS_BYTES:
+            return found
+        return *found, Finding(
+            "warning", "tile-too-large", f"The tile takes {size:,} bytes, and LDS holds {_LDS_BYTES:,}."
+        )
 
     def svg(self) -> str:
         return as_svg(self)
+
+
+def _numbers(name: str, given: Any) -> tuple[int, ...]:
+    if not isinstance(given, Iterable):
+        raise FlyvizError(f"{name} must be a list of whole numbers, not {given!r:.60}.")
+    return tuple(whole(name, each) for each in given)
+
+
+def _group_bits(number: int, group: Any) -> int:
+    if not isinstance(group, Iterable):
+        return whole("A group", group)
+    words, wanted = _numbers("A group", group), 8 if number == 1 else 4
+    if len(words) != wanted:
+        raise FlyvizError(f"Group {number} has {wanted} words, and {len(words)} were given.")
+    return from_words(words)
 
 
 def decode_tdm(*groups: int | Value | Sequence[int], arch: str | Target = "gfx1250") -> TdmDescriptor:
     """Reads two to four groups, each a number or its words. Groups 0 and 1 choose the others' layout."""
     if not 2 <= len(groups) <= 4:
         raise FlyvizError(f"A TDM descriptor has groups 0 and 1, and may have 2 and 3; {len(groups)} were given.")
-    numbers = [from_words(list(g)) if isinstance(g, Sequence) else whole("A group", g) for g in groups]
+    numbers = [_group_bits(number, group) for number, group in enumerate(groups)]
     values = [read(f"tdm_group{group}", numbers[group], arch) for group in (0, 1)]
     gather = f"gather{16 << values[0]['gather_index_size']}" if values[0]["gather_mode"] else None
     modes = gather or ("iterate" if values[1]["iterate_enable"] else None), gather
+    if len(groups) < 4 and (any(modes) or values[1]["tile_dim2"]):
+        raise FlyvizError("This descriptor gathers, iterates or has over two axes, so it needs groups 2 and 3 too.")
     values += [read(f"tdm_group{group}", bits, arch, modes[group - 2]) for group, bits in enumerate(numbers[2:], 2)]
     return TdmDescriptor(tuple(values))
 
@@ -112,7 +136,7 @@ def padding_fields(padding: Padding, element_bytes: int) -> dict[str, int]:
         raise FlyvizError("Give padding as (amount, every, unit), with unit 'bytes', 'dwords' or 'elements'.")
     if padding[2] not in units:
         raise unknown_name("padding unit", padding[2], units)
-    amount, every = (whole("Padding", count) * units[padding[2]] / 4 for count in padding[:2])
+    amount, every = (max(min(whole("Padding", count), 1 << 40), -1) * units[padding[2]] / 4 for count in padding[:2])
     if every not in [2 << power for power in range(8)]:
         raise FlyvizError(f"pad_interval must be a power of two from 2 to 256 dwords, and this is {every:g} dwords.")
     if amount not in range(1, 129):
@@ -159,8 +183,11 @@ def tdm_descriptor(
     """
     if element not in _ELEMENT_BYTES:
         raise unknown_name("element type", element, map(str, _ELEMENT_BYTES))
-    size = _ELEMENT_BYTES[element]
-    if isinstance(workgroups, Sequence):
+    size, shape, tile = _ELEMENT_BYTES[element], _numbers("shape", shape), _numbers("tile", tile)
+    strides = None if strides is None else _numbers("strides", strides)
+    gather = None if gather is None else _numbers("gather", gather)
+    if isinstance(workgroups, Iterable):
+        workgroups = _numbers("workgroups", workgroups)
         if not set(workgroups) <= set(range(16)):
             raise FlyvizError("A cluster's workgroups are numbered 0 to 15.")
         workgroups = sum(1 << number for number in set(workgroups))
@@ -175,7 +202,9 @@ def tdm_descriptor(
         fields.update(atomic_barrier_enable=1, atomic_barrier_address=barrier // 8)
     modes: list[str | None] = [None] * 4
     if iterate:
-        copies, global_step, lds_step = iterate
+        if len(steps := _numbers("iterate", iterate)) != 3:
+            raise FlyvizError("Give iterate as (copies, global_step, lds_step).")
+        copies, global_step, lds_step = steps
         if len(shape) > 3 or gather or not 1 <= copies <= 1 << 16:
             raise FlyvizError("Iteration makes 1 to 65,536 copies of a tile of at most 3 axes, with no gather.")
         fields.update(iterate_enable=1, iterate_count=copies - 1)
@@ -192,5 +221,5 @@ def tdm_descriptor(
     groups = []
     for group, mode in enumerate(modes):
         layout = encode(f"tdm_group{group}", arch, mode=mode).layout
-        groups.append(encode(layout.encoding, arch, mode=mode, **{k: v for k, v in fields.items() if k in layout}))
+        groups.append(build(layout.encoding, arch, mode=mode, fields={k: v for k, v in fields.items() if k in layout}))
     return TdmDescriptor(tuple(groups))

@@ -1,6 +1,7 @@
 """`lower` and `lower_many`: hand a snippet to the workers, and turn whatever happens into a result or an error."""
 
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterable, Mapping
@@ -10,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from flyviz import tools
-from flyviz.findings import LoweringError
+from flyviz.findings import Finding, LoweringError
 from flyviz.isolation import Crashed, Server, Worker
 from flyviz.lowering import faults
 from flyviz.lowering.results import Job, Lowering, Lowerings, Output
 from flyviz.syntax import languages
-from flyviz.syntax.text import decoded, plain, read_bytes
-from flyviz.targets import Target, target
+from flyviz.syntax.text import blank, decoded, plain, read_bytes
+from flyviz.targets import Target, target, targets
 
 SECONDS = 20.0
 MAX_SOURCE = 4 << 20
@@ -25,6 +26,11 @@ BINDINGS = "FLYVIZ_MLIR"
 
 Source = str | os.PathLike[str]
 _LANGUAGES = ("mlir", "llvm", "flydsl")
+# A function's own target attributes would win over the chosen GPU.
+_OWN_TARGET = re.compile(
+    r'"target-(?:cpu|features)"="[^"\n]*"|target_(?:cpu = "[^"\n]*"|features = #llvm\.target_features<[^>\n]*>)(?:, ?)?'
+    r'|, ?target_(?:cpu = "[^"\n]*"|features = #llvm\.target_features<[^>\n]*>)'
+)
 _servers: dict[tuple[str, str], Server] = {}
 _starting = threading.Lock()
 
@@ -114,17 +120,22 @@ def lower(
         )
     if opt_level not in range(4):
         raise LoweringError(f"opt_level is 0 to 3, not {opt_level!r}.")
-    job = Job(language_of(text, language), text, gpu.name, gpu.wave_size, opt_level)
+    if not isinstance(timeout, int | float) or not isinstance(arguments or {}, Mapping):
+        raise LoweringError("timeout is a number of seconds, and arguments a dict of the launcher's arguments by name.")
+    tongue = language_of(text, language)
+    job = Job(tongue, text if tongue == "flydsl" else _OWN_TARGET.sub(blank, text), gpu.name, gpu.wave_size, opt_level)
     traced = _trace(job, arguments or {}, folder, timeout, cancel) if job.language == "flydsl" else None
     bindings = "" if traced else os.environ.get(BINDINGS, "")
     output: Output = _compile("lower", job, traced, bindings=bindings, seconds=timeout, cancel=cancel)
+    if job.source != text:
+        message = f"The snippet's own target-cpu and target-features were set aside, to compile it for {gpu}."
+        output.findings.append(Finding("note", "retargeted", message))
     return Lowering(gpu.name, job.language, text, output.compiler, tuple(output.findings), output.missing, output.panes)
 
 
 def lower_many(source: Source, archs: Iterable[str | Target], **options: Any) -> Lowerings:
     """Lowers for several GPUs at once. One that fails has its LoweringError as its value. Options are `lower`'s."""
-    names = archs.replace(",", " ").split() if isinstance(archs, str) else archs
-    gpus = list(dict.fromkeys(map(target, names)))
+    gpus = targets(archs)
     cancel = options.pop("cancel", None) or threading.Event()
 
     def attempt(gpu: Target) -> Lowering | LoweringError:

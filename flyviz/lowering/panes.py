@@ -67,5 +67,5 @@ def isa_pane(text: str) -> Pane:
             origin = int(number) or None if file in ours else None
         elif not line.startswith(_DEBUG_LINES):
             origin = None if line.startswith((".Lfunc_end", "\t.section")) else origin
-            lines.append((line, origin if line.startswith("\t") and line[1:2] != "." else None))
+            lines.append((line, None if line.lstrip()[:1] in (".", "") or line.endswith(":") else origin))
     return Pane.of_lines(lines)

@@ -34,7 +34,8 @@ _BLOCK_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 _OPEN_COMMENT_OR_STRING = re.compile(r'//|;|^[^"]*(?:"[^"]*"[^"]*)*"[^"]*$')
 _METADATA = re.compile(r"\.amdgpu_(?:pal_)?metadata\b.*?(?:\.end_amdgpu_(?:pal_)?metadata|\Z)", re.S)
 _LINE = re.compile(
-    r"""[ \t]*(?:(?:=>\s*)?0x(?P<gdb>[0-9a-f]+)(?:\s*<[^>]*>)?:\s* | [0-9a-f]{8,16}\s+<(?P<symbol>.+)>:)?
+    r"""[ \t]*(?:(?:=>\s*)?0x(?P<gdb>[0-9a-f]+)(?:\s*<[^>]*>)?:\s* | [0-9a-f]{8,16}\s+<(?P<symbol>.+)>:
+    | [0-9a-f]+:(?:\s+[0-9a-f]{2}){4,}\s+)?
     (?P<labels>(?:(?!(?:th|scope|offset|row_\w+|wave_\w+|quad_perm|dpp8):\S)[\w.$]++:\s*)*)
     (?P<mnemonic>[\w.$]*)[ \t]*(?P<operands>[^;#/]*(?:/(?!/)[^;#/]*)*)(?P<comment>.*)""",
     re.X,

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from flyviz.encodings.catalogue import encode, encoding
+from flyviz.encodings.catalogue import build, encoding
+from flyviz.encodings.events import PORTABLE
 from flyviz.syntax.constants import Dialect, Lookup, NotConstant, evaluate
-from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
+from flyviz.syntax.mentions import Mention, Reading, access_kind, flags, numeric
 from flyviz.syntax.operands import IMMEDIATES
 from flyviz.targets import Target
 
@@ -65,17 +66,15 @@ def arguments(text: str, start: int, vectors: bool = False) -> tuple[list[Argume
 
 def scheduling_keywords(kind: str, text: str, gpu: Target) -> Reading:
     """A scheduling mask as ROCDL spells it: `valu|salu`, or `none`."""
-    return Reading(encode(kind, gpu, mode=None, **{word: 1 for word in re.findall(r"\w+", text) if word != "none"}))
+    return Reading(build(kind, gpu, {word: 1 for word in re.findall(r"\w+", text) if word != "none"}))
 
 
-def _flags(stride: str, flags: str, dialect: Dialect, gpu: Target, lookup: Lookup | None) -> Reading:
-    found = numeric("buffer_flags", flags, dialect, gpu, lookup)
+def _flags(stride: str, text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None) -> Reading:
     try:
         raw = evaluate(stride, dialect, lookup) == 0
     except NotConstant:
         raw = False
-    assert found.value is not None
-    return found._replace(findings=tuple(each for each in found.value.findings if raw or each.kind != "bounds-check"))
+    return flags(text, dialect, gpu, lookup, raw)
 
 
 def _if_present(kind: str, gpu: Target, read: Callable[[], Reading]) -> Reading:
@@ -87,6 +86,8 @@ def in_call(
     name: str, given: list[str], span: tuple[int, int], dialect: Dialect, gpu: Target, lookup: Lookup | None
 ) -> Iterator[Mention]:
     """The encoding among the positional arguments `given` to the intrinsic `name`."""
+    if name.replace(".", "_") == "s_wait_event_export_ready":
+        name, given = "s_wait_event", [str(PORTABLE[True])]
     if not (magic := magic_argument(name)):
         return
     kind, position, mode = magic
@@ -95,4 +96,5 @@ def in_call(
     read = partial(numeric, kind, given[position], dialect, gpu, lookup, mode)
     if kind == "buffer_flags" and len(given) >= 3:
         read = partial(_flags, given[-3], given[-1], dialect, gpu, lookup)
-    yield Mention(*span, kind, partial(_if_present, kind, gpu, read))
+    needs = "tdm_group0" if name.startswith("tensor") and gpu.generation not in encoding("tdm_group0").on else kind
+    yield Mention(*span, needs, partial(_if_present, needs, gpu, read))

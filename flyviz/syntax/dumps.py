@@ -15,17 +15,26 @@ _DECORATION = re.compile(
     r"\b[sv]\d+\s*[:=]|\[ *\d+ *\.\. *\d+ *\] *=|[s$]\[[\d:]+\] *[:=]|\$\d+ =|<\d+ x i32>|\bi32\b|[{}<>\[\],;]"
 )
 _WORD = re.compile(r"-?(?:0x[0-9a-f]{1,8}|\d{1,10})u?|[0-9a-f]{8}", re.I)
+_GDB_ROW = re.compile(r"^(s\d+) +(0x\w+) +-?\d+ *$", re.M)
 _MAX_WORDS = 64
 
 
 def words_in(text: str) -> tuple[list[int], str] | None:
     """The 32-bit words of a dump or a list, and how they were read; None where the text is something else."""
+    text = _GDB_ROW.sub(r"\1: \2", text)
     tokens = _DECORATION.sub(" ", text).split()
     if not tokens or not all(_WORD.fullmatch(token) for token in tokens):
         return None
-    # Eight digits with no prefix are how dumps print hex; typed IR constants are always decimal.
-    if "i32" not in text and all(re.fullmatch(r"(0x)?[0-9a-f]{8}", token, re.I) for token in tokens):
-        return [int(token, 16) for token in tokens], "hexadecimal"
+    labels = [int(number) for number in re.findall(r"\b[sv](\d{1,4})\s*[:=]", text)]
+    if len(labels) == len(tokens) == len(set(labels)):
+        tokens = [token for _, token in sorted(zip(labels, tokens, strict=True))]
+    # Eight digits with no prefix are how dumps print hex. Beside 0x words, or in typed IR, plain digits are decimal.
+    bare = [token for token in tokens if token[:2].lower() != "0x" and token != "0"]
+    alone = not any(token[:2].lower() == "0x" for token in tokens) or not all(
+        re.fullmatch(r"[1-9]\d*", t) for t in bare
+    )
+    if "i32" not in text and bare and alone and all(re.fullmatch(r"[0-9a-f]{8}", token, re.I) for token in bare):
+        return [int(token.rstrip("uU"), 16) for token in tokens], "hexadecimal"
     try:
         words = [int(token.rstrip("uU"), 0) for token in tokens]
     except ValueError:
@@ -40,7 +49,7 @@ def number_in(text: str) -> tuple[int, str]:
     found = words_in(text)
     if found and len(found[0]) > 1 and not re.search(r"<<|>>|\s-\d", text.replace("i32 -", "").replace(", -", "")):
         return from_words(found[0]), f"{found[1]} words, lowest first"
-    if re.fullmatch(r"0\d{7}|(?!0b[01]+$)\d*[a-f][\da-f]*", text, re.I):
+    if re.fullmatch(r"0\d+|(?!0b[01]+$)\d*[a-f][\da-f]*", text, re.I):
         return int(text, 16), "hexadecimal"
     if re.fullmatch(r"0x[\da-f_]+|0b[01_]+|[1-9][\d_]*", text, re.I):  # may be wider than C's 64 bits
         number = evaluate(text, "python")
@@ -72,28 +81,37 @@ def _descriptor(kind: str, words: Sequence[int], how: str, gpu: Target) -> Readi
 
 
 def in_words(text: str, gpu: Target, kind: str | None = None) -> Iterator[Mention]:
-    """What a run of words is: instructions, or one descriptor of four words or eight."""
+    """What a run of words is: instructions, or descriptors of four words or eight."""
     if not (found := words_in(text)):
         return
     words, how = found
     span = len(text) - len(text.lstrip()), len(text.rstrip())
     if len(words) == 4 and all(0 <= word < 256 for word in words) and text.lstrip()[0] == "[" and words[3] >> 4 == 0xB:
-        words = [int.from_bytes(bytes(words), "little")]
-    if len(words) in (4, 8) and (kind or not all(word >> 24 == 0xBF for word in words)):
-        kind = kind or _descriptor_kind(words, gpu)
-        yield Mention(*span, kind, partial(_descriptor, kind, words, how, gpu))
-    elif not kind and all(word >> 28 == 0xB for word in words):
-        for word in words:
-            yield Mention(*span, opcodes.encoding_of(word, gpu) or "", partial(instruction_word, word, gpu, how))
+        yield _instruction(span, int.from_bytes(bytes(words), "little"), how, gpu)
+    elif (
+        not kind
+        and not re.search(r"[{<:]", text)
+        and any(word >> 24 == 0xBF or opcodes.encoding_of(word, gpu) for word in words)
+    ):
+        places = [token.span() for token in _WORD.finditer(text)]
+        yield from (
+            _instruction(place, word, how, gpu) for place, word in zip(places, words, strict=False) if word >> 28 == 0xB
+        )
+    elif len(words) in (4, 8):
+        has_tdm = kind or "i32" in text or gpu.generation in ENCODINGS["tdm_group0"].on
+        for part in [words] if has_tdm else filter(None, (words[:4], words[4:])):
+            name = kind or _descriptor_kind(part, gpu)
+            yield Mention(*span, name, partial(_descriptor, name, part, how, gpu))
+
+
+def _instruction(span: tuple[int, int], word: int, how: str, gpu: Target) -> Mention:
+    return Mention(*span, opcodes.encoding_of(word, gpu) or "", partial(instruction_word, word, gpu, how))
 
 
 def in_dump(text: str, gpu: Target) -> Iterator[Mention]:
-    """One descriptor where the whole text holds one; otherwise what each line holds."""
+    """The whole text as one run of words where it is a descriptor's length; otherwise each line."""
     whole = words_in(text) if len(text) < 40 * _MAX_WORDS else None
-    lines = text.split("\n")
-    if whole and len(whole[0]) in (4, 8) and whole[0][0] >> 24 != 0xBF and text.count("{") < 2:
-        lines = [text]
     offset = 0
-    for line in lines:
+    for line in [text] if whole and len(whole[0]) in (4, 8) and text.count("{") < 2 else text.split("\n"):
         yield from (mention.moved(offset) for mention in in_words(line, gpu))
         offset += len(line) + 1

@@ -6,24 +6,26 @@ from functools import partial
 
 from flyviz.encodings import opcodes
 from flyviz.encodings.buffer import FLAGS
-from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.findings import Finding
-from flyviz.syntax.assembly import Symbols, code_lines, statement
+from flyviz.syntax.assembly import Statement, Symbols, code_lines, statement
+from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.dumps import instruction_word
-from flyviz.syntax.mentions import Mention, Reading, numeric
+from flyviz.syntax.mentions import Mention, Reading, word3
 from flyviz.syntax.operands import in_instruction
-from flyviz.targets import GFX125, Target
+from flyviz.targets import Target
 
 # A cheap test that spares most lines the parser.
 _OF_INTEREST = re.compile(
     r"s_(?:wait|delay|clause|sleep|nop|set|getreg|sendmsg|round|denorm|version|monitor|barrier_)|buffer_|swizzle|cnt"
-    r"|[gsd]lc|scc|sc[01]|\bn[tv]\b|th:|scope:|row_|wave_|quad_|dpp8|hwreg|sendmsg|depctr|instid|encoding:|\.(?:set|equ|long)|=",
+    r"|[gsd]lc|scc|sc[01]|\bn[tv]\b|th:|scope:|row_|wave_|quad_|dpp8|hwreg|sendmsg|depctr|instid|encoding:"
+    r"|\.(?:set|equ|long|if|else|endif)|=",
     re.I,
 )
-_SCALAR_WRITE = re.compile(r"\s*(?:s_|v_read)(\w+)\s+s\[?(\d+)(?::(\d+))?\]?\s*,\s*(\w+)?")
-_RESOURCE = re.compile(r"s\[\d+:(\d+)\]")
-_ENCODING_ONLY = re.compile(r"encoding: \[((?:0x\w\w,?){4})\]")
-_ESCAPE = re.compile(r"\\(?:n|0A)|\\(?:t|09|\n)|\"")
+_SCALAR_WRITE = re.compile(r"\s*(?:s_|v_read)(\w+)\s+s\[?(\d{1,3})(?::(\d{1,3}))?\]?\s*,\s*(\w+)?")
+_RESOURCE = re.compile(r"s\[\d+:(\d{1,3})\]")
+_ENCODING_ONLY = re.compile(r"encoding: \[((?:0x[0-9a-f]{2},){3}0x[0-9a-f]{2})\]", re.I)
+_ESCAPE = re.compile(r"\\(?:n|0A)|\\(?:[tr]|09|\n)|\"")
+_CONSTANT = re.compile(r"(?![sv]\d|ttmp|m0|vcc|exec)\w+")
 
 
 def _checked_against(word: int, mention: Mention, gpu: Target) -> Reading:
@@ -35,41 +37,74 @@ def _checked_against(word: int, mention: Mention, gpu: Target) -> Reading:
     return found._replace(findings=(*found.value.findings, Finding("warning", "foreign-listing", message)))
 
 
+class _Conditions:
+    """`.if` blocks. Each open one is True, False or None (unknown) for its own branch and for the branches to come."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
+        self._open: list[tuple[bool | None, bool | None]] = []
+        self.holds: bool | None = True
+
+    def follow(self, directive: str, operands: str) -> None:
+        try:
+            truth = directive == ".else" or bool(
+                self._symbols.evaluate(operands if directive in (".if", ".elseif") else "?")
+            )
+        except NotConstant:
+            truth = None
+        remaining = self._open.pop()[1] if self._open and not directive.startswith(".if") else self.holds
+        if directive != ".endif":
+            self._open.append((_both(remaining, truth), _both(remaining, None if truth is None else not truth)))
+        self.holds = self._open[-1][0] if self._open else True
+
+
+def _both(one: bool | None, other: bool | None) -> bool | None:
+    return False if False in (one, other) else one and other
+
+
+def _in_statement(line: str, found: Statement, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
+    _, mnemonic, operands, column, end, _, word = found
+    if not mnemonic and (raw := _ENCODING_ONLY.search(line)):
+        column, end = raw.span()
+        mnemonic, operands = ".long", "0x" + "".join(reversed(raw[1].lower().replace("0x", "").split(",")))
+    if mnemonic == ".long" and re.fullmatch(r"0x[0-9a-fA-F]{8}", operands):
+        kind = opcodes.encoding_of(int(operands, 16), gpu) or ""
+        if kind or not found.mnemonic:
+            yield Mention(column, end, kind, partial(instruction_word, int(operands, 16), gpu))
+    elif mnemonic[:1] not in ("", "."):
+        for mention in in_instruction(line[column:end], mnemonic, operands, symbols, gpu):
+            if word is not None and mention.encoding.startswith("s_wait"):
+                mention = mention._replace(read=partial(_checked_against, word, mention, gpu))
+            yield mention.moved(column)
+
+
 def in_assembly(text: str, gpu: Target) -> Iterator[Mention]:
     """Each mention must be read before the next is asked for, since symbols change as the text goes on."""
-    symbols = Symbols()
-    word3s: dict[int, tuple[int, int, str]] = {}  # SGPR -> where its constant stands, until a buffer access uses it
-    follows_descriptors = gpu.generation in FLAGS.on & ~GFX125 and "buffer_" in text
+    conditions = _Conditions(symbols := Symbols())
+    word3s: dict[int, tuple[int, int]] = {}  # where each SGPR's constant stands, until a buffer access uses it
+    follows_descriptors = gpu.generation in FLAGS.on and "buffer_" in text
     offset = 0
     for line in code_lines(text):
         start, offset = offset, offset + len(line) + 1
-        if follows_descriptors and (write := _SCALAR_WRITE.match(line)):
-            for number in range(int(write[2][:3]), int((write[3] or write[2])[:3]) + 1):
+        if follows_descriptors and conditions.holds is not False and (write := _SCALAR_WRITE.match(line)):
+            for number in range(int(write[2]), int(write[3] or write[2]) + 1):
                 word3s.pop(number, None)
-            if write[1] == "mov_b32" and (write[4] or "").startswith("0x"):
-                word3s[int(write[2][:3])] = start + write.start(4), start + write.end(4), write[4]
+            if write[1] == "mov_b32" and _CONSTANT.fullmatch(write[4] or "") and write.end() == statement(line).end:
+                word3s[int(write[2])] = start + write.start(4), start + write.end(4)
         if not _OF_INTEREST.search(line):
             continue
-        _, mnemonic, operands, column, end, _, word = statement(line)
-        if mnemonic in Symbols.DIRECTIVES:
-            symbols.define(operands)
-            continue
-        if not mnemonic and (raw := _ENCODING_ONLY.search(line)):
-            word = int("".join(reversed(raw[1].replace("0x", "").split(","))), 16) if raw[1].count(",") == 3 else 0
-            kind = opcodes.encoding_of(word, gpu) or ""
-            yield Mention(start + raw.start(), start + raw.end(), kind, partial(instruction_word, word, gpu))
-        is_word = mnemonic == ".long" and re.fullmatch(r"0x[0-9a-fA-F]{8}", operands)
-        if is_word and (kind := opcodes.encoding_of(int(operands, 16), gpu) or ""):
-            yield Mention(start + column, start + end, kind, partial(instruction_word, int(operands, 16), gpu))
-        if not mnemonic or mnemonic[0] == ".":
-            continue
-        if mnemonic.startswith("buffer_") and (used := _RESOURCE.search(operands)) and int(used[1][:3]) in word3s:
-            first, last, constant = word3s.pop(int(used[1][:3]))
-            yield Mention(first, last, FLAGS.name, partial(numeric, FLAGS.name, constant, "asm", gpu))
-        for mention in in_instruction(line[column:end], mnemonic, operands, symbols, gpu):
-            if word is not None and mention.encoding.startswith("s_wait") and mention.encoding in ENCODINGS:
-                mention = mention._replace(read=partial(_checked_against, word, mention, gpu))
-            yield mention.moved(start + column)
+        found = statement(line)
+        if found.mnemonic.startswith((".if", ".else", ".endif")):
+            conditions.follow(found.mnemonic, found.operands)
+        elif found.mnemonic in Symbols.DIRECTIVES and conditions.holds is not False:
+            symbols.define(found.operands if conditions.holds else found.operands.partition(",")[0])
+        elif conditions.holds is not False:
+            used = _RESOURCE.search(found.operands) if found.mnemonic.startswith("buffer_") else None
+            if used and (place := word3s.pop(int(used[1]), None)):
+                read = partial(word3, text[slice(*place)], "asm", gpu, symbols.lookup, "idxen" not in found.operands)
+                yield Mention(*place, FLAGS.name, read, bool(conditions.holds))
+            for mention in _in_statement(line, found, symbols, gpu):
+                yield Mention(start + mention.start, start + mention.end, *mention[2:4], bool(conditions.holds))
 
 
 def in_inline_assembly(text: str, start: int, end: int, gpu: Target) -> Iterator[Mention]:

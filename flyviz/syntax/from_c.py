@@ -1,15 +1,17 @@
 """Finds the encodings in C, C++ and HIP."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 
+from flyviz.encodings.buffer import is_older_word3
 from flyviz.encodings.catalogue import from_words, read
+from flyviz.syntax.c_variables import Variables
 from flyviz.syntax.calls import arguments, in_call
-from flyviz.syntax.constants import C_TYPES, Definition, Lookup, evaluate
+from flyviz.syntax.constants import Definition, Lookup, NotConstant, evaluate
 from flyviz.syntax.from_assembly import in_inline_assembly
-from flyviz.syntax.mentions import Mention, Reading, numeric
+from flyviz.syntax.mentions import Mention, Reading, word3
 from flyviz.syntax.preprocessor import Preprocessor
 from flyviz.syntax.text import blank
 from flyviz.targets import Target
@@ -18,93 +20,86 @@ _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _COMMENT = re.compile(rf"({_STRING}|'\"')|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _CALL = re.compile(r"(?:__builtin_|llvm_)amdgcn_(\w+)\s*\(")
 _PARAMETER = re.compile(r"[\w:]+\s+\w+")  # marks a declaration, not a call
-_ASM = re.compile(rf"asm(?:__)?\s*(?:(?:__)?volatile(?:__)?\s*)?\(\s*((?:R\"\(.*?\)\"|{_STRING}[\s\\]*)+)", re.S)
-_DECLARATION = re.compile(
-    rf"[{{}}]|\b(?P<fixed>(?:constexpr|const)\s+(?:(?:static|inline|const)\s+)*)?(?:\w+::)?(?P<type>auto|{'|'.join(C_TYPES)})"
-    r"(?:\s+int)?\s+(?P<name>\w+)\s*(?:=(?P<body>[^;{}]{1,400});|\{(?P<braced>[^;{}]{1,400})\};|(?=[,;)>=]))"
-    r"|\benum\b[\w\s:]{0,100}\{(?P<members>[^{}]*)\}"
+_ASM = re.compile(
+    r"\b_*asm_*(?:\s+_*(?:volatile|inline|goto)_*)*\s*\(\s*"
+    rf'(?:R"(?P<mark>\w*)\((?P<raw>.{{0,4000}}?)\)(?P=mark)"|(?P<pieces>(?:{_STRING}|[\s\\]|\w+)++))',
+    re.S,
 )
-_WORD3_NAME = re.compile(r"(?:RESOURCE|RSRC|SRD)\w*(?:3RD_DWORD|WORD_?3)", re.I)
-_WORDS = re.compile(r"(?:rsrc|srd|resource)\w*(?:\[4\])?\s*=?\s*\{([^{}]{7,200})\}", re.I)
-
-
-class _Variables:
-    """The constants that are in scope at a place. A parameter or a plain variable hides a constant of its name."""
-
-    def __init__(self, text: str) -> None:
-        self._history: dict[str, list[tuple[int, Definition | None]]] = {}
-        scopes: list[list[tuple[str, Definition | None]]] = [[]]
-        parameters: list[str] = []
-        for found in _DECLARATION.finditer(text):
-            at = found.end()
-            if found[0] == "{":
-                scopes.append([])
-                for name in parameters:
-                    self._bind(scopes[-1], name, at, None)
-                parameters = []
-            elif found[0] == "}":
-                for name, outer in reversed(scopes.pop() if len(scopes) > 1 else []):
-                    self._history[name].append((at, outer))
-            elif found["members"] is not None:
-                for name, body in re.findall(r"(\w+)\s*=([^,]+)", found["members"]):
-                    self._bind(scopes[-1], name, at, Definition(f"({body})"))
-            elif (body := found["body"] or found["braced"]) and found["fixed"]:
-                cast = "" if found["type"] == "auto" else f"({found['type']})"
-                self._bind(scopes[-1], found["name"], at, Definition(f"({cast}({body}))"))
-            elif body or text[at : at + 1] == ";":
-                self._bind(scopes[-1], found["name"], at, None)
-            else:
-                parameters.append(found["name"])
-
-    def _bind(self, scope: list[tuple[str, Definition | None]], name: str, at: int, meaning: Definition | None) -> None:
-        history = self._history.setdefault(name, [(0, None)])
-        scope.append((name, history[-1][1]))
-        history.append((at, meaning))
-
-    def get(self, name: str, at: int) -> Definition | None:
-        history = self._history.get(name, [(0, None)])
-        return history[bisect_right(history, at, key=lambda entry: entry[0]) - 1][1]
+_BETWEEN_LINES = re.compile(r'(?<=\\[nt]")[\s\\]*+\w+')  # a macro that adds whole lines of its own
+_WORD3_NAME = re.compile(r"(?:RESOURCE|RSRC|SRD)\w{0,60}(?:3RD_DWORD|WORD_?3)", re.I)
+_FOUR_WORDS = re.compile(r"\b(\w+) (\w+)(?:\[4\])? ?=? ?\{([^{}]{7,200})\}")
+_DESCRIPTOR_NAME = re.compile(r"rsrc|srd|resource", re.I)
 
 
 def _descriptor(words: list[str], lookup: Lookup, gpu: Target) -> Reading:
-    bits = from_words([evaluate(word.strip(), "c", lookup) for word in words])
+    """All four words where they are constant, and otherwise the last."""
+    try:
+        bits = from_words([evaluate(word.strip(), "c", lookup) for word in words])
+    except NotConstant:
+        return word3(words[3], "c", gpu, lookup, raw=True)
     return Reading(read("buffer_rsrc", bits, gpu), "words, lowest first, by the rules of C")
 
 
-def in_c(text: str, gpu: Target) -> Iterator[Mention]:
-    text = _COMMENT.sub(lambda found: found[1] or blank(found), text)
-    macros = Preprocessor(text, gpu)
-    variables: list[_Variables] = []
+class _Source:
+    def __init__(self, text: str, gpu: Target) -> None:
+        self.text, self.gpu = _COMMENT.sub(lambda found: found[1] or blank(found), text), gpu
+        self.macros = Preprocessor(self.text, gpu)
 
-    def lookup(at: int, name: str) -> Definition | None:
-        if not (name[0].isalpha() or name[0] == "_"):
-            return None
-        if not variables:  # most files never need them
-            variables.append(_Variables(macros.live(text)))
-        return macros.macro(name, at) or variables[0].get(name, at)
+    @cached_property
+    def _variables(self) -> Variables:
+        return Variables(self.macros.live(self.text), self.macros.macro)
 
-    def everywhere() -> Iterator[Mention]:
-        for call in _CALL.finditer(text):
-            given, end = arguments(text, call.end())
-            texts = [each.text for each in given]
-            if not any(map(_PARAMETER.fullmatch, texts)):
-                yield from in_call(call[1], texts, (call.start(), end), "c", gpu, partial(lookup, call.start()))
-        for block in _ASM.finditer(text):
-            raw = 3 * block[1].startswith("R")
-            yield from in_inline_assembly(text, block.start(1) + raw, block.end(1) - 2 * bool(raw), gpu)
-        for name, start, end in macros.definitions:
+    def lookup(self, at: int, name: str) -> Definition | None:
+        is_name = name[0].isalpha() or name[0] == "_"
+        return self._variables.lookup(at, name) if is_name and name not in self.macros.parameters(at) else None
+
+    def calls(self) -> Iterator[Mention]:
+        for call in _CALL.finditer(self.text):
+            start = call.start()
+            given, end = arguments(self.text, call.end())
+            texts, before = [each.text for each in given], self.text[max(start - 200, 0) : start]
+            if before.rpartition("\n")[2].count('"') % 2 == 0 and not any(map(_PARAMETER.fullmatch, texts)):
+                for mention in in_call(call[1], texts, (start, end), "c", self.gpu, partial(self.lookup, start)):
+                    yield mention._replace(certain="amdgcn_processor_is" not in before)
+
+    def assembly(self) -> Iterator[Mention]:
+        for block in _ASM.finditer(self.text) if "asm" in self.text else ():
+            part = "pieces" if block["raw"] is None else "raw"
+            code = _BETWEEN_LINES.sub(blank, block[part])
+            yield from (each.moved(block.start(part)) for each in in_inline_assembly(code, 0, len(code), self.gpu))
+
+    def descriptors(self) -> Iterator[Mention]:
+        for name, start, end in self.macros.definitions:
             if _WORD3_NAME.search(name):
-                word3 = partial(numeric, "buffer_flags", text[start:end], "c", gpu, partial(lookup, start))
-                yield Mention(end - len(text[start:end].lstrip()), end, "buffer_flags", word3)
-        for listed in _WORDS.finditer(text):
-            if len(words := listed[1].split(",")) == 4:
+                body = self.text[start:end].lstrip()
+                flags = partial(word3, body, "c", self.gpu, partial(self.lookup, start), raw=True)
+                yield Mention(end - len(body), end, "buffer_flags", flags)
+        for brace in re.finditer(r"\{[^{}]{7,200}\}", self.text):
+            listed = (
+                _FOUR_WORDS.search(self.text[max(brace.start() - 80, 0) : brace.end()])
+                if brace[0].count(",") == 3
+                else None
+            )
+            if (
+                listed
+                and listed[1] not in ("float", "double")
+                and (_DESCRIPTOR_NAME.search(listed[1] + listed[2]) or _is_descriptor(listed))
+            ):
+                lookup = partial(self.lookup, brace.start())
                 yield Mention(
-                    *listed.span(1),
-                    "buffer_rsrc",
-                    partial(_descriptor, words, partial(lookup, listed.start()), gpu),
+                    *brace.span(), "buffer_rsrc", partial(_descriptor, listed[3].split(","), lookup, self.gpu)
                 )
 
-    for mention in everywhere():
-        state = macros.state(mention.start)
+
+def _is_descriptor(listed: re.Match[str]) -> bool:
+    """A vector of four integers whose last is a word 3 of the usual kind."""
+    last = re.fullmatch(r"\s*(0x[0-9a-f]{5,8})u?\s*", listed[3].split(",")[-1], re.I)
+    return bool(last and re.search(r"int.*4|4[iu]32", listed[1]) and is_older_word3(int(last[1], 16)))
+
+
+def in_c(text: str, gpu: Target) -> Iterator[Mention]:
+    source = _Source(text, gpu)
+    for mention in chain(source.calls(), source.assembly(), source.descriptors()):
+        state = source.macros.state(mention.start)
         if state != "off":
-            yield mention._replace(certain=state != "other-gpu?")
+            yield mention._replace(certain=mention.certain and state != "other-gpu?")

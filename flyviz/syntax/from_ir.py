@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from flyviz.encodings.catalogue import encode, read
+from flyviz.encodings.catalogue import build, read
 from flyviz.encodings.counters import WAITS, capacity, counter_of, waits_on
 from flyviz.encodings.tdm_builder import Padding, padding_fields
 from flyviz.findings import Finding, FlyvizError
@@ -20,8 +20,10 @@ _LLVM_COMMENT = re.compile(r'("[^"\n]*")|;[^\n]*|^declare[^\n]*', re.M)
 _LLVM = re.compile(r'@llvm\.amdgcn\.([\w.]+)\(|\basm [a-z ]*"([^"\n]*)"|(<[48] x i32> <i32[^>\n]*>)')
 _MLIR_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*')
 _MLIR = re.compile(
-    r"%(?P<defined>[\w$.-]+)\s*(?:=\s*(?:(?:llvm\.mlir|arith)\.constant[ (](?P<constant>-?\w+))?|(?=:\s*i(?:\d|ndex)[^\n]*\{))"
-    r"|\brocdl\.(?P<op>[\w.]+)(?P<operands>[^\n:{]*)"
+    r"%(?P<defined>[\w$.-]+)\s*"
+    r"(?:=\s*(?:(?:llvm\.mlir|arith)\.constant[ (](?P<constant>-?\w+))?|(?=:\s*i(?:\d|ndex)[^\n]{0,400}\{))"
+    r'|"rocdl\.(?P<generic>[\w.]+)"\(\) <\{\w+ = (?P<property>-?\w+)'
+    r"|\brocdl\.(?P<op>[\w.]+)(?P<operands>(?:(?!rocdl\.|amdgpu\.|llvm\.)[^\n:{}])*)"
     r'|call_intrinsic "llvm\.amdgcn\.(?P<intrinsic>[\w.]+)"\((?P<passed>[^)\n]*)\)'
     r'|inline_asm [^"\n]*"(?P<asm>[^"\n]*)"'
     r"|amdgpu\.memory_counter_wait(?P<counts>(?:\s+(?:load|store|ds|exp|tensor)\(\d{1,9}\))*)"
@@ -69,7 +71,10 @@ def _counter_wait(name: str, counts: dict[str, int], gpu: Target) -> Reading:
     limits = {counter: n for counter, n in _asked(counts, gpu).items() if waits_on(gpu)[counter].encoding == name}
     if name.startswith("s_wait_"):
         return Reading(read(name, *limits.values(), gpu))
-    value = encode(name, gpu, mode=None, **{counter: min(n, capacity(gpu, counter)) for counter, n in limits.items()})
+    value = build(name, gpu, {counter: min(n, capacity(gpu, counter)) for counter, n in limits.items()})
+    if over := [f"{counter}({n})" for counter, n in limits.items() if n >= capacity(gpu, counter)]:
+        message = f"MLIR clamps {over[0]} to the field's maximum on {gpu}, which does not wait."
+        return Reading(value, findings=(Finding("warning", "count-overflow", message),))
     if "vscnt" not in limits:
         return Reading(value)
     message = (
@@ -89,11 +94,11 @@ def _in_counter_wait(found: re.Match[str], gpu: Target) -> Iterator[Mention]:
 
 def _padding(amount: str, every: str, lookup: Lookup, gpu: Target) -> Reading:
     padding = Padding(evaluate(amount, "python", lookup), evaluate(every, "python", lookup), "dwords")
-    return Reading(encode("tdm_group1", gpu, mode=None, **padding_fields(padding, 4)), "padding only")
+    return Reading(build("tdm_group1", gpu, padding_fields(padding, 4)), "padding only")
 
 
 def _named_policy(flags: str, mode: str | None, gpu: Target) -> Reading:
-    return Reading(encode("cache_policy", gpu, mode=mode, **dict.fromkeys(flags.split("|"), 1)))
+    return Reading(build("cache_policy", gpu, mode=mode, fields=dict.fromkeys(flags.split("|"), 1)))
 
 
 def _name(ssa: str) -> str:
@@ -119,8 +124,10 @@ def in_mlir(text: str, gpu: Target) -> Iterator[Mention]:
         elif found["amount"]:
             read_padding = partial(_padding, _name(found["amount"]), _name(found["every"]), constants.get, gpu)
             yield Mention(*span, "tdm_group1", read_padding)
-        elif magic := magic_argument(name := found["op"] or found["intrinsic"]):
-            operands = re.sub(r"\bloc\(.*|\bid\s*=|cachepolicy", "", found["operands"] or found["passed"] or "")
+        elif magic := magic_argument(name := found["op"] or found["intrinsic"] or found["generic"]):
+            operands = re.sub(
+                r"\bloc\(.*|\bid\s*=|cachepolicy", "", found["operands"] or found["passed"] or found["property"] or ""
+            )
             given = [_name(each.strip()) for each in re.split(r",|\bwith\b", operands) if each.strip()]
             if magic[0].startswith("sched_") and given and given[0][0].isalpha():
                 yield Mention(*span, magic[0], partial(scheduling_keywords, magic[0], given[0], gpu))

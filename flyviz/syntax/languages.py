@@ -8,8 +8,10 @@ from flyviz.findings import unknown_name
 Language = Literal["asm", "hip", "flydsl", "mlir", "llvm", "dump"]
 
 SUFFIXES: dict[str, Language] = {
-    **dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hip", ".cl", ".inl"), "hip"),
-    **dict.fromkeys((".s", ".asm", ".amdgcn", ".rocmasm"), "asm"),
+    **dict.fromkeys(
+        (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hip", ".cl", ".inl", ".hxx"), "hip"
+    ),
+    **dict.fromkeys((".s", ".asm", ".inc", ".amdgcn", ".rocmasm"), "asm"),
     ".py": "flydsl",
     ".mlir": "mlir",
     ".ll": "llvm",
@@ -22,21 +24,14 @@ _NAMES: dict[str, Language] = {
 _DIALECTS = "rocdl|amdgpu|gpu|func|llvm|arith|memref|vector|scf|affine|math|cf|builtin|fly"
 # The first line of code that matches decides; comments are skipped, since they quote other languages.
 _SIGNS: tuple[tuple[Language, str], ...] = (
-    (
-        "hip",
-        r"#\s*(?:define|include\s*[<\"]|if|pragma)|.*?(?:amdgcn_\w+\s*\(|__(?:global|device)__|\bconstexpr |\basm(?:__)?\s*(?:_*volatile|\())",
-    ),
-    (
-        "llvm",
-        r"(?:define|declare) |target (?:triple|data)|source_filename|@[\w.]+ = |(?:%[\w.]+ = )?(?:tail )?call |<\d x i32>",
-    ),
-    (
-        "flydsl",
-        r"(?:from [\w.]+ )?import \w|@fly|def \w+\(|(?:[\w., ]+= *)?(?:(?:\w+\.)*(?:rocdl|fx|buffer_ops)\.\w+|s_wait\w+|llvm\.inline_asm)\(",
-    ),
+    ("hip", r".*?(?:amdgcn_\w+\s*\(|__(?:global|device)__|\bconstexpr |\b_*asm_*\s*(?:_*volatile|inline|\())"),
+    ("llvm", r"(?:define|declare) |target (?:triple|data)|source_filename|@[\w.]+ = "),
+    ("llvm", r"(?:%[\w.]+ = )?(?:tail )?call (?!@)|<\d x i32>"),
+    ("flydsl", r"(?:from [\w.]+ )?import \w|@fly|def \w+\("),
+    ("flydsl", r"(?:if [^:]*: *)?(?:[\w., ]+= *)?(?:(?:\w+\.)*(?:rocdl|fx|buffer_ops|llvm)\.\w+|s_wait\w+)\("),
     ("mlir", rf"(?:%[\w$.:, %-]+= *)?\"?(?:{_DIALECTS})\.[a-z]|module\b|[#!][\w.]+ = "),
     ("llvm", r".*?@llvm\.amdgcn\."),
-    ("asm", r"(?:\S+:\s*)?(?:[sv]_|ds_|buffer_|global_|flat_|\.(?:text|amd|glob))"),
+    ("asm", r"(?:\S+:\s*)?(?:[sv]_|ds_|buffer_|global_|flat_|\.(?:text|amd|glob))(?![^\n]*[;{]\s*$)"),
 )
 _FIRST_SIGN = re.compile(
     r"^[ \t]*+(?!//|;|# |/?\*)(?:" + "|".join(f"(?P<{name}{n}>{sign})" for n, (name, sign) in enumerate(_SIGNS)) + ")",
@@ -53,7 +48,7 @@ def named(language: str) -> Language:
 
 def recognise(text: str) -> Language:
     if found := _FIRST_SIGN.search(text):
-        return named(str(found.lastgroup)[:-1])
+        return named(str(found.lastgroup).rstrip("0123456789"))
     if _DUMP.fullmatch(text):
         return "dump"
-    return "hip" if re.search(r"\};", text) else "asm"
+    return "hip" if re.search(r"\};|^ *# *(?:define|include|if|pragma)", text, re.M) else "asm"

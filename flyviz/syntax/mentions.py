@@ -1,13 +1,14 @@
 """What each language's reader finds: a place in the text, and how to work out the value written there."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from flyviz.bits import Value
 from flyviz.encodings.catalogue import read
 from flyviz.findings import Finding
 from flyviz.syntax.constants import Dialect, Lookup, evaluate, reading
-from flyviz.targets import Target
+from flyviz.targets import GFX125, Target
 
 
 class Reading(NamedTuple):
@@ -34,7 +35,27 @@ def numeric(
 ) -> Reading:
     """The reading of an operand that is written as a number or a constant expression."""
     number = evaluate(text.strip(), dialect, lookup)
-    return Reading(read(encoding, number, gpu, mode), reading(text, number, dialect))
+    if dialect == "c" and number >> 31 == 1:
+        number -= 1 << 32  # the builtins take an int, so `~0x0f00u` is negative
+    return Reading(read(encoding, number, gpu, mode), reading(text, number % (1 << 32), dialect))
+
+
+def flags(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: bool) -> Reading:
+    """A descriptor's flags. A check by index is a fault only where the buffer is known to be `raw`."""
+    found = numeric("buffer_flags", text, dialect, gpu, lookup)
+    assert found.value is not None
+    return found._replace(findings=tuple(each for each in found.value.findings if raw or each.kind != "bounds-check"))
+
+
+def word3(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: bool) -> Reading:
+    """A descriptor's last word, which is its flags until gfx1250."""
+    if gpu.generation is not GFX125:
+        return flags(text, dialect, gpu, lookup, raw)
+    word = evaluate(text.strip(), dialect, lookup) & 0xFFFFFFFF
+    value = read("buffer_rsrc", word << 96, gpu)
+    message = f"{word:#x} looks like an older GPU's word 3. On {gpu} it sets a stride of {value['stride']:,}; a raw buffer wants 0."
+    faults = (replace(each, message=message) if each.kind == "foreign-descriptor" else each for each in value.findings)
+    return Reading(value, "word 3 alone", tuple(faults))
 
 
 def access_kind(name: str) -> str | None:

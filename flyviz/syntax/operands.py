@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from flyviz.encodings import cache, control, events, lanes
-from flyviz.encodings.catalogue import ALIASES, ENCODINGS, encode, encoding, read
+from flyviz.encodings.catalogue import ALIASES, ENCODINGS, build, encode, encoding, read
 from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.syntax.assembly import Symbols, split_operands
+from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
 from flyviz.targets import Target
 
@@ -46,19 +47,19 @@ def immediate(mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Re
             "0" if register.strip().lower() in ("null", "") else register
         )  # a register adds its run-time value
     if event := _EVENT.fullmatch(operands):
-        value = encode(name, gpu, mode=None, **{event[1]: symbols.evaluate(event[2])})
+        value = build(name, gpu, {event[1]: symbols.evaluate(event[2])})
         bug = [Finding("warning", "assembler-bug", events.PARSER_BUG)] * value.fields.get("export_ready", 0)
         return Reading(value, findings=(*value.findings, *bug))
     if not _NAMED.match(operands):
         return numeric(name, operands, "asm", gpu, symbols.lookup)
     if rest := _NAMED.sub("", operands).strip(" \t&,|"):
-        raise FlyvizError(f"{rest[:40]!r} is not a field of {mnemonic}.")
+        raise NotConstant(f"`{rest[:40]}` is not a field of {mnemonic}, so the operand is not known here.")
     fields: dict[str, int | str] = {}
     for field, saturating, text in _NAMED.findall(operands):
         known = layout[field.lower()]
         given = text.strip() if known.names else symbols.evaluate(text)
         fields[known.name] = min(int(given), known.max) if saturating and not known.names else given
-    return Reading(encode(name, gpu, mode=None, **fields))
+    return Reading(build(name, gpu, fields))
 
 
 def _policy(flags: str, mnemonic: str, gpu: Target) -> Reading:
@@ -72,7 +73,7 @@ def _policy(flags: str, mnemonic: str, gpu: Target) -> Reading:
             fields[name] = 3 if hint == "BYPASS" else hint
         else:
             fields[name] = setting.removeprefix("SCOPE_") or 1
-    return Reading(encode("cache_policy", gpu, mode=kind, **fields))
+    return Reading(build("cache_policy", gpu, mode=kind, fields=fields))
 
 
 def _hwreg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
@@ -80,7 +81,7 @@ def _hwreg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
     fields: dict[str, int | str] = {"id": name if name.startswith("HW_REG_") else symbols.evaluate(name)}
     if len(parts) == 3:
         fields.update(offset=symbols.evaluate(parts[1]), size=symbols.evaluate(parts[2]) - 1)
-    return Reading(encode("hwreg", gpu, mode=None, **fields))
+    return Reading(build("hwreg", gpu, fields))
 
 
 def _sendmsg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
@@ -91,7 +92,7 @@ def _sendmsg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
     if "op" not in encoding("s_sendmsg").layout(gpu):  # from gfx11 an operation lies within the message's 8 bits
         base = encode("s_sendmsg", gpu, msg=fields["msg"])
         return Reading(read("s_sendmsg", base.bits | int(fields.get("op", 0)) << 4, gpu))
-    return Reading(encode("s_sendmsg", gpu, mode=None, **fields))
+    return Reading(build("s_sendmsg", gpu, fields))
 
 
 def _bitmask(pattern: str) -> dict[str, int]:
@@ -117,7 +118,7 @@ def _swizzle(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
     if len(parts) != 1 + count:
         raise FlyvizError(f"swizzle({parts[0]}) takes {count} argument(s).")
     given = [part.strip('"') if fields is _bitmask else symbols.evaluate(part) for part in parts[1:]]
-    return Reading(encode("ds_swizzle", gpu, mode=mode, **fields(*given)))
+    return Reading(build("ds_swizzle", gpu, mode=mode, fields=fields(*given)))
 
 
 def _lane_list(name: str, parts: list[str], symbols: Symbols, gpu: Target) -> Reading:

@@ -10,13 +10,15 @@ from flyviz.targets import Target, family, named_in
 State = Literal["on", "off", "maybe", "other-gpu?"]
 """`maybe` rests on a macro from elsewhere; `other-gpu?` on one that seems to choose a GPU."""
 
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(if|ifdef|ifndef|elif|else|endif|define|undef)\b((?:.*\\\n)*.*)", re.M)
+_DIRECTIVE = re.compile(
+    r"^[ \t]*#[ \t]*(if|ifdef|ifndef|elif|elifdef|elifndef|else|endif|define|undef)\b((?:.*\\\n)*.*)", re.M
+)
 _DEFINE = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", re.S)
 _DEFINED = re.compile(r"defined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _GPU_MACRO = re.compile(r"__(gfx\w+?)(_generic)?__", re.I)
 _ALWAYS = {"__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__", "__HIP_PLATFORM_AMD__", "__HIPCC__", "__HIP__"}
 _STRENGTH: tuple[State, ...] = ("on", "maybe", "other-gpu?", "off")
-_UNDEFINED, _UNSURE = Definition("0"), Definition("unsure_")
+_UNDEFINED, _UNSURE = Definition("0"), Definition("a_macro_set_under_an_unknown_condition")
 
 
 class Preprocessor:
@@ -26,6 +28,7 @@ class Preprocessor:
         self._states: list[State] = ["on"]
         self._macros: dict[str, list[tuple[int, Definition]]] = {}
         self.definitions: list[tuple[str, int, int]] = []  # each live object-like macro, and its body's place
+        self._bodies: list[tuple[int, int, tuple[str, ...]]] = [(0, 0, ())]
         nest: list[tuple[State, State]] = []  # each open #if: its branch's state, and that of the branches to come
         for found in _DIRECTIVE.finditer(text):
             word, rest, at = found[1], found[2].replace("\\\n", "  "), found.end()
@@ -40,7 +43,9 @@ class Preprocessor:
                 nest.pop()
                 state = nest[-1][0] if nest else "on"
             else:
-                test = {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}", "else": "1"}.get(word, rest)
+                test = {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}", "else": "1"}.get(
+                    word.replace("elif", "if"), rest
+                )
                 truth, remaining = self._test(test, at), nest[-1][1]
                 opposite: State = "off" if truth == "on" else "on" if truth == "off" else truth
                 state = max(truth, remaining, key=_STRENGTH.index)
@@ -56,7 +61,9 @@ class Preprocessor:
         meaning = Definition(body.strip(), None if parameters is None else tuple(parameters.replace(",", " ").split()))
         if word == "undef":
             meaning = _UNDEFINED
-        elif parameters is None:
+        elif meaning.parameters is not None:
+            self._bodies.append((start, end, meaning.parameters))
+        else:
             self.definitions.append((name, start + parts.start(3), end))
         # A definition under an include guard stands; one that may or may not replace another does not.
         earlier = self._macros.setdefault(name, [])
@@ -72,6 +79,12 @@ class Preprocessor:
             return Definition("1")
         if chips := _GPU_MACRO.fullmatch(name):
             stem = chips[1].lower().replace("_", "")
+            if (
+                re.fullmatch(r"gfx9\d", stem)
+                and self._gpu.chipset.startswith("gfx9")
+                and not self._gpu.chipset.startswith(stem)
+            ):
+                return None  # such names are a project's own, and some stretch them over later chips
             chosen = self._gpu.chip if chips[2] else True
             return Definition("1") if chosen and self._gpu.chipset in [c.chipset for c in family(stem)] else _UNDEFINED
         return _UNDEFINED if name in self._macros or name.startswith(("__CUDA", "__NVCC")) else None
@@ -86,10 +99,19 @@ class Preprocessor:
                 "on" if evaluate(_DEFINED.sub(defined, condition), "c", lambda name: self._known(name, at)) else "off"
             )
         except NotConstant:
-            return "other-gpu?" if re.search(r"gfx|[cr]dna|arch|navi|mi\d\d", condition, re.I) else "maybe"
+            return (
+                "other-gpu?"
+                if re.search(r"gfx|[cr]dna|(?<![a-z])arch|navi|mi\d\d|amdgcn", condition, re.I)
+                else "maybe"
+            )
 
     def state(self, at: int) -> State:
         return self._states[bisect_right(self._starts, at) - 1]
+
+    def parameters(self, at: int) -> tuple[str, ...]:
+        """Those of the macro whose body holds this place."""
+        _, end, names = self._bodies[bisect_right(self._bodies, at, key=lambda body: body[0]) - 1]
+        return names if at < end else ()
 
     def macro(self, name: str, at: int) -> Definition | None:
         """What `name` expands to at this place. A macro that is only defined later may be used inside another."""

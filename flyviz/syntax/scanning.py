@@ -1,6 +1,7 @@
 """`scan`: every magic number in a text, with what it means on one GPU and what is wrong with it."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -18,9 +19,11 @@ from flyviz.syntax.from_ir import in_llvm, in_mlir
 from flyviz.syntax.from_python import in_python
 from flyviz.syntax.languages import Language
 from flyviz.syntax.mentions import Mention, Reading
-from flyviz.syntax.text import decoded, plain, read_bytes
+from flyviz.syntax.text import blank, decoded, plain, read_bytes
 from flyviz.targets import Target, target
 
+# What a diff, a Python prompt or inline Markdown puts round a line. Blanks take their place, so columns hold.
+_PASTE_MARKS = re.compile(r"^(?:>>> |\+(?=[ \t]+[\w%])|`(?=[^`\n]+`$))|(?<=[^`\n])`$", re.M)
 _READERS: dict[Language, Callable[[str, Target], Iterator[Mention]]] = {
     "asm": in_assembly,
     "hip": in_c,
@@ -79,7 +82,7 @@ def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, lang
     if isinstance(text, os.PathLike):
         language = language or languages.SUFFIXES.get(os.path.splitext(text)[1].lower())
         text = decoded(read_bytes(text))
-    text = plain(text)
+    text = _PASTE_MARKS.sub(blank, plain(text))
     gpu = target(arch) if arch else declared_target(text)
     if gpu is None:
         raise FlyvizError("The text names no target, and a number's meaning depends on it: give the architecture.")

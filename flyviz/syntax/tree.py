@@ -1,6 +1,7 @@
 """Scans whole source trees."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -30,12 +31,14 @@ def _sources(root: Path) -> Iterator[Path]:
 
 
 def _in_a_library(use: Use, path: Path, text: str, gpu: Target) -> Use:
-    """A file that is named after a feature, or whose heading names only newer GPUs, wraps it for those that have it."""
+    """A file that is named after a feature, or headed as being for newer GPUs, wraps it for those."""
     if not (use.findings and use.findings[0].kind == "not-on-target"):
         return use
-    newer = [generation.value > gpu.generation.value for generation in named_in(text[:_HEADING])]
+    audience = " ".join(re.findall(r"\bfor (?:the )?(\w+)", text[:_HEADING], re.I))
+    newer = [generation.value > gpu.generation.value for generation in named_in(audience)]
     if use.encoding in path.name or (newer and all(newer)):
-        return replace(use, findings=(replace(use.findings[0], severity="note"),))
+        message = f"{use.findings[0].message} This file seems to be meant for the GPUs that have it."
+        return replace(use, findings=(replace(use.findings[0], severity="note", message=message),))
     return use
 
 

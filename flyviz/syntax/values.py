@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, overload
 
 from flyviz.bits import Value, whole
+from flyviz.encodings import opcodes
 from flyviz.encodings.catalogue import Comparison, compare, from_words, read
 from flyviz.encodings.porting import translate
 from flyviz.findings import Finding, FlyvizError
@@ -43,6 +44,8 @@ def decode(
 ) -> Value | Comparison:
     """What a number, its text or its 32-bit words mean on `arch`; with no `arch`, on every generation."""
     bits = _bits(value)
+    if arch and bits >> 16 and opcodes.encoding_of(bits, target(arch)) == encoding:
+        bits &= 0xFFFF  # the whole instruction word was given
     return compare(encoding, bits, mode) if arch is None else read(str(encoding), bits, target(arch), mode)
 
 

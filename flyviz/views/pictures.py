@@ -28,7 +28,7 @@ def lanes(sources: Sequence[int | None]) -> str:
     return svg(WIDTH, 104, "".join(parts), "Which lane reads which")
 
 
-def _sizes(sizes: Sequence[int]) -> str:
+def _sizes(sizes: Sequence[object]) -> str:
     return "×".join(map(str, sizes))
 
 
@@ -47,7 +47,7 @@ def _tensor(copy: TdmDescriptor) -> str:
     what = f"tile {_sizes(copy.tile)}" if gather is None else f"{len(gather)} gathered rows"
     return (
         svg_text(8, 14, "In memory", _BOLD)
-        + svg_text(8, 30, f"tensor {_sizes(copy.shape)}"[:42], _SMALL)
+        + svg_text(8, 30, f"tensor {_sizes([size or '?' for size in copy.shape])}"[:42], _SMALL)
         + svg_box(8, 40, columns * across, rows * down, GREY, 0.1)
         + "".join(tiles)
         + svg_text(8, 196, f"{what}{'' if fits else ', past the edge'}"[:44], _SMALL)

@@ -165,7 +165,12 @@ def _side(side: Side | None) -> str:
     if side is None:
         return "absent"
     depth = ", ".join(f"{count} on {counter}" for counter, count in side.depth.items())
-    return f"{'; '.join(side.waits) or 'no waits'}{f' [at most {depth} in flight]' * bool(depth)}"
+    waits = "; ".join(f"{wait} retires {count}" for wait, count in zip(side.waits, side.retired, strict=True))
+    return (
+        (waits or "no waits")
+        + f" [at most {depth} in flight]" * bool(depth)
+        + f" [{side.errors} error(s)]" * bool(side.errors)
+    )
 
 
 def _changes_verdict(changes: Changes) -> str:

@@ -100,7 +100,7 @@ def editor_lines(file: Scanned, there: Target | None, everything: bool, quiet: b
         if isinstance(ported, FlyvizError):
             said.append(Finding("warning", "port", str(ported)))
         elif ported and not ported.unchanged:
-            code = " / ".join(values.ported_code(ported).split("\n"))
+            code = "`, then `".join(values.ported_code(ported).split("\n"))
             reasons = "".join(f" {each.message}" for each in ported.findings)
             said.append(Finding("warning", "port", f"On {there} write `{code}`.{reasons}"))
         for each in said:
@@ -112,4 +112,4 @@ def tally(files: Sequence[Scanned]) -> str:
     severities = Counter(each.severity for file in files for each in file.uses.findings)
     skipped = sum(bool(file.skipped) for file in files)
     counts = ", ".join(f"{severities[name]} {name}s" for name in ("error", "warning", "note"))
-    return f"{sum(len(file.uses) for file in files)} uses in {len(files) - skipped} files ({skipped} skipped): {counts}"
+    return f"{sum(len(file.uses) for file in files)} uses in {len(files) - skipped} files ({skipped} skipped). As they stand: {counts}"

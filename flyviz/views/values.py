@@ -7,7 +7,7 @@ from typing import Any
 from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.catalogue import ENCODINGS, Comparison
 from flyviz.encodings.lanes import lane_sources
-from flyviz.encodings.tdm_builder import TdmDescriptor, decode_tdm
+from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import Finding
 from flyviz.shown import as_data, as_html, as_markdown, as_svg, as_text
 from flyviz.syntax.values import Port
@@ -87,7 +87,7 @@ def picture(value: Value) -> str:
     if sources := lane_sources(value):
         return pictures.lanes(sources)
     if value.encoding == "tdm_group1" and value["tile_dim0"]:
-        return pictures.tile(decode_tdm(0, value, arch=value.arch))
+        return pictures.tile(TdmDescriptor((value,)))
     return ""
 
 

@@ -43,8 +43,7 @@ def hazards(flow: Flow) -> Iterator[Finding]:
         reported.update(hazard[2] for hazard in found)
         each, mend = code[index], {name: min(n for other, n, _ in found if other == name) for name, _, _ in found}
         shared = code[op].result & each.touches
-        sources = flow.graph.listing.decoder.mask(each.operands.partition(",")[2]) if not each.event else each.reads
-        reads = shared & sources or (not each.event and any(word in each.mnemonic for word in _READS_ITS_FIRST))
+        reads = shared & each.reads or (not each.event and any(word in each.mnemonic for word in _READS_ITS_FIRST))
         route = next(paths.routes(flow, op, counter, index), None) if len(reported) < _PATHS_NAMED else None
         event = code[op].event
         why = ""
@@ -52,6 +51,8 @@ def hazards(flow: Flow) -> Iterator[Finding]:
             why = f" A {event.name} can finish out of order, so only a count of 0 covers it."
         elif any(op < wait < index and name == counter for wait, name in flow.facts.spoiled):
             why = f" A scalar or flat operation is pending on {counter} too, which spoils any count but 0."
+        if route and len(route[1]) > 1:
+            why += " Whether the branch conditions allow this path is not checked."
         yield Finding(
             "error",
             "read-while-pending" if reads else "overwrite-while-pending",
@@ -125,7 +126,11 @@ def slack(flow: Flow, wait: Wait) -> Iterator[Finding]:
     looser = {counter: count for counter, count in wait.loosest.items() if count > wait.limits[counter]}
     needless = [counter for counter, count in looser.items() if count == flow.capacities[counter]]
     if not wait.retires and len(needless) == len(wait.limits):
-        why = "nothing that it could retire is in flight" if wait.limits else "a field at its maximum does not wait"
+        why = (
+            "nothing that it could retire is in flight, if nothing was at the start"
+            if wait.limits
+            else "a field at its maximum does not wait"
+        )
         yield Finding("note", "does-nothing", f"This wait does nothing: {why}.", wait.line)
     elif len(needless) == len(wait.limits):
         message = "Stricter than needed: nothing uses what this wait retires before a later wait covers it."

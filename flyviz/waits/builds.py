@@ -1,7 +1,9 @@
 """What changed in the waits between two builds of a kernel, loop by loop. Register names play no part."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
@@ -16,9 +18,12 @@ from flyviz.waits.report import Region, Report, Wait
 class Side:
     """One build's waits in one loop."""
 
-    line: int
     waits: tuple[str, ...]
+    retired: tuple[int, ...]  # how many operations each wait retires
     depth: Mapping[str, int]  # the most in flight on each counter, at any of these waits
+    errors: int
+    line: int = field(compare=False)
+    traffic: frozenset[tuple[str, int]] = field(compare=False, repr=False)  # what tells one loop from another
 
 
 @dataclass(frozen=True)
@@ -29,10 +34,7 @@ class LoopChange:
 
     @property
     def changed(self) -> bool:
-        return not (self.before and self.after) or (self.before.waits, self.before.depth) != (
-            self.after.waits,
-            self.after.depth,
-        )
+        return self.before != self.after
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,21 +47,38 @@ class Changes(Shown):
         return any(loop.changed for loop in self.loops)
 
 
-def _side(line: int, waits: list[Wait]) -> Side:
-    depths = sorted((counter, depth) for wait in waits for counter, depth in wait.in_flight.items() if depth)
-    return Side(line, tuple(spelled(wait.limits) or "no wait" for wait in waits), dict(depths))
-
-
 def _sides(report: Report, kernel: Region | None) -> list[Side]:
-    """The code outside any loop, then each loop in order. A wait belongs to the innermost loop round it."""
-    if kernel is None:
-        return []
-    regions = [kernel, *(loop for loop in report.loops if loop.first in kernel)]
-    held: list[list[Wait]] = [[] for _ in regions]
+    """The code outside any loop, then each loop in order. A line belongs to the innermost loop round it."""
+    regions = [kernel, *(loop for loop in report.loops if loop.first in kernel)] if kernel else []
+    owner = {line: n for n, region in enumerate(regions) for line in range(region.first, region.last + 1)}
+    waits: dict[int | None, list[Wait]] = defaultdict(list)
     for wait in report.waits:
-        if wait.line in kernel:
-            held[max(n for n, region in enumerate(regions) if wait.line in region)].append(wait)
-    return [_side(region.first, waits) for region, waits in zip(regions, held, strict=True)]
+        waits[owner.get(wait.line)].append(wait)
+    errors = Counter(owner.get(each.line or 0) for each in report.findings if each.severity == "error")
+    traffic: dict[int | None, Counter[str]] = defaultdict(Counter)
+    for line, each in zip(report.listing.lines, report.listing.instructions, strict=True):
+        if each.event:
+            traffic[owner.get(line)][each.event.name] += 1
+    return [
+        Side(
+            tuple(spelled(wait.limits) or "no wait" for wait in waits[n]),
+            tuple(len(wait.retires) for wait in waits[n]),
+            dict(sorted(item for wait in waits[n] for item in wait.in_flight.items() if item[1])),
+            errors[n],
+            region.first,
+            frozenset(traffic[n].items()),
+        )
+        for n, region in enumerate(regions)
+    ]
+
+
+def _paired(old: list[Side], new: list[Side]) -> Iterator[tuple[Side | None, Side | None]]:
+    """Loops that issue the same operations pair up, so that a new loop does not shift the rest."""
+    yield next(iter(old), None), next(iter(new), None)
+    before, after = ([side.traffic for side in sides[1:]] for sides in (old, new))
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    for _, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+        yield from zip_longest(old[1:][old_start:old_stop], new[1:][new_start:new_stop])
 
 
 def diff(before: Any, after: Any, arch: str | Target | None = None) -> Changes:
@@ -74,6 +93,6 @@ def diff(before: Any, after: Any, arch: str | Target | None = None) -> Changes:
     loops = []
     for pair in pairs:
         name = next(kernel.name for kernel in reversed(pair) if kernel)
-        for number, sides in enumerate(zip_longest(_sides(old, pair[0]), _sides(new, pair[1]))):
+        for number, sides in enumerate(_paired(_sides(old, pair[0]), _sides(new, pair[1]))):
             loops.append(LoopChange(f"{name}, {f'loop {number}' if number else 'outside loops'}", *sides))
     return Changes(tuple(loops), old.complete and new.complete)

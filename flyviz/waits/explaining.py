@@ -87,7 +87,12 @@ def _waits(flow: Flow, advise: bool) -> list[Wait]:
         loosest = {
             counter: count
             if fixed or counter == "expcnt" or (index, counter) in facts.guards or (index, counter) in facts.spoiled
-            else max(count, facts.charges.get((index, counter), flow.capacities[counter]))
+            else max(
+                count,
+                facts.charges.get(
+                    (index, counter), 0 if (index, counter) in facts.open_ended else flow.capacities[counter]
+                ),
+            )
             for counter, count in limits.items()
         }
         timing = listing.timings.get(line)
@@ -128,7 +133,11 @@ def _report(listing: Listing) -> Report:
     # Advice on loosening is given only where the whole picture is known, and nothing is broken.
     waits = _waits(flow, advise=not listing.problems and not flow.facts.hazards)
     barriers = [
-        Barrier(lines[index], code[index].text, tuple(sorted({lines[op] for _, op in pending if code[op].lds})))
+        Barrier(
+            lines[index],
+            code[index].text,
+            tuple(sorted({lines[op] for _, op in pending if code[op].lds or code[op].mnemonic.startswith("flat")})),
+        )
         for index, pending in sorted(flow.facts.pending.items())
         if code[index].control == "barrier"
     ]

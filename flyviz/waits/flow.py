@@ -41,6 +41,7 @@ class Facts:
     charges: dict[tuple[int, str], int] = field(default_factory=dict)
     needed_by: dict[int, set[int]] = field(default_factory=dict)
     guards: set[tuple[int, str]] = field(default_factory=set)  # waits that may guard more than registers
+    open_ended: set[tuple[int, str]] = field(default_factory=set)  # waits whose loads a fragment ends without using
 
 
 class _Queue:
@@ -83,12 +84,12 @@ class _Walk:
                 watched |= code[shadow[1]].result
         self.busy, self.watched = busy, watched
 
-    def conflicts(self, each: Instruction, op: int) -> int:
+    def conflicts(self, each: Instruction, op: int, counter: str) -> int:
+        """A result may be written over one that is pending, where the two arrive in turn on this counter."""
         earlier, event = self.code[op], each.event
-        in_turn = event and earlier.event and event.writes_in_order and event.traffic == earlier.event.traffic
-        return earlier.result & (
-            each.reads if in_turn and earlier.event and earlier.event.writes_in_order else each.touches
-        )
+        if event and earlier.event and event.writes_in_order and (counter,) == event.counters:
+            return earlier.result & (each.reads if event.traffic[0] == earlier.event.traffic[0] else each.touches)
+        return earlier.result & each.touches
 
     def check(self, index: int, each: Instruction) -> None:
         found = []
@@ -98,7 +99,7 @@ class _Walk:
             found += [
                 (queue.counter, 0 if void else queue.clock - stamp, op)
                 for stamp, op in queue.entries
-                if self.conflicts(each, op)
+                if self.conflicts(each, op, queue.counter)
             ]
         if found:
             self.facts.hazards[index] = found
@@ -118,7 +119,7 @@ class _Walk:
             kept, used = [], []
             for shadow in queue.shadows:
                 result = code[shadow[1]].result
-                if result & touches and self.conflicts(each, shadow[1]):
+                if result & touches and self.conflicts(each, shadow[1], queue.counter):
                     used.append(shadow)
                 else:
                     kept.append(shadow)
@@ -153,7 +154,7 @@ class _Walk:
         for entry in done:
             retired.add(entry[1])
             event = code[entry[1]].event
-            if event and event.publishes:
+            if event and (event.publishes or code[entry[1]].coherent):
                 facts.guards.add((index, queue.counter))
             if event and event.returns:
                 taken.add(entry)
@@ -187,7 +188,7 @@ class _Walk:
             racing = [op for q in others for stamp, op in q.entries if stamp > q.clock - q.capacity and code[op].lds]
             if racing:
                 self.facts.copies[index] = tuple(racing)
-        if self.watched and event.publishes and event.traffic != ("lds",):
+        if self.watched and event.publishes:
             self.fence()
         for counter in event.counters:
             if not (queue := self.queues.get(counter)):
@@ -217,6 +218,8 @@ class _Walk:
                     self.queues, self.busy = {}, 0
                 if each.event:
                     self.issue(index, each)
+        if stop == len(self.code) and self.code[-1].control not in ("end", "branch"):
+            self.facts.open_ended = {(s[2], queue.counter) for queue in self.queues.values() for s in queue.shadows}
         return {counter: queue.by_age() for counter, queue in self.queues.items() if queue.entries or queue.shadows}
 
 

@@ -22,16 +22,20 @@ _CONTROL: tuple[tuple[str, Control], ...] = (
     (r"s_set_?pc|s_add_pc|s_rfe|s_cbranch", "jump"),
     (r"s_swap_?pc|s_call", "call"),
     (r"s_barrier(?:_signal(?:_isfirst)?|_wait)?$", "barrier"),
-    (r"s_getreg|s_get_shader_cycles|s_mem(?:real)?time|s_trap|s_sleep|s_ttracedata|s_sethalt", "fence"),
+    (
+        r"s_getreg|s_get_shader_cycles|s_mem(?:real)?time|s_trap|s_sleep|s_ttrace|s_sethalt|s_(?:wakeup_)?barrier",
+        "fence",
+    ),
 )
 _UNCHECKED = ("s_wait_alu", "s_waitcnt_depctr", "s_delay_alu", "s_wait_xcnt", "s_wait_event")
 # A set of registers is an integer: one bit for each SGPR, then two for each VGPR (its halves), then the AGPRs.
 _BANKS = {"s": (0, 1), "v": (128, 2), "a": (128 + 2048, 1)}
 _VCC = 3 << 106
+_IMPLICIT_VCC = ((r"s_cbranch_vcc", 1), (r"v_cmp_", 2), (r"v_(?:dual_)?cndmask|v_\w+_co_", 3), (r"v_div_fmas", 4))
+_COHERENT = re.compile(r"\b(?:glc|dlc|scc|sc[01])\b|scope:")
 _SECOND_RESULT = re.compile(r"v_(?:(?:add|sub|subrev)_co_|div_scale|mad_(?:co_)?[iu]64_[iu]32)")
 # For each operand in turn, the field of s_set_vgpr_msb that extends it: src0 is 0, src1 1, src2 2 and dst 3.
 _MSB_FIELDS = (
-    (r"v_cmpx", (0, 1)),
     (r"v_", (3, 0, 1, 2)),
     (r"t?buffer_", (3, 0)),
     (r"\w+_async_to_lds", (3, 0)),
@@ -48,11 +52,12 @@ class Instruction:
     control: Control = ""
     touches: int = 0  # every register that it reads or writes
     result: int = 0  # those that its event writes when it finishes
-    reads: int = 0  # for an event, those that it needs when it is issued
+    reads: int = 0  # all but a first operand that may be a result
     value: Value | None = None  # of a wait
     limits: Mapping[str, int] | None = None  # of a wait that is checked
     msb: int | None = None  # the setting of s_set_vgpr_msb that it makes
     lds: bool = False
+    coherent: bool = False  # a load with cache bits, as an atomic or volatile one has
     problem: str = ""
     notable: bool = field(default=False, repr=False)  # more than a plain use of registers
 
@@ -84,7 +89,15 @@ def _control(mnemonic: str) -> Control:
     return next((control for pattern, control in _CONTROL if re.match(pattern, mnemonic)), "")
 
 
-def _msb_fields(mnemonic: str, event: Event | None) -> tuple[int, ...]:
+@cache
+def _implicit_vcc(mnemonic: str) -> int:
+    """The number of operands with which an instruction uses VCC without naming it; 0 where it never does."""
+    return next((count for pattern, count in _IMPLICIT_VCC if re.match(pattern, mnemonic)), 0)
+
+
+def _msb_fields(mnemonic: str, event: Event | None, operands: int) -> tuple[int, ...]:
+    if mnemonic.startswith("v_cmp") and operands == 2:
+        return 0, 1
     if _SECOND_RESULT.match(mnemonic):
         return 3, 3, 0, 1, 2
     by_result = (3, 0, 1, 2) if event and event.returns else (0, 1, 2)
@@ -114,21 +127,24 @@ class Decoder:
         return mask
 
     def _registers(self, made: Instruction, msb: int) -> None:
-        event = made.event
+        returns, first = made.event and made.event.returns, 0
         for part in made.text.split("::"):  # dual issue
             mnemonic, _, operands = part.strip().partition(" ")
-            pieces = operands.split(",")
-            fields = _msb_fields(mnemonic, event) if msb else ()
+            pieces = split_operands(operands) if operands[:1] == "[" or " [" in operands else operands.split(",")
+            if len(pieces) == _implicit_vcc(mnemonic):
+                made.reads |= _VCC
+            fields = _msb_fields(mnemonic, made.event, len(pieces)) if msb else ()
             for place, piece in enumerate(pieces):
                 block = msb >> 2 * fields[place] & 3 if place < len(fields) else 0
-                if place == 0 and event and event.returns:
-                    half = ("h" if "_hi" in mnemonic else "l") if "d16" in mnemonic and "_xy" not in mnemonic else ""
-                    made.result = self.mask(piece, block, half)
-                else:
+                if place or (made.event and not returns):
                     made.reads |= self.mask(piece, block)
-        if made.result and "atomic" in made.mnemonic and not made.mnemonic.startswith(("global", "flat")):
-            made.reads |= made.result  # these take their data in the register that they return to
-        made.touches = made.reads | made.result | _VCC * made.mnemonic.startswith(("s_cbranch_vcc", "v_div_fmas"))
+                elif "d16" in mnemonic and "_xy" not in mnemonic:
+                    first = self.mask(piece, block, "h" if "_hi" in mnemonic else "l")
+                else:
+                    first |= self.mask(piece, block)
+        made.result, made.touches = first if returns else 0, made.reads | first
+        if returns and "atomic" in made.mnemonic and not made.mnemonic.startswith(("global", "flat")):
+            made.reads |= first  # these take their data in the register that they return to
 
     def _mode_write(self, made: Instruction) -> None:
         """On gfx1250 a write of MODE also takes the VGPR MSBs from bits 19:12 of its data, in MODE's own order."""
@@ -170,5 +186,6 @@ class Decoder:
         except (FlyvizError, UnknownInstruction) as cause:
             made.problem = str(cause).rstrip(".")
         made.lds = bool(made.event and made.event.lds)
+        made.coherent = bool(made.result and _COHERENT.search(operands))
         made.notable = bool(made.event or made.control or made.limits is not None)
         return made

@@ -41,8 +41,9 @@ class Listing:
 
 
 _BANNER = re.compile(r"file format|Disassembly of|Dump of assembler|End of assembler")
-_RAW_DATA = (".long", ".int", ".4byte", ".byte", ".short", ".quad")
-_SECTIONS = (".text", ".section", ".data", ".rodata", ".bss")
+_C_CONDITION = re.compile(r"\s*#\s*(?:if(?:n?def)? +[\w!(]+\s*$|if +!?defined|endif)")
+_RAW_DATA = (".long", ".int", ".4byte", ".byte", ".short", ".quad", ".2byte", ".8byte", ".inst", ".incbin", ".fill")
+_SECTIONS = (".text", ".section", ".data", ".rodata", ".bss", ".pushsection", ".previous", ".popsection")
 _BLOCKS = {
     ".amd_kernel_code_t": ".end_amd_kernel_code_t",
     ".macro": ".endm",
@@ -61,6 +62,11 @@ class _Reader:
         self.files: dict[str, str] = {}
         self.source = ""
 
+    @property
+    def after_the_end(self) -> bool:
+        """Compilers pad a function there."""
+        return any(each.control in ("end", "jump", "branch") for each in self.listing.instructions[-1:])
+
     def directive(self, line: int, found: Statement) -> None:
         name, operands = found.mnemonic, found.operands
         if name in Symbols.DIRECTIVES:
@@ -68,13 +74,15 @@ class _Reader:
             self.known.clear()
             self.decoded.clear()
         elif name in _SECTIONS:
-            self.in_text = name == ".text" or operands.lstrip('"').startswith(".text")
+            self.in_text = name in (".text", ".previous", ".popsection") or bool(
+                re.match(r'"?\.text|[^,]*, *"a?x', operands)
+            )
         elif name == ".loc":
             file, number = (*operands.split(), "", "")[:2]
             self.source = f"{self.files.get(file, 'line')}:{number}" if number != "0" else ""
         elif name == ".file":
             self.files[operands.partition(" ")[0]] = (re.findall(r'"([^"]*)"', operands) or ["line"])[-1]
-        elif name in _RAW_DATA and self.in_text:
+        elif name in _RAW_DATA and self.in_text and not (name == ".fill" and self.after_the_end):
             self.listing.cannot_follow(line, f"`{name} {operands[:40]}` was not decoded as an instruction")
         elif name == ".amdhsa_kernel" or (name == ".type" and "function" in operands):
             self.listing.functions.add(operands.partition(",")[0].strip())
@@ -85,6 +93,8 @@ class _Reader:
         if self.skip_until:
             self.skip_until = "" if found.mnemonic.startswith(self.skip_until) else self.skip_until
             return None
+        if not found.mnemonic and _C_CONDITION.match(text):
+            listing.cannot_follow(line, "a C preprocessor condition; pass what the preprocessor makes of this file")
         is_title = not listing.instructions and "_" not in found.mnemonic and found.mnemonic[:1] != "."
         if found.operands and (is_title or _BANNER.search(text)) and not re.search(r"\b[sv]_\w+ ", text):
             return None
@@ -93,7 +103,7 @@ class _Reader:
             self.directive(line, found)
         elif not found.mnemonic and found.operands:
             listing.cannot_follow(line, f"`{found.operands[:40]}` is not assembly")
-        elif found.mnemonic and self.in_text and not (is_title and not found.operands):
+        elif found.mnemonic and not (is_title and not found.operands):
             key = found.mnemonic, found.operands
             if not (made := self.decoded.get(key)):
                 made = self.decoded[key] = listing.decoder.decode(*key)

@@ -16,7 +16,7 @@ ASSUMPTIONS = (
     "A kernel starts with nothing in flight. Either side of every branch may be taken, so a path that the branch "
     "conditions rule out is followed too.",
     "Addresses are unknown, so what is pending at a barrier or an LDS access is stated, and not judged.",
-    "ALU waits (s_wait_alu, s_delay_alu), s_wait_xcnt and the source registers of exports are not checked.",
+    "ALU waits (s_wait_alu, s_delay_alu), s_wait_xcnt and the registers that expcnt guards are not checked.",
 )
 
 

@@ -25,6 +25,8 @@ class Widget(anywidget.AnyWidget):
     _esm = static("shell.js", "editor.js")
     _css = look.stylesheet() + static("controls.css")
 
+    _quiet = False
+
     controls = traitlets.Unicode().tag(sync=True)
     problem = traitlets.Unicode().tag(sync=True)
     main = traitlets.Unicode().tag(sync=True)
@@ -59,6 +61,15 @@ class Widget(anywidget.AnyWidget):
     @traitlets.observe("error")
     def _show_error(self, _change: Any) -> None:
         self.problem = self.error and look.message("error", look.prose(self.error))
+
+    def _quietly(self, **traits: Any) -> None:
+        """Sets traits as a result of what the widget is already doing, so that its own observer does not act again."""
+        self._quiet = True
+        try:
+            for name, value in traits.items():
+                setattr(self, name, value)
+        finally:
+            self._quiet = False
 
     def open_below(self, widget: "Widget | None") -> None:
         old, self.follower = self.follower, widget

@@ -1,5 +1,6 @@
 """The Explorer: type a snippet, and see each stage follow on several GPUs."""
 
+import os
 import threading
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -14,9 +15,9 @@ from flyviz.lowering.examples import EXAMPLES
 from flyviz.lowering.results import STAGES, Lowering, Lowerings
 from flyviz.syntax import tokens
 from flyviz.syntax.scanning import scan
-from flyviz.syntax.text import plain
+from flyviz.syntax.text import decoded, plain, read_bytes
 from flyviz.syntax.values import decode
-from flyviz.targets import target
+from flyviz.targets import targets
 from flyviz.views import look, lowerings, reports, values
 from flyviz.waits.explaining import explain
 from flyviz.widgets.base import Widget, choices, labelled, select, target_picker, toolbar
@@ -40,7 +41,7 @@ class Explorer(Widget):
 
     def __init__(
         self,
-        source: str | None = None,
+        source: str | os.PathLike[str] | None = None,
         archs: str | Iterable[str] | None = None,
         *,
         arch: str | None = None,
@@ -48,6 +49,7 @@ class Explorer(Widget):
         arguments: Mapping[str, Any] | None = None,
         **traits: Any,
     ) -> None:
+        source = decoded(read_bytes(source)) if isinstance(source, os.PathLike) else source
         start = EXAMPLES.get(source or "", _FIRST)
         super().__init__(
             source=source if source and source not in EXAMPLES else start.source,
@@ -56,8 +58,8 @@ class Explorer(Widget):
             **traits,
         )
         chosen = archs or arch or (start.archs if self.source == start.source else "gfx942")
-        self.archs = [chosen] if isinstance(chosen, str) else list(chosen)
-        self._cancel, self._publishing, self._typing = threading.Event(), threading.Lock(), False
+        self.archs = [gpu.name for gpu in targets(chosen)]
+        self._cancel, self._publishing = threading.Event(), threading.Lock()
         self._job: threading.Thread | None = None
         self._ran = self.source  # the Python that the user last chose to run
         self._editor = {"text": self.source, "version": 0}
@@ -66,12 +68,10 @@ class Explorer(Widget):
 
     @traitlets.validate("archs")
     def _target_names(self, proposal: Any) -> list[str]:
-        if not proposal.value:
-            raise FlyvizError("The Explorer needs at least one target.")
-        return list(dict.fromkeys(target(each).name for each in proposal.value))
+        return [gpu.name for gpu in targets(proposal.value)]
 
     def _changed(self, change: Any) -> None:
-        if self._typing:
+        if self._quiet:
             return
         if change.name == "source":
             self._ran = self.source
@@ -156,18 +156,13 @@ class Explorer(Widget):
             f'<span class="fv-dim">{_NAMES[self._language(self.source)]}{status and f": {status}"}</span>',
         )
 
-    def _quietly(self, **traits: Any) -> None:
-        self._typing = True
-        try:
-            for name, value in traits.items():
-                setattr(self, name, value)
-        finally:
-            self._typing = False
+    def _from_page(self, **traits: Any) -> None:
+        self._quietly(**traits)
         self._refresh()
 
     def on_edit(self, value: str, run: bool = False) -> None:
         self._ran = value if run else self._ran
-        self._quietly(source=value)
+        self._from_page(source=value)
 
     def on_run(self) -> None:
         self.on_edit(self.source, run=True)
@@ -176,17 +171,17 @@ class Explorer(Widget):
         if value:
             self._ran = EXAMPLES[value].source
             self._editor = {"text": self._ran, "version": self._editor["version"] + 1}
-            self._quietly(source=self._ran, archs=list(EXAMPLES[value].archs))
+            self._from_page(source=self._ran, archs=list(EXAMPLES[value].archs))
 
     def on_add_arch(self, value: str) -> None:
         if value:
-            self._quietly(archs=[*self.archs, value])
+            self._from_page(archs=[*self.archs, value])
 
     def on_drop_arch(self, arch: str) -> None:
-        self._quietly(archs=[each for each in self.archs if each != arch])
+        self._from_page(archs=[each for each in self.archs if each != arch])
 
     def on_stage(self, stage: str) -> None:
-        self._quietly(stages=[each for each in STAGES if (each in self.stages) != (each == stage)])
+        self._from_page(stages=[each for each in STAGES if (each in self.stages) != (each == stage)])
 
     def on_caret(self, line: int, column: int) -> None:
         """A click in the editor, which opens the number under it."""

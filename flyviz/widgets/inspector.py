@@ -10,6 +10,7 @@ from flyviz.encodings import catalogue
 from flyviz.encodings.buffer_builder import in_bounds
 from flyviz.encodings.examples import example
 from flyviz.findings import Finding, FlyvizError
+from flyviz.syntax.assembly import declared_target
 from flyviz.syntax.dumps import number_in
 from flyviz.syntax.scanning import Scan, scan
 from flyviz.syntax.values import decode, field_value, port
@@ -47,15 +48,23 @@ class Inspector(Widget):
         self._text, self._reading, self._uses = "", "", Scan()
         self._findings: tuple[Finding, ...] = ()
         self._port_to, self._language = "gfx1250" if self.arch != "gfx1250" else "gfx942", "asm"
-        self._query, self._offset, self._with_table, self._settling = "", "0", False, False
+        self._query, self._offset, self._with_table, self._chosen = "", "0", False, 0
         self.observe(self._changed, ["arch", "encoding", "mode", "value"])
+        given = (
+            decode(value.encoding, value, self.arch, value.mode)
+            if isinstance(value, Value) and value.arch != self.arch
+            else value
+        )
         with self.reporting():
             self._draw_controls()
-            self._take(example(kind.name, target(self.arch), mode) if value is None else value)
+            self._settle(example(kind.name, target(self.arch), mode))
+        if given is not None:
+            with self.reporting():
+                self._take(given)
         self._draw_extras()
 
     def _changed(self, change: Any) -> None:
-        if self._settling:
+        if self._quiet:
             return
         with self.reporting():
             self._draw_controls()
@@ -67,16 +76,19 @@ class Inspector(Widget):
                 self._take(self._text if self._uses and change.name == "arch" else int(self.result or 0))
 
     def _take(self, given: Any) -> None:
+        """A Value, and text that names its target, bring their own architecture."""
+        own = given.arch if isinstance(given, Value) else declared_target(given) if isinstance(given, str) else None
+        if own and given != self._text:
+            self._quietly(arch=own)
         if not isinstance(given, str):
             self._uses, self._reading = Scan(), ""
             return self._settle(
-                given
-                if isinstance(given, Value) and given.arch == self.arch
-                else decode(getattr(given, "encoding", self.encoding), given, self.arch, self.mode)
+                given if isinstance(given, Value) else decode(self.encoding, given, self.arch, self.mode)
             )
+        chosen = self._chosen if given == self._text else 0
         self._text, self._uses = given, scan(given, self.arch)
         if self._uses and not (self._uses[0].language == "dump" and self._meant_for_this()):
-            return self.on_use("0")
+            return self.on_use(str(min(chosen, len(self._uses) - 1)))
         self._uses = Scan()
         bits, self._reading = number_in(given)
         self._settle(decode(self.encoding, bits, self.arch, self.mode), keep_text=True)
@@ -92,11 +104,7 @@ class Inspector(Widget):
         )
 
     def _settle(self, value: Value, keep_text: bool = False, findings: tuple[Finding, ...] | None = None) -> None:
-        self._settling = True
-        try:
-            self.encoding, self.mode, self.value = value.encoding, value.mode, value
-        finally:
-            self._settling = False
+        self._quietly(encoding=value.encoding, mode=value.mode, value=value)
         self.result, self.error = value, ""
         self._findings = value.findings if findings is None else findings
         if not keep_text:
@@ -122,7 +130,7 @@ class Inspector(Widget):
         kind = catalogue.encoding(encoding or value)
         gpu = target(arch or self.arch)
         gpu = gpu if gpu.generation in kind.on else kind.typical()
-        self._settling, self.arch = True, gpu.name
+        self._quietly(arch=gpu.name)
         self._settle(example(kind.name, gpu))
 
     def on_text(self, value: str) -> None:
@@ -130,7 +138,8 @@ class Inspector(Widget):
             self._take(value)
 
     def on_use(self, number: str) -> None:
-        use = self._uses[int(number)]
+        self._chosen = int(number)
+        use = self._uses[self._chosen]
         if use.value is None:
             self._draw_controls()
             raise FlyvizError(" ".join(each.message for each in use.findings))
@@ -138,7 +147,7 @@ class Inspector(Widget):
         self._settle(use.value, True, tuple(Finding(each.severity, each.kind, each.message) for each in use.findings))
 
     def _with_bits(self, bits: int) -> None:
-        self._settling, self.arch = True, self.result.arch
+        self._quietly(arch=self.result.arch)
         self._settle(decode(self.result.encoding, bits, self.result.arch, self.result.mode))
 
     def on_flip(self, bit: str) -> None:
@@ -234,6 +243,8 @@ class Inspector(Widget):
 
     def _draw_detail(self) -> None:
         value, copy = self.result, ""
+        if value is None:
+            return
         try:
             ported = port(value, self._port_to, self._language)
             body, copy = values.port_body(ported), copy_button("Copy code", ported.code())

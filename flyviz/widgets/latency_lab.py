@@ -9,7 +9,7 @@ import traitlets
 
 from flyviz.bench import studies
 from flyviz.bench.dialects import SUPPORTED
-from flyviz.bench.running import measure
+from flyviz.bench.running import DeviceName, measure
 from flyviz.bench.study import Study, load_study, study_from
 from flyviz.findings import FlyvizError
 from flyviz.targets import GENERATIONS, target
@@ -25,14 +25,14 @@ class LatencyLab(Widget):
     """Opens on the given studies or files, or else on a modelled run. `result` is the newest Study, and `runs` all."""
 
     study = traitlets.Unicode("wait_depth")
-    device = traitlets.Unicode("model:gfx942")
+    device = traitlets.Any("model:gfx942", help="As `measure` takes it.")
     runs = traitlets.List[Study]()
 
     def __init__(
         self,
         *runs: Study | str | os.PathLike[str] | list[Study],
         study: str | None = None,
-        device: str | None = None,
+        device: DeviceName = None,
         **traits: Any,
     ) -> None:
         given = [each for run in runs for each in (run if isinstance(run, list) else [run])]
@@ -43,7 +43,9 @@ class LatencyLab(Widget):
         ]
         study = study or next((each for each in given if isinstance(each, str) and each in studies.DESIGNS), None)
         super().__init__(
-            study=study or (opened[-1].name if opened else "wait_depth"), device=device or "model:gfx942", **traits
+            study=study or (opened[-1].name if opened else "wait_depth"),
+            device="model:gfx942" if device is None else device,
+            **traits,
         )
         self._sweeps: dict[str, str] = {}
         self._hidden: set[int] = set()
@@ -53,13 +55,14 @@ class LatencyLab(Widget):
         with self.reporting():
             self._draw_controls()
             self.runs = opened or [
-                measure(self.study, self.device if self.device.startswith("model") else "model:gfx942")
+                measure(self.study, "model:gfx942" if str(self.device).startswith("hip") else self.device)
             ]
 
     @traitlets.validate("device")
-    def _device_name(self, proposal: Any) -> str:
-        kind, _, which = proposal.value.partition(":")
-        return f"model:{target(which or 'gfx942')}" if kind == "model" else str(proposal.value)
+    def _device_name(self, proposal: Any) -> Any:
+        given = f"hip:{proposal.value}" if isinstance(proposal.value, int) else proposal.value
+        kind, _, which = given.partition(":") if isinstance(given, str) else ("", "", "")
+        return f"model:{target(which or 'gfx942')}" if kind == "model" else given
 
     def _changed(self, change: Any) -> None:
         with self.reporting():
@@ -148,10 +151,11 @@ class LatencyLab(Widget):
             )
             for name in defaults
         )
-        models = {**_MODELS, **({self.device: self.device} if self.device not in {**_MODELS, **_GPUS} else {})}
+        chosen = getattr(self.device, "name", self.device)
+        models = _MODELS if chosen in _MODELS | _GPUS else _MODELS | {chosen: chosen}
         self.controls = toolbar(
             labelled("Study", select("study", choices(studies.DESIGNS), self.study)),
-            labelled("Device", select("device", {"Modelled": models, "Measured": _GPUS}, self.device)),
+            labelled("Device", select("device", {"Modelled": models, "Measured": _GPUS}, chosen)),
             look.button("Stop", "stop") if self._status else look.button("Run", "run"),
             f"<span>{self._status}</span>",
         ) + toolbar(*boxes, '<span class="fv-dim">Lists such as 4K, 1M, 64M</span>')

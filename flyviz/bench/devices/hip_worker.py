@@ -3,6 +3,7 @@
 import ctypes
 import os
 from contextlib import ExitStack
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -76,9 +77,18 @@ def free_bytes(number: int) -> int:
     return int(_call(hip.hipMemGetInfo)[0])
 
 
+def _hold(held: ExitStack, release: Any, handle: Any) -> None:
+    """After a fault every call fails, so a release that fails then must not hide the first error."""
+
+    def on_exit(failure: object, *_: object) -> None:
+        (release if failure else partial(_call, release))(handle)
+
+    held.push(on_exit)
+
+
 def _uploaded(words: NDArray[np.uint32], held: ExitStack) -> Any:
     pointer = _call(hip.hipMalloc, words.nbytes)
-    held.callback(_call, hip.hipFree, pointer)
+    _hold(held, hip.hipFree, pointer)
     _call(hip.hipMemcpy, pointer, words, words.nbytes, hip.hipMemcpyKind.hipMemcpyHostToDevice)
     return pointer
 
@@ -90,7 +100,7 @@ def run(number: int, code_object: bytes, places: list[tuple[int, int]], launch: 
     out[: len(launch.cursors)] = launch.cursors
     with ExitStack() as held:
         module = _call(hip.hipModuleLoadData, code_object)
-        held.callback(_call, hip.hipModuleUnload, module)
+        _hold(held, hip.hipModuleUnload, module)
         function = _call(hip.hipModuleGetFunction, module, b"probe")
         buffer, results = _uploaded(launch.chase.image(), held), _uploaded(out, held)
         values = int(buffer), int(results), launch.rounds, launch.warm_hops

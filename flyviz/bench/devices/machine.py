@@ -174,6 +174,11 @@ class Machine:
             return partial(self._wait, each.limits)
         if re.search(r"memtime|realtime|shader_cycles", each.text, re.I):
             return self._timer(each, operands[0])
+        if re.search(r"sleep|mfma|wmma|smfmac|swmmac", each.mnemonic):
+            raise FlyvizError(f"The model does not know how long `{each.mnemonic}` takes; it needs a real GPU.")
+        if each.mnemonic == "s_nop":
+            idle = self._reader(each.operands)() % 16 * self.parameters["issue"]
+            return lambda: setattr(self, "clock", self.clock + idle)
         if not event:
             return self._arithmetic(each, operands)
         if event.traffic == ("lds",):

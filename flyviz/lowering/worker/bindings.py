@@ -64,6 +64,8 @@ def contexts() -> Iterator[Any]:
 
 
 def _refusal(located: str, message: str) -> LoweringError:
+    if "unrealized_conversion_cast" in message:
+        message = "An operation or a type here has no lowering for this target."
     return LoweringError(message.split("\n")[0][:600], source_line(located))
 
 

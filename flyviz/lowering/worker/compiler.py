@@ -52,6 +52,11 @@ def _check_isa(module: Any, isa: str, job: Job) -> None:
         raise LoweringError(f"This needs {call[1]} from ROCm's device libraries. Install ROCm and set ROCM_PATH.")
     if call := re.search(r"\b(llvm\.[\w.]+)@", isa):
         raise LoweringError(f"This LLVM has no intrinsic {call[1]}.", faults.line_with(job.source, call[1]))
+    if "malloc@" in isa and "memref.alloc" in job.source:
+        message = (
+            "memref.alloc became a call of malloc, which a GPU lacks. For LDS use a memref.global, or an argument."
+        )
+        raise LoweringError(message, faults.line_with(job.source, r"memref\.alloc\b"))
     if ";;#ASMSTART" in isa or "module asm" in job.source:  # only building an object assembles inline asm
         with _toolkit(shutil.which("true") or "/bin/true") as options:
             _checked(module, options, job)

@@ -45,7 +45,7 @@ def linkable(source: str, line_maps: bool) -> str:
         elif scope and _STARTS_INSTRUCTION.match(line) and not line.endswith((",", "[", "(", "}")):
             line = f"{line}, !dbg {node}"
             nodes.append(f"{node} = !DILocation(line: {number}, scope: {scope})")
-        lines.append(line)
+        lines.append(re.sub(r"^(attributes #\d+ = \{)\s*\}", r'\1 "flyviz" }', line))  # a group may not be empty
     if not functions:
         raise LoweringError("The LLVM IR defines no function: put it in `define amdgpu_kernel void @k(...) { ... }`.")
     has_version = '"Debug Info Version"' in source

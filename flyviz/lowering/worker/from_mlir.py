@@ -1,10 +1,11 @@
 """MLIR as people have it, made into a gpu.module of ROCDL whose work cannot be optimised away."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from flyviz.findings import Finding, LoweringError
-from flyviz.lowering.panes import SNIPPET
+from flyviz.lowering.panes import SNIPPET, source_line
 from flyviz.lowering.results import Job
 from flyviz.lowering.worker import device_library
 from flyviz.lowering.worker.bindings import children, has_pass, ir, parse, run_passes, symbol_name
@@ -71,6 +72,21 @@ def _return_unused(function: Any) -> None:
     function.attributes["function_type"] = ir.TypeAttr.get(
         ir.FunctionType.get(signature.inputs, [v.type for v in unused])
     )
+
+
+def _unused_lines(operation: Any) -> Iterator[int | None]:
+    """Results in a loop, a branch or a finished kernel cannot be returned for the user."""
+    for each in (
+        child.operation for region in operation.regions for block in region.blocks for child in block.operations
+    ):
+        if len(each.regions):
+            yield from _unused_lines(each)
+        elif (
+            len(each.results)
+            and "constant" not in each.name
+            and not any(True for result in each.results for _ in result.uses)
+        ):
+            yield source_line(str(each.location))
 
 
 def _flattened(module: Any) -> list[Any]:
@@ -179,6 +195,9 @@ def to_rocdl(job: Job, text: str, findings: list[Finding]) -> Any:
         if symbol_name(function) not in called and str(function.attributes["function_type"]).endswith("-> ()"):
             _return_unused(function)
             wrapped.add(symbol_name(function))
+    if line := next(_unused_lines(module), None):
+        message = "Nothing uses this result, so the compiler may remove what computes it. Store it somewhere."
+        findings.append(Finding("note", "unused-result", message, line))
     run_passes(module, _pipeline(job, text))
     expanded = re.search(rf"math\.({device_library.EXPANDED.replace(',', '|')})\b", text)
     if expanded and not device_library.INSTALLED:

@@ -1,0 +1,112 @@
+"""The widgets in real JupyterLab, with real clicks and keys."""
+
+import urllib.error
+import urllib.request
+
+import pytest
+from jupyter_lab import ask_kernel, running_lab
+from oracles import needs_flydsl, program
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with running_lab(tmp_path_factory.mktemp("jupyter"), program("chromium")) as running:
+        yield running
+
+
+def test_the_server_wants_its_token(lab):
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{lab.url}/api/contents")
+
+
+@needs_flydsl
+def test_the_tour_shows_everything(lab):
+    with lab.open("01_tour.ipynb") as page:
+        expect(page.locator(".fv-widget[data-ready]")).to_have_count(3)
+        expect(page.locator(".fv-plot")).to_contain_text("modelled")
+        assert page.evaluate(
+            "[...document.querySelectorAll('.fv')].every(view => view.scrollWidth <= view.clientWidth)"
+        )
+
+
+def test_the_inspector_by_mouse_and_keyboard(lab):
+    with lab.showing("w = fv.Inspector(0xC07F, 'gfx942'); w") as (page, inspector):
+        value = inspector.get_by_label("value", exact=True)
+        inspector.locator("[data-bit='8']").click()
+        expect(value).to_have_value("0xc17f")
+        for key in ("d", "d", "ArrowLeft", "Enter"):
+            page.keyboard.press(key)
+        expect(value).to_have_value("0xc37f")
+        expect(page.locator(".jp-Cell")).to_have_count(1)
+        value.fill("")
+        value.press_sequentially("s_waitcnt vmcnt(17)", delay=15)
+        expect(inspector.get_by_label("vmcnt", exact=True)).to_have_value("17")
+        expect(value).to_have_value("s_waitcnt vmcnt(17)")
+        inspector.get_by_label("lgkmcnt", exact=True).fill("99")
+        expect(inspector.get_by_role("alert")).to_contain_text("0 to 15")
+        with page.expect_download() as download:
+            inspector.get_by_text("Save SVG").click()
+        assert download.value.path().read_text().startswith("<svg")
+
+
+def test_a_256_bit_value_survives(lab):
+    wide = int("f0e1d2c3b4a59687" * 4, 16)
+    with lab.showing("w = fv.Inspector('tdm_group1'); w") as (page, inspector):
+        inspector.get_by_label("value", exact=True).fill(hex(wide))
+        expect(inspector.locator(".fv-main")).to_contain_text(hex(wide))
+        inspector.locator("[data-bit='0']").click()
+        expect(inspector.get_by_label("value", exact=True)).to_have_value(hex(wide ^ 1))
+        assert ask_kernel(page, "int(w.result)") == str(wide ^ 1)
+
+
+@needs_flydsl
+def test_the_explorer_follows_typing_and_leads_to_the_other_widgets(lab):
+    with lab.showing("fv.Explorer(archs=['gfx942'])") as (page, explorer):
+        editor, isa = explorer.locator("textarea").first, explorer.locator("[data-pane='isa gfx942']")
+        original = editor.input_value()
+        editor.press("Control+End")
+        page.keyboard.type("rocdl.s.sleep 7\n")
+        page.keyboard.press("Tab")
+        expect(isa).to_contain_text("s_sleep 7")
+        page.keyboard.type("d d")
+        expect(editor).to_have_value(original + "rocdl.s.sleep 7\n    d d")
+        expect(explorer.locator(".fv-editor .fv-faulty")).to_contain_text("11")
+        expect(isa).to_contain_text("s_sleep 7")
+        while editor.input_value() != original:
+            page.keyboard.press("Control+z")
+        expect(isa).not_to_contain_text("s_sleep")
+
+        wait = isa.get_by_text("vmcnt(1)")
+        wait.hover()
+        lit = explorer.locator("[data-pane='rocdl gfx942'] .fv-row", has_text="rocdl.s.waitcnt")
+        expect(lit).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
+        wait.click()
+        expect(explorer.locator(".fv-card")).to_contain_text("Retires")
+        explorer.get_by_text("Open the Timeline").click()
+        timeline = explorer.locator(".fv-widget").first
+        timeline.get_by_text("Open the LatencyLab").click()
+        expect(timeline.locator(".fv-plot")).to_contain_text("left in flight")
+
+
+def test_the_timeline_draws_only_what_is_in_view(lab):
+    kernel = r"'global_load_dword v1, v0, s[0:1]\ns_waitcnt vmcnt(0)\nv_mov_b32 v2, v1\ns_nop 0\n' * 12_500"
+    with lab.showing(f"fv.Timeline({kernel}, 'gfx942', line=40_002)") as (page, timeline):
+        timeline.locator("[data-line='40006']").click()
+        expect(timeline.locator(".fv-card")).to_contain_text("Retires: line 40005")
+        page.keyboard.press("ArrowRight")
+        expect(timeline.locator(".fv-card")).to_contain_text("Retires: line 40009")
+        assert timeline.locator(".fv-row").count() < 2000
+
+
+def test_the_lab_runs_and_saves(lab):
+    with lab.showing("fv.LatencyLab()") as (page, widget):
+        widget.get_by_label("study", exact=True).select_option("counters")
+        widget.get_by_role("button", name="Run", exact=True).click()
+        expect(widget.locator(".fv-plot")).to_contain_text("scalar load")
+        with page.expect_download() as download:
+            widget.get_by_text("Save JSON").click()
+        widget.locator("input[type=file]").set_input_files(download.value.path())
+        expect(widget.locator("[data-do=toggle]")).to_have_count(2)
