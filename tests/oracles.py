@@ -29,6 +29,8 @@ def assemble(arch, lines):
     """Each line's bytes as a number, or None where llvm-mc refuses the line."""
     done = llvm_mc(arch, "-show-encoding", text="\n".join(lines))
     refused = {int(line) for line in re.findall(r":(\d+):\d+: error", done.stderr)}
+    if refused:  # llvm-mc prints an encoding for some lines that it refuses
+        done = llvm_mc(arch, "-show-encoding", text="\n".join(x for n, x in enumerate(lines, 1) if n not in refused))
     words = (bytes.fromhex(re.sub("0x|,", "", found)) for found in re.findall(r"encoding: \[(.*)\]", done.stdout))
     return [None if n in refused else int.from_bytes(next(words), "little") for n in range(1, len(lines) + 1)]
 

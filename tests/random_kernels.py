@@ -76,7 +76,10 @@ def module(seed, kernels, steps=14):
     for number in range(kernels):
         kernel = Kernel(chance)
         total = kernel.body(["%lane", "%n"], steps)
-        arguments = "ptr addrspace(1) %global, ptr addrspace(3) %lds, ptr addrspace(4) %constant, ptr addrspace(1) %out, i32 %n, i64 %bits"
+        arguments = (
+            "ptr addrspace(1) %global, ptr addrspace(3) %lds, ptr addrspace(4) %constant, ptr addrspace(1) %out, "
+            "i32 %n, i64 %bits"
+        )
         head = ["entry:", "%lane = call i32 @llvm.amdgcn.workitem.id.x()", "%flat = inttoptr i64 %bits to ptr"]
         tail = [f"store i32 {total}, ptr addrspace(1) %out", "ret void", "}"]
         parts += [f"define amdgpu_kernel void @k{number}({arguments}) {{", *head, *kernel.lines, *tail]

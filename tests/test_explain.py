@@ -26,7 +26,8 @@ def errors(report):
             [4],
         ),
         (
-            "s_load_dword s4, s[0:1], 0 / ds_read_b32 v1, v0 / ds_read_b32 v2, v0 / s_waitcnt lgkmcnt(1) / v_mov_b32 v3, v1",
+            "s_load_dword s4, s[0:1], 0 / ds_read_b32 v1, v0 / ds_read_b32 v2, "
+            "v0 / s_waitcnt lgkmcnt(1) / v_mov_b32 v3, v1",
             "gfx942",
             [5],
         ),
@@ -49,12 +50,14 @@ def errors(report):
         (f"{LOAD1} / global_store_dword v0, v5, s[0:1] / s_waitcnt vmcnt(1) / v_mov_b32 v3, v1", "gfx1030", [4]),
         ("flat_load_dword v1, v[4:5] / s_waitcnt vmcnt(0) / v_mov_b32 v3, v1", "gfx942", [3]),
         (
-            "flat_load_dword v1, v[4:5] / flat_load_dword v2, v[4:5] / s_waitcnt vmcnt(1) lgkmcnt(1) / v_mov_b32 v3, v1",
+            "flat_load_dword v1, v[4:5] / flat_load_dword v2, v[4:5] / s_waitcnt vmcnt(1) lgkmcnt(1) / "
+            "v_mov_b32 v3, v1",
             "gfx942",
             [4],
         ),
         (
-            "flat_load_dword v1, v[4:5] / flat_load_dword v2, v[4:5] / s_waitcnt vmcnt(1) lgkmcnt(1) / v_mov_b32 v3, v1",
+            "flat_load_dword v1, v[4:5] / flat_load_dword v2, v[4:5] / s_waitcnt vmcnt(1) lgkmcnt(1) / "
+            "v_mov_b32 v3, v1",
             "gfx1030",
             [],
         ),
@@ -65,7 +68,8 @@ def errors(report):
         ("global_load_d16_hi_b16 v1, v0, s[0:1] / v_mov_b16 v2.l, v1.l / v_mov_b16 v2.h, v1.h", "gfx1100", [3]),
         ("global_load_b32 v1, v[2:3], off / s_set_vgpr_msb 0x40 / v_mov_b32 v1, v4", "gfx1250", []),
         (
-            "s_set_vgpr_msb 0x40 / global_load_b32 v1, v[2:3], off / s_set_vgpr_msb 0x4004 / v_add_f32 v5, v1, v2 / v_add_f32 v5, v2, v1",
+            "s_set_vgpr_msb 0x40 / global_load_b32 v1, v[2:3], off / s_set_vgpr_msb 0x4004 / v_add_f32 v5, v1, "
+            "v2 / v_add_f32 v5, v2, v1",
             "gfx1250",
             [5],
         ),
@@ -133,7 +137,8 @@ def test_a_copy_that_one_path_leaves_pending():
         ("ds_write_b32 v0, v1 / s_waitcnt lgkmcnt(0) / s_endpgm", [0], []),
         ("s_waitcnt vmcnt(0) / s_barrier", [0], []),
         (
-            "s_load_dword s4, s[0:1], 0 / ds_read_b32 v1, v0 / ds_read_b32 v2, v0 / s_waitcnt lgkmcnt(0) / v_mov_b32 v3, v1",
+            "s_load_dword s4, s[0:1], 0 / ds_read_b32 v1, v0 / ds_read_b32 v2, "
+            "v0 / s_waitcnt lgkmcnt(0) / v_mov_b32 v3, v1",
             [0],
             [],
         ),
@@ -147,8 +152,9 @@ def test_loosest(text, loosest, notes):
 
 @pytest.mark.parametrize(
     "line",
-    ["global_teleport v1, v0", "s_setpc_b64 s[4:5]", "s_swappc_b64 s[30:31], s[4:5]", "s_branch nowhere", "s_branch 7", "MY_MACRO 1",
-     "v_mov_b32 v[unknown], 0", "s_wait_loadcnt 0", "s_waitcnt vmcnt(n)", ".byte 1", "v_movrels_b32 v1, v2", "+ s_nop 0"],
+    ["global_teleport v1, v0", "s_setpc_b64 s[4:5]", "s_swappc_b64 s[30:31], s[4:5]", "s_branch nowhere",
+     "s_branch 7", "MY_MACRO 1", "v_mov_b32 v[unknown], 0", "s_wait_loadcnt 0", "s_waitcnt vmcnt(n)",
+     ".byte 1", "v_movrels_b32 v1, v2", "+ s_nop 0"],
 )  # fmt: skip
 def test_what_cannot_be_followed_is_never_clean(line):
     report = explain(f"s_nop 0 / {line} / s_endpgm")
@@ -162,7 +168,10 @@ def test_alu_waits_are_shown_and_said_not_to_be_checked():
 
 
 def test_kernels_and_loops_are_told_apart():
-    kernel = f"{{0}}: / .LBB0_1: / {LOAD1} / s_waitcnt vmcnt(0) / v_mov_b32 v2, v1 / s_cbranch_scc1 .LBB0_1 / {LOAD2} / s_endpgm"
+    kernel = (
+        f"{{0}}: / .LBB0_1: / {LOAD1} / s_waitcnt vmcnt(0) / v_mov_b32 v2, "
+        f"v1 / s_cbranch_scc1 .LBB0_1 / {LOAD2} / s_endpgm"
+    )
     report = explain(f"{kernel.format('a')} / {kernel.format('b')}")
     assert [each.name for each in report.kernels] == ["a", "b"] and not errors(report)
     assert [(each.first, each.last) for each in report.loops] == [(3, 6), (11, 14)]
@@ -191,7 +200,10 @@ LOOP = [
     "s_cbranch_scc1 top",
     "s_endpgm",
 ]
-MACRO = f".macro fetch reg\nglobal_load_dword v[\\reg], v0, s[0:1]\n.endm\n.if 1\nfetch 1\n.endif\n.rept 2\n{LOAD2}\n.endr\ns_waitcnt vmcnt(3)\nv_mov_b32 v3, v1"
+MACRO = (
+    f".macro fetch reg\nglobal_load_dword v[\\reg], v0, s[0:1]\n.endm\n.if 1\nfetch 1\n.endif\n.rept 2\n{LOAD2}\n"
+    ".endr\ns_waitcnt vmcnt(3)\nv_mov_b32 v3, v1"
+)
 
 
 def test_code_objects_and_listings(tmp_path):

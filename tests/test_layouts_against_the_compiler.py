@@ -17,7 +17,8 @@ def test_buffer_descriptor(arch):
     isa = fv.lower(
         f"""define amdgpu_kernel void @k() {{
           %p = inttoptr i64 {0x7654_3210_FE00} to ptr addrspace(1)
-          %r = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %p, i16 {0x1ABC}, i64 {size}, i32 {flags})
+          %r = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(
+            ptr addrspace(1) %p, i16 {0x1ABC}, i64 {size}, i32 {flags})
           call void @llvm.amdgcn.raw.ptr.buffer.store.i32(i32 0, ptr addrspace(8) %r, i32 0, i32 0, i32 0)
           ret void
         }}""",

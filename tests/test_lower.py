@@ -45,7 +45,8 @@ def test_examples(name):
         ("%y = math.sin %x : f32", "v_sin_f32"),
         ("define amdgpu_ps float @f(float %a) {\n%y = fadd float %a, 1.0\nret float %y\n}", "v_add_f32"),
         (
-            "func.func @a(%p: !llvm.ptr<7>) {\n%x = llvm.load %p : !llvm.ptr<7> -> i32\nreturn\n}\nfunc.func @b() { return }",
+            "func.func @a(%p: !llvm.ptr<7>) {\n%x = llvm.load %p : !llvm.ptr<7> -> i32\nreturn\n}\n"
+            "func.func @b() { return }",
             "buffer_load",
         ),
     ],
@@ -64,7 +65,10 @@ def test_sections_keep_their_lines_and_fail_alone():
 
 
 def test_the_isa_is_that_of_llvms_own_tools():
-    module = "gpu.module @m { llvm.func @k(%p: !llvm.ptr<1>) attributes {rocdl.kernel} {\n%t = rocdl.workitem.id.x : i32\nllvm.store %t, %p : i32, !llvm.ptr<1>\nllvm.return } }"
+    module = (
+        "gpu.module @m { llvm.func @k(%p: !llvm.ptr<1>) attributes {rocdl.kernel} {\n%t = rocdl.workitem.id.x : i32\n"
+        "llvm.store %t, %p : i32, !llvm.ptr<1>\nllvm.return } }"
+    )
     ir = run("mlir-translate-22", "--mlir-to-llvmir", text=module[15:-1]).stdout
     theirs = run(
         "llc-22",
@@ -126,7 +130,10 @@ def test_flydsl_encodes_for_the_chosen_target():
 
 
 def test_flydsl_arguments_come_from_the_script_or_the_user():
-    host = "import torch\nfrom helpers import shuffled\nx = torch.randn(8, 64).half().cuda()[0]\nlaunch(shuffled(x), x)\nprint(x.sum())"
+    host = (
+        "import torch\nfrom helpers import shuffled\nx = torch.randn(8, 64).half().cuda()[0]\nlaunch(shuffled(x), "
+        "x)\nprint(x.sum())"
+    )
     scripted = fv.lower(FLYDSL + host, "gfx942")
     assert "v_add_f16" in scripted.isa and kinds(scripted) == ["missing-module"]
     assert "v_add_f64" in fv.lower(FLYDSL + host, "gfx942", arguments={"src": "8xf64", "dst": "8xf64"}).isa
@@ -149,7 +156,8 @@ def test_one_snippet_cannot_change_the_next():
         ('\nllvm.inline_asm has_side_effects "s_bogus 1", "" : () -> ()', "gfx942", "`s_bogus 1` does not assemble", 2),
         ('%r = llvm.inline_asm "s_nop 1", "=v,v,v" : () -> i32', "gfx942", "constraints", 1),
         (
-            "@l = addrspace(3) global [99999 x i32] poison\ndefine amdgpu_kernel void @k() {\nstore volatile i32 1, ptr addrspace(3) @l\nret void\n}",
+            "@l = addrspace(3) global [99999 x i32] poison\ndefine amdgpu_kernel void @k() {\n"
+            "store volatile i32 1, ptr addrspace(3) @l\nret void\n}",
             "gfx942",
             "399996 bytes of LDS",
             2,

@@ -72,7 +72,8 @@ def test_letter_case_and_a_title_do_not_matter():
         ("fv.explain('.set a, b\\n.set b, a\\nv_mov_b32 v[a], 0', 'gfx942')", "INCOMPLETE"),
         ("fv.scan('#define A A A\\n__builtin_amdgcn_s_waitcnt(A)', 'gfx942')", "refers to itself"),
         *((f"fv.scan({piece!r} * 20_000, 'gfx942', language={language!r})", "") for piece, language in [
-            ("rsrc", "hip"), ('asm(R"(x ', "hip"), ("for a rocdl.s_nop(1)", "flydsl"), ("BF8CC07F ", "dump"), ("/* ; ", "asm"), ("%a: i1", "mlir"),
+            ("rsrc", "hip"), ('asm(R"(x ', "hip"), ("for a rocdl.s_nop(1)", "flydsl"),
+            ("BF8CC07F ", "dump"), ("/* ; ", "asm"), ("%a: i1", "mlir"),
         ]),
     ],
 )  # fmt: skip
@@ -115,7 +116,7 @@ def test_markup_stays_text():
 @needs_flydsl
 def test_markup_in_a_snippet_or_a_compiler_message_stays_text():
     explorer = fv.Explorer(f'llvm.inline_asm has_side_effects "; {MARKUP}", "" : () -> ()')
-    explorer.source = f'"{MARKUP}"() : () -> ()'
+    explorer.source = f'llvm.inline_asm has_side_effects "{MARKUP}", "" : () -> ()'
     assert_inert(*regions(explorer))
     assert_inert(explorer.problem)
 
@@ -124,13 +125,16 @@ SEEDS = [
     *LDS_DONE,
     GUARDED,
     PIPELINED_LOOP,
-    "s_getreg_b32 s0, hwreg(HW_REG_MODE, 4, 4)\ns_sendmsg sendmsg(MSG_GS, GS_OP_EMIT, 3)\ns_wait_event { export_ready: 1 }",
+    "s_getreg_b32 s0, hwreg(HW_REG_MODE, 4, 4)\ns_sendmsg sendmsg(MSG_GS, GS_OP_EMIT, 3)\n"
+    "s_wait_event { export_ready: 1 }",
     'v_mov_b32_dpp v0, v1 quad_perm:[0,1,2,3]\nds_swizzle_b32 v0, v0 offset:swizzle(BITMASK_PERM,"01pip")\nrow_shr:1',
-    "s_set_vgpr_msb 0x41\ns_setreg_imm32_b32 hwreg(1, 25, 1), 1\nglobal_load_b32 v1, v[2:3], off th:TH_LOAD_NT scope:SCOPE_DEV",
+    "s_set_vgpr_msb 0x41\ns_setreg_imm32_b32 hwreg(1, 25, 1), 1\nglobal_load_b32 v1, v[2:3], "
+    "off th:TH_LOAD_NT scope:SCOPE_DEV",
     ".set n, 2\ns_mov_b32 s3, 0x27000\nbuffer_load_dword v[n], off, s[0:3], 0\ns_branch 1 // 000000001600: BF820001",
     "int4 srd = {1, 2, 3, 0x27000}; s0: f520c000 s1: 0 s2: 0 s3: 0",
     "{0x1000, 0, 4096, 0x31014000}",
-    "%a = arith.constant 3 : i32 padShared(%a every %a) rocdl.sched.barrier valu|salu rocdl.raw.ptr.buffer.load %r, gfx942<nt>",
+    "%a = arith.constant 3 : i32 padShared(%a every %a) rocdl.sched.barrier valu|"
+    "salu rocdl.raw.ptr.buffer.load %r, gfx942<nt>",
     "call void @llvm.amdgcn.tensor.load.to.lds(<4 x i32> <i32 1, i32 0, i32 0, i32 2>, <8 x i32> %a, i32 0)",
     '{"code": [["; k", 0, 0, "", 2, 0, 0, 0, 0, 0], ["s_waitcnt vmcnt(0)", 0, 1, "", 2, 4, 1, 5, 5, 0]]}',
     'CodeObj,Vaddr,Instruction,Hitcount,Latency,Stall,Idle,Source\n2,4,"s_cbranch_scc1 65535",1,5,5,0,',

@@ -120,9 +120,10 @@ def llvm_ir(code: str) -> str:
         f"~{{{name}}}"
         for name in (*(f"v{n}" for n in range(1, 112)), *(f"s{n}" for n in range(26, 80)), "vcc", "scc", "memory")
     ]
-    return f"""define amdgpu_kernel void @probe(ptr addrspace(1) %buffer, ptr addrspace(1) %out, i32 %rounds, i32 %warm) #0 {{
+    arguments = "ptr addrspace(1) %buffer, ptr addrspace(1) %out, i32 %rounds, i32 %warm"
+    return f"""define amdgpu_kernel void @probe({arguments}) #0 {{
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
-  call void asm sideeffect "{text.replace("$", "$$")}", "{",".join(inputs + clobbers)}"(ptr addrspace(1) %buffer, ptr addrspace(1) %out, i32 %rounds, i32 %warm, i32 %lane)
+  call void asm sideeffect "{text.replace("$", "$$")}", "{",".join(inputs + clobbers)}"({arguments}, i32 %lane)
   ret void
 }}
 attributes #0 = {{ "amdgpu-flat-work-group-size"="1,64" }}

@@ -70,7 +70,8 @@ def _launch(device: Device, probe: Probe, code: str, chase: Chase, position: int
     records = out[HEADER_WORDS:].reshape(rounds, len(RECORD))
     if out[: len(expected)].tolist() != expected or not records.any(axis=1).all():
         raise FlyvizError(
-            "The pointer chase did not end where it should, so the kernel did not run as written. Its times are discarded."
+            "The pointer chase did not end where it should, so the kernel did not run as written. "
+            "Its times are discarded."
         )
     return records[_WARM_ROUNDS:]
 

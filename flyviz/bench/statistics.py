@@ -42,7 +42,7 @@ class Level:
 
 
 def levels(rows: Sequence[Mapping[str, Any]]) -> tuple[Level, ...]:
-    """Plateaus of two points or more. They get cache names only where the sweep starts small enough to see the first."""
+    """Plateaus of two points or more. They get cache names only where the sweep starts small enough for the first."""
     runs: list[list[Mapping[str, Any]]] = []
     for row in sorted(rows, key=lambda row: row["bytes"]):
         if not runs or row["median"] > _STEP * runs[-1][0]["median"]:

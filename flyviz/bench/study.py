@@ -143,6 +143,7 @@ def _damage(data: Mapping[str, Any]) -> str | None:
 def study_from(text: str, name: str) -> Study:
     try:
         data = json.loads(text)
+        json.dumps(data, allow_nan=False)  # a file that opens must be one that saves again
     except (ValueError, RecursionError) as error:
         hint = " A CSV export holds no samples; load the JSON." * ("provenance" in text[:200] and text[:1] != "{")
         raise FlyvizError(f"{name} is damaged, or is not JSON: {error}.{hint}") from None
@@ -150,7 +151,8 @@ def study_from(text: str, name: str) -> Study:
         raise FlyvizError(f"{name} is not a flyviz study.")
     if data["version"] > VERSION:
         raise FlyvizError(
-            f"{name} has format version {data['version']}, and this flyviz reads up to {VERSION}: upgrade to a newer one."
+            f"{name} has format version {data['version']}, and this flyviz reads up to {VERSION}: "
+            "upgrade to a newer one."
         )
     if damage := _damage(data):
         raise FlyvizError(f"{name} is damaged: {damage}.")

@@ -1,4 +1,4 @@
-"""The `flyviz` command. It exits with 0, with 1 for an error finding or an incomplete result, and 2 for refused input."""
+"""The `flyviz` command. It exits with 1 for an error finding or an incomplete result, and 2 for refused input."""
 
 import argparse
 import os

@@ -186,7 +186,9 @@ ENCODINGS = [
                 GFX10: "shared_vgpr_count=3:0",
                 RDNA3: "shared_vgpr_count=3:0 inst_pref_size=9:4 trap_on_start=10 trap_on_end=11 image_op=31",
                 RDNA4: _GFX12_RSRC3,
-                GFX125: f"{_GFX12_RSRC3} named_bar_cnt=16:14 enable_dynamic_vgpr=17 tcp_split=20:18 enable_didt_throttle=21",
+                GFX125: (
+                    f"{_GFX12_RSRC3} named_bar_cnt=16:14 enable_dynamic_vgpr=17 tcp_split=20:18 enable_didt_throttle=21"
+                ),
             }
         ),
         absent={GCN5: "the word is reserved there, and must be 0"},

@@ -183,7 +183,8 @@ def _policy(value: Value, here: Target, there: Target) -> Ported:
         new[returns] = new.get(returns, 0) | 1
     kind = value.mode or "load or store (pass mode='atomic' for an atomic)"
     message = (
-        f"Read as {'an' if atomic else 'a'} {kind} with {cache.REACHES[reach]} scope{', non-temporal' * streams}. Caches differ between "
+        f"Read as {'an' if atomic else 'a'} {kind} with {cache.REACHES[reach]} scope{', non-temporal' * streams}. "
+        "Caches differ between "
         "generations, so check what orders it against other waves."
     )
     notes = [Finding("note", "policy-reading", message)]

@@ -198,7 +198,10 @@ _PRIVILEGED_FLAGS = (
     "addr_watch=3:0 memviol=4 save_context=5 illegal_inst=6 host_trap=7 wave_start=8 wave_end=9 perf_snapshot=10 "
     "trap_after_inst=11 xnack_error=12 first_memviol_source=31:30"
 )
-_HW_ID = "wave_id=3:0 simd_id=5:4 pipe_id=7:6 cu_id=11:8 sh_id=12 tg_id=19:16 vm_id=23:20 queue_id=26:24 state_id=29:27 me_id=31:30"
+_HW_ID = (
+    "wave_id=3:0 simd_id=5:4 pipe_id=7:6 cu_id=11:8 sh_id=12 tg_id=19:16 vm_id=23:20 queue_id=26:24 "
+    "state_id=29:27 me_id=31:30"
+)
 _HW_ID1 = "wave_id=4:0 simd_id=9:8 wgp_id=13:10 sa_id=16"
 _HW_ID2 = "queue_id=3:0 pipe_id=5:4 me_id=9:8 state_id=14:12 wg_id=20:16 vm_id=27:24"
 _SHARED_LDS = "lds_size=20:12 vgpr_shared_size=27:24"
@@ -209,7 +212,10 @@ ENCODINGS = [
         "mode",
         "float modes and trap enables",
         {
-            GFX9: f"{_OLD_MODE} debug_en=11 pops_packer0=24 pops_packer1=25 disable_perf=26 gpr_idx_en=27 vskip=28 csp=31:29",
+            GFX9: (
+                f"{_OLD_MODE} debug_en=11 pops_packer0=24 pops_packer1=25 disable_perf=26 gpr_idx_en=27 "
+                "vskip=28 csp=31:29"
+            ),
             RDNA1: f"{_OLD_MODE} disable_perf=27 vskip=28 csp=31:29",
             RDNA2: f"{_OLD_MODE} disable_perf=27",
             RDNA3: f"{_OLD_MODE} trap_after_inst_en=11 wave_end=21 disable_perf=27",

@@ -31,7 +31,10 @@ def set_fields(value: Value) -> str:
 def stray_bits(value: Value, gpu: Target) -> Iterable[Finding]:
     if stray := value.bits & value.layout.unused:
         bits, known = listed(set_bits(stray), "or"), value.bits - stray
-        message = f"No known field of {value.encoding} holds bit {bits} on {gpu}; its fields read {value.bits:#x} as {known:#x}."
+        message = (
+            f"No known field of {value.encoding} holds bit {bits} on {gpu}; "
+            f"its fields read {value.bits:#x} as {known:#x}."
+        )
         yield Finding("warning", "stray-bits", message)
 
 

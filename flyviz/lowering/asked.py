@@ -53,7 +53,7 @@ def _covers(emitted: Limits, asked: Limits) -> bool:
 
 
 class _Run:
-    """Waits of the ISA with no other instruction between them, which act as one, and the asked waits that they serve."""
+    """Waits of the ISA with no other instruction between them, which act as one, and the asked waits they serve."""
 
     def __init__(self, waits: list[_Wait]) -> None:
         self.waits, self.limits = waits, _together(wait.limits for wait in waits)
@@ -87,7 +87,7 @@ def _runs(waits: list[_Wait]) -> list[_Run]:
 
 
 def _absorbing(asked: _Wait, runs: list[_Run], lines_with_code: list[int]) -> _Run | None:
-    """The run that took in a wait which left no instruction of its own: one next to it in the source, or a merged one."""
+    """The run that took in a wait which left no instruction: one next to it in the source, or a merged one."""
     place = bisect_left(lines_with_code, asked.origin or 0)
     neighbours = set(lines_with_code[max(place - 1, 0) : place + 1])
     covering = [run for run in runs if _covers(run.limits, asked.limits or {})]

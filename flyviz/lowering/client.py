@@ -57,7 +57,8 @@ def _ask(worker: Worker, name: str, job: Job, *more: Any, seconds: float, cancel
         return worker.call(name, job, *more, seconds=seconds, cancel=cancel)
     except TimeoutError:
         raise LoweringError(
-            f"Lowering ran past its limit of {seconds:g} seconds. Look for an endless loop or a huge vector, or raise `timeout`."
+            f"Lowering ran past its limit of {seconds:g} seconds. Look for an endless loop or a huge vector, "
+            "or raise `timeout`."
         ) from None
     except Crashed as crash:
         if job.line_maps and "CUID == 0" in str(crash):  # LLVM's fat-pointer pass can duplicate the line tables

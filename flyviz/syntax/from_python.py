@@ -23,7 +23,8 @@ _KEYWORD = re.compile(r"(\w+)\s*=(?!=)\s*(.*)", re.S)
 _ASSIGNMENT = re.compile(r"^[ \t]*(\w+)[ \t]*(?::[^=\n]+)?=(?!=)([^\n;]+)", re.M)
 _OTHER_BINDING = re.compile(
     r"\bdef \w+\(((?s:.){0,4000}?)\) *(?:->|:)|\b(?:for|lambda) ([\w, ()*]{1,200})(?: in\b|:)|\bas (\w+)"
-    r"|\b(\w+) *(?:[-+*|&^%:]|//|<<|>>)=|^[ \t]*\(?(\w+,[\w, ]{0,200})\)? =|(?:;|^[ \t]*(?:if|el|while)[^\n]*:) *(\w+) *=(?!=)",
+    r"|\b(\w+) *(?:[-+*|&^%:]|//|<<|>>)=|^[ \t]*\(?(\w+,[\w, ]{0,200})\)? =|(?:;|^[ \t]*(?:if|el|while)[^\n"
+    r"]*:) *(\w+) *=(?!=)",
     re.M,
 )
 _GPU_TEST = re.compile(r"^([ \t]*)(?:el)?if\b([^\n]*(?:gfx|[cr]dna|(?<![a-z])arch)[^\n]*)", re.M | re.I)

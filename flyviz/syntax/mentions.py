@@ -53,7 +53,10 @@ def word3(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: 
         return flags(text, dialect, gpu, lookup, raw)
     word = evaluate(text.strip(), dialect, lookup) & 0xFFFFFFFF
     value = read("buffer_rsrc", word << 96, gpu)
-    message = f"{word:#x} looks like an older GPU's word 3. On {gpu} it sets a stride of {value['stride']:,}; a raw buffer wants 0."
+    message = (
+        f"{word:#x} looks like an older GPU's word 3. On {gpu} it sets a stride of {value['stride']:,}; "
+        "a raw buffer wants 0."
+    )
     faults = (replace(each, message=message) if each.kind == "foreign-descriptor" else each for each in value.findings)
     return Reading(value, "word 3 alone", tuple(faults))
 

@@ -34,7 +34,10 @@ def magic(html: str, value: Value, **more: object) -> str:
 
 def row(number: object, html: str, classes: str = "", more: str = "", counter: str = "", remark: str = "") -> str:
     colour = f' style="--c:{look.COUNTER_COLOURS[counter]}"' if counter else ""
-    return f'<div class="fv-row {classes}" {more}><u{colour}>{number}</u>{html}{remark and f"<small>{escape(remark)}</small>"}</div>'
+    return (
+        f'<div class="fv-row {classes}" {more}><u{colour}>{number}</u>'
+        f"{html}{remark and f'<small>{escape(remark)}</small>'}</div>"
+    )
 
 
 def chunks(rows: Sequence[str], lazy: bool, backdrop: Callable[[int], str] = lambda _: "") -> str:
@@ -45,6 +48,7 @@ def chunks(rows: Sequence[str], lazy: bool, backdrop: Callable[[int], str] = lam
         html = backdrop(start) + "".join(part)
         waits = lazy and len(rows) > CHUNK
         parts.append(
-            f'<div class="fv-chunk" style="height:{ROW_HEIGHT * len(part)}px"{" data-lazy" * waits}>{f"<!--{html}-->" if waits else html}</div>'
+            f'<div class="fv-chunk" style="height:{ROW_HEIGHT * len(part)}px"{" data-lazy" * waits}>'
+            f"{f'<!--{html}-->' if waits else html}</div>"
         )
     return "".join(parts)

@@ -78,8 +78,10 @@ def _frame(layout: Layout, word: int, numbered: Mapping[str, int], clickable: bo
         caption = svg_text(x + width / 2, _NUMBERS + _CELL + 13, label, _MIDDLE)
         about = f"<title>{escape(f'{name}: {layout[name].meaning}' if name else 'unused')}</title>"
         cells = "".join(
-            f'<rect class="fv-bit" x="{(top - bit) * cell}" y="{_NUMBERS}" width="{cell}" height="{_CELL}" data-do="flip" '
-            f'data-bit="{bit}" tabindex="{-(bit != layout.width - 1 and bit != 31)}" role="button" aria-label="bit {bit} {name}"/>'
+            f'<rect class="fv-bit" x="{(top - bit) * cell}" y="{_NUMBERS}" width="{cell}" height="{_CELL}" '
+            'data-do="flip" '
+            f'data-bit="{bit}" tabindex="{-(bit != layout.width - 1 and bit != 31)}" role="button" '
+            f'aria-label="bit {bit} {name}"/>'
             for bit in (range(high, low - 1, -1) if clickable else ())
         )
         parts.append(
@@ -97,7 +99,8 @@ def _digits(layout: Layout, word: int, bits: int) -> str:
     for digit, style in (("1", 'font-weight="bold"'), ("0", 'opacity=".5"')):
         if xs := [str(n * cell + cell // 2) for n, each in enumerate(digits) if each == digit]:
             parts.append(
-                f'<text x="{" ".join(xs)}" y="30" font-size="13" {_MIDDLE} pointer-events="none" {style}>{digit * len(xs)}</text>'
+                f'<text x="{" ".join(xs)}" y="30" font-size="13" {_MIDDLE} pointer-events="none" {style}>'
+                f"{digit * len(xs)}</text>"
             )
     return "".join(parts)
 

@@ -39,7 +39,8 @@ def standalone(body: str) -> str:
 def page(title: str, body: str) -> str:
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f'<title>{escape(title)}</title><style>{stylesheet()}</style><body class="fv-page"><div class="fv">{body}</div></html>\n'
+        f'<title>{escape(title)}</title><style>{stylesheet()}</style><body class="fv-page"><div class="fv">'
+        f"{body}</div></html>\n"
     )
 
 
@@ -86,7 +87,10 @@ def findings(found: Iterable[Finding], links: bool = False, most: int = MAX_FIND
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Cells are HTML."""
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
-    return f'<div class="fv-scroll"><table><tr>{"".join(f"<th>{escape(head)}</th>" for head in heads)}</tr>{body}</table></div>'
+    return (
+        f'<div class="fv-scroll"><table><tr>{"".join(f"<th>{escape(head)}</th>" for head in heads)}</tr>'
+        f"{body}</table></div>"
+    )
 
 
 def text_table(rows: Sequence[Sequence[object]], indent: str = "") -> str:
@@ -101,7 +105,10 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def folded(summary: str, html: str, is_open: bool = False) -> str:
-    return f'<details data-fold="{escape(summary)}"{" open" * is_open}><summary>{escape(summary)}</summary>{html}</details>'
+    return (
+        f'<details data-fold="{escape(summary)}"{" open" * is_open}><summary>{escape(summary)}</summary>'
+        f"{html}</details>"
+    )
 
 
 def code(text: object) -> str:
@@ -115,7 +122,8 @@ def counter_chip(counter: str, label: str = "") -> str:
 def svg(width: float, height: float, body: str, title: str) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="fv-svg" viewBox="0 0 {width:g} {height:g}" width="{width:g}" '
-        f'height="{height:g}" role="group" aria-label="{escape(title)}" font-family="Menlo,Consolas,DejaVu Sans Mono,monospace" '
+        f'height="{height:g}" role="group" aria-label="{escape(title)}" font-family="Menlo,Consolas,DejaVu Sans '
+        'Mono,monospace" '
         f'font-size="11" style="fill:{INK};background:{PAPER}">{body}</svg>'
     )
 
@@ -125,4 +133,7 @@ def svg_text(x: float, y: float, text: object, more: str = "") -> str:
 
 
 def svg_box(x: float, y: float, width: float, height: float, colour: str, opacity: float = 0.22, more: str = "") -> str:
-    return f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" fill="{colour}" fill-opacity="{opacity}" stroke="{colour}" {more}/>'
+    return (
+        f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" fill="{colour}" fill-opacity="{opacity}" '
+        f'stroke="{colour}" {more}/>'
+    )

@@ -71,7 +71,7 @@ def _slot(report: Report, slot: Slot, counter: str, wait: Wait | None) -> str:
 
 
 def queues(report: Report, line: int, wait: Wait | None) -> str:
-    """Each counter's queue, oldest first. At a wait it is the queue that the wait meets, with what it retires struck out."""
+    """Each counter's queue, oldest first. At a wait: the queue that it meets, with what it retires struck out."""
     held = report.queues(line, before=wait is not None)
     rows = []
     for counter, queue in held.items():

@@ -112,4 +112,7 @@ def tally(files: Sequence[Scanned]) -> str:
     severities = Counter(each.severity for file in files for each in file.uses.findings)
     skipped = sum(bool(file.skipped) for file in files)
     counts = ", ".join(f"{severities[name]} {name}s" for name in ("error", "warning", "note"))
-    return f"{sum(len(file.uses) for file in files)} uses in {len(files) - skipped} files ({skipped} skipped). As they stand: {counts}"
+    return (
+        f"{sum(len(file.uses) for file in files)} uses in {len(files) - skipped} files ({skipped} skipped). "
+        f"As they stand: {counts}"
+    )

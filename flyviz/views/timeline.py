@@ -129,7 +129,10 @@ class Chart:
 
         def backdrop(start: int) -> str:
             height = ROW_HEIGHT * min(CHUNK, len(rows) - start)
-            return f'<svg class="fv-lanes" width="{width}" height="{height}">{"".join(lanes.get(skipped + start // CHUNK, ()))}</svg>'
+            return (
+                f'<svg class="fv-lanes" width="{width}" height="{height}">'
+                f"{''.join(lanes.get(skipped + start // CHUNK, ()))}</svg>"
+            )
 
         names = "".join(
             f'<span style="width:{_LANE}px;--c:{look.COUNTER_COLOURS[counter]}">{counter}</span>'
@@ -137,7 +140,8 @@ class Chart:
         )
         style = f"--lanes:{width}px;--digits:{len(str(max(self.report.listing.lines, default=0)))}ch"
         return (
-            f'<div class="fv-code fv-tall" style="{style}" tabindex="0" data-steps><div class="fv-lane-names">{names}</div>'
+            f'<div class="fv-code fv-tall" style="{style}" tabindex="0" data-steps><div class="fv-lane-names">'
+            f"{names}</div>"
             f"{code.chunks(rows, lazy, backdrop)}</div>"
         )
 

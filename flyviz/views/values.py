@@ -78,7 +78,10 @@ def legend(value: Value, raw_cell: Callable[[Field, int], str] = _plain_raw) -> 
     colours, rows = diagram.colours(value.encoding), []
     for number, each in enumerate(diagram.high_first(value.layout), 1):
         raw = each.read(value.bits)
-        chip = f'<span class="fv-chip" data-field="{each.name}" style="--c:{colours[each.name]}">{number} {each.name}</span>'
+        chip = (
+            f'<span class="fv-chip" data-field="{each.name}" style="--c:{colours[each.name]}">'
+            f"{number} {each.name}</span>"
+        )
         rows.append((chip, look.code(each.bits), raw_cell(each, raw), escape(each.says(raw)), escape(each.meaning)))
     return look.table(_HEADS, rows)
 

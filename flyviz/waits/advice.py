@@ -56,7 +56,8 @@ def hazards(flow: Flow) -> Iterator[Finding]:
         yield Finding(
             "error",
             "read-while-pending" if reads else "overwrite-while-pending",
-            f"{register_names(shared)} is {'read' if reads else 'overwritten'} while the {_event_name(flow, op)} on line "
+            f"{register_names(shared)} is {'read' if reads else 'overwritten'} while the "
+            f"{_event_name(flow, op)} on line "
             f"{lines[op]} may be pending, {paths.in_words(route[1], lines) if route else 'on some path'}.{why} "
             f"Put {_code(flow, mend)} before it.",
             lines[index],
@@ -91,8 +92,10 @@ def pending_at(barriers: Iterable[Barrier], accesses: Iterable[Barrier]) -> Iter
             yield Finding(
                 "note",
                 "pending-at-barrier",
-                f"The copies or LDS operations on {lines_in_words(barrier.pending)} may still be pending at this barrier. "
-                "That is safe only if no other wave reads or overwrites those LDS addresses before a later wait and barrier.",
+                f"The copies or LDS operations on {lines_in_words(barrier.pending)} may still be pending at "
+                "this barrier. "
+                "That is safe only if no other wave reads or overwrites those LDS addresses before a later wait "
+                "and barrier.",
                 barrier.line,
             )
         before = barrier.pending
@@ -102,7 +105,8 @@ def pending_at(barriers: Iterable[Barrier], accesses: Iterable[Barrier]) -> Iter
             yield Finding(
                 "note",
                 "pending-at-lds-access",
-                f"The copies or LDS operations on {lines_in_words(access.pending)} may still be pending at this LDS access. "
+                f"The copies or LDS operations on {lines_in_words(access.pending)} may still be pending at this "
+                "LDS access. "
                 "The addresses are unknown: it is safe only if they differ.",
                 access.line,
             )
@@ -137,7 +141,10 @@ def slack(flow: Flow, wait: Wait) -> Iterator[Finding]:
         yield Finding("note", "stricter-than-needed", message, wait.line)
     elif looser:
         enough = spelled({counter: count for counter, count in wait.loosest.items() if counter not in needless})
-        message = f"Stricter than needed: {enough} is enough for {lines_in_words(wait.needed_by) if wait.needed_by else 'what follows'}."
+        message = (
+            f"Stricter than needed: {enough} is enough for "
+            f"{lines_in_words(wait.needed_by) if wait.needed_by else 'what follows'}."
+        )
         yield Finding("note", "stricter-than-needed", message, wait.line)
     elif not wait.retires and wait.needed_by:
         message = "This wait does nothing as the code stands. Keep it if you loosen the earlier one."

@@ -197,7 +197,10 @@ class Explorer(Widget):
         if line and isinstance(lowering, Lowering) and (wait := (report := explain(lowering)).wait_at(int(line))):
             body = reports.at_line(report, wait.line) + cost_of(report, wait)
             buttons.append(look.button("Open the Timeline", "timeline", arch=arch, line=line))
-        self.detail = f'<div class="fv-card" aria-label="{escape(encoding)}">{body}{toolbar(*buttons, look.button("Close", "close"))}</div>'
+        self.detail = (
+            f'<div class="fv-card" aria-label="{escape(encoding)}">'
+            f"{body}{toolbar(*buttons, look.button('Close', 'close'))}</div>"
+        )
 
     def on_close(self) -> None:
         self.detail = ""

@@ -194,7 +194,10 @@ class Inspector(Widget):
             for n, use in enumerate(self._uses[:_LISTED])
         ]
         rows = min(max(self._text.count("\n") + 1, 1), 6)
-        box = f'<textarea data-do="text" rows="{rows}" aria-label="value" spellcheck="false">\n{escape(self._text)}</textarea>'
+        box = (
+            f'<textarea data-do="text" rows="{rows}" aria-label="value" spellcheck="false">\n'
+            f"{escape(self._text)}</textarea>"
+        )
         self.controls = (
             toolbar(
                 labelled("Architecture", target_picker("arch", self.arch)),

@@ -1,6 +1,6 @@
 """A HIP runtime with the model for a GPU: it disassembles the code object it is given, and runs that.
 
-STAND_IN_HIP holds JSON: `archs`, `planted` model parameters, a `log` file, and optionally a call to `fail` or `abort` at.
+STAND_IN_HIP holds JSON: `archs`, `planted` model parameters, a `log` file, and any call to `fail` or `abort` at.
 """
 
 import ctypes

@@ -34,7 +34,10 @@ def _why_no_gpu() -> str:
     if not os.path.exists(_DRIVER):
         return f"HIP finds no GPU: there is no {_DRIVER}. Load the amdgpu driver, or pass the device to your container."
     if not os.access(_DRIVER, os.R_OK | os.W_OK):
-        return f"HIP finds no GPU: you have no permission to open {_DRIVER}. Join the render and video groups, and log in again."
+        return (
+            f"HIP finds no GPU: you have no permission to open {_DRIVER}. Join the render and video groups, "
+            "and log in again."
+        )
     return "HIP finds no GPU. Check HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES."
 
 

@@ -19,7 +19,8 @@ _ON_NARROW_FLOATS = "sin cos exp exp2 log log2 log10"
 # Code object version 5 puts each axis's workgroup count, then its workgroup size, in the hidden arguments.
 _HIDDEN_ARGUMENTS = {"__ockl_get_num_groups": (0, "i32"), "__ockl_get_local_size": (12, "i16")}
 _REDUCE = re.compile(
-    r"(%[\w$.-]+) = gpu\.subgroup_reduce (\w+) (%[\w$.-]+)(?: uniform)?(?: cluster\(size = (\d+)\))? : \(([if]32)\) -> \5"
+    r"(%[\w$.-]+) = gpu\.subgroup_reduce (\w+) (%[\w$.-]+)(?: uniform)?(?: cluster\(size = (\d+)\))? : "
+    r"\(([if]32)\) -> \5"
 )
 _COMBINERS = {"add": "add{}", "mul": "mul{}", "and": "andi", "or": "ori", "xor": "xori"}
 

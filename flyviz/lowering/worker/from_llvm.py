@@ -12,7 +12,8 @@ _OWN_DEBUG_INFO = re.compile(
     r",? !dbg !\d+|^[ \t]*(?:#dbg_|(?:tail )?call void @llvm\.dbg\.|!llvm\.dbg\.cu|target |@llvm\.used ).*", re.M
 )
 _STARTS_INSTRUCTION = re.compile(
-    r"\s*(?:%\S+\s*=|(?:(?:tail|musttail|notail) )?call |store |br |ret\b|fence |switch |unreachable|atomicrmw |cmpxchg )"
+    r"\s*(?:%\S+\s*=|(?:(?:tail|musttail|notail) )?call |store |br |ret\b|fence |switch |unreachable|"
+    r"atomicrmw |cmpxchg )"
 )
 _GRAPHICS = re.compile(r"\bdefine\b[^@\n]*\bamdgpu_(?:[pvcghle]s|gfx)\b")
 _FIRST_NODE = 1_000_000  # above any metadata that the snippet has

@@ -165,7 +165,8 @@ def _pipeline(job: Job, text: str) -> str:
         *[math] * ("math." in text),
         "convert-scf-to-cf",
         *["convert-vector-to-llvm"] * ("vector" in text),
-        f"convert-gpu-to-rocdl{{chipset={gpu.chipset} runtime=HIP use-bare-ptr-memref-call-conv={str(bare_pointers).lower()}}}",
+        f"convert-gpu-to-rocdl{{chipset={gpu.chipset} runtime=HIP "
+        f"use-bare-ptr-memref-call-conv={str(bare_pointers).lower()}}}",
         "convert-ub-to-llvm",
         "reconcile-unrealized-casts",
     )
