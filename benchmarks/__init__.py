@@ -1,0 +1,1 @@
+"""flyviz beside its peers. Run with `make bench`."""

@@ -1,0 +1,66 @@
+"""From a click or a key to the frame that shows its result, in real JupyterLab."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from jupyter_lab import running_lab
+
+from benchmarks.inputs import large_mlir
+from benchmarks.timing import Row, compared, milliseconds
+
+_BARE_BUTTON = """import ipywidgets as w
+button, label = w.Button(), w.Label("0")
+button.on_click(lambda _: setattr(label, "value", str(int(label.value) + 1)))
+w.VBox([button, label, fv.Inspector(0xC07F, "gfx942")])"""
+# Starts at a random moment of a frame, as a person does.
+_TO_PAINT = """async ([action, watched]) => {
+  await new Promise((done) => setTimeout(done, 80 + 17 * Math.random()));
+  const changed = new Promise((done) => new MutationObserver((_, self) => (self.disconnect(), done()))
+    .observe(document.querySelector(watched), {subtree: true, childList: true, characterData: true}));
+  const start = performance.now();
+  eval(action);
+  await changed;
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return (performance.now() - start) / 1000;
+}"""
+_SCROLL = """async (pane) => {
+  const frames = [];
+  for (let n = 0, last = performance.now(); n < 120; n++) {
+    pane.scrollTop += 200;
+    await new Promise(requestAnimationFrame);
+    frames.push(-(last - (last = performance.now())) / 1000);
+  }
+  return frames.sort((a, b) => a - b)[113];
+}"""
+
+
+def _click(selector: str) -> str:
+    return f'document.querySelector("{selector}").dispatchEvent(new MouseEvent("click", {{bubbles: true}}))'
+
+
+def rows(_also: list[Path]) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as home, running_lab(Path(home), shutil.which("chromium")) as lab:
+        with lab.showing(_BARE_BUTTON) as (page, _):
+            clicks = [
+                [_click("[data-bit='8']"), ".fv-main"],
+                [_click(".widget-button"), ".widget-vbox > .widget-label"],
+            ]
+            rounds = [[page.evaluate(_TO_PAINT, click) for click in clicks] for _ in range(41)]
+            ours, theirs = map(median, zip(*rounds, strict=True))
+            yield compared("Inspector: click to paint", ours, "bare ipywidgets button", theirs)
+        with lab.showing("fv.Explorer('rocdl.s.sleep 1', 'gfx942')") as (page, explorer):
+            explorer.locator("textarea").first.press("Control+End")
+            keys = ["document.execCommand('insertText', false, '2')", "document.execCommand('delete')"] * 10
+            times = [page.evaluate(_TO_PAINT, [key, ".fv-main"]) for key in keys]
+            yield "Explorer: keystroke to paint", milliseconds(median(times))
+        kernel = r"'global_load_dword v1, v0, s[0:1]\ns_waitcnt vmcnt(0)\nv_mov_b32 v2, v1\ns_nop 0\n' * 12_500"
+        for label, code in (
+            ("Explorer, a pane of over 5,000 lines", f"fv.Explorer({large_mlir(1, 1400)!r}, 'gfx942')"),
+            ("Timeline, 50,000 lines", f"fv.Timeline({kernel}, 'gfx942', line=1)"),
+        ):
+            with lab.showing(code) as (page, widget):
+                slow_frame = widget.locator("[data-pane]").first.evaluate(_SCROLL)
+                yield f"{label}: p95 frame while scrolling", milliseconds(slow_frame), "a frame at 60 Hz: 16.7 ms"

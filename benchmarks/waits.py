@@ -1,0 +1,44 @@
+"""Explaining a kernel, beside the LLVM tools that read it."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import flyviz as fv
+from benchmarks.inputs import assembly
+from benchmarks.timing import Row, race, run
+
+_COLD = """import re, sys, time, flyviz as fv
+text, start = sys.stdin.read(), time.perf_counter()
+fv.explain(text)
+spent, peak = time.perf_counter() - start, re.search(r"VmHWM:(.*)kB", open("/proc/self/status").read())[1]
+print(f"{spent:.2f} s, {int(peak) >> 10} MB")"""
+_MCA = ("-mtriple=amdgcn-amd-amdhsa", "-skip-unsupported-instructions=any")
+_PEERS = {
+    "llvm-mca": ("llvm-mca-22", *_MCA),
+    "llvm-mca `-iterations=1`": ("llvm-mca-22", *_MCA, "-iterations=1"),
+    "llvm-mc": ("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-filetype=obj"),
+}
+
+
+def _beside(tool: str, label: str, text: str) -> Row:
+    arch = fv.explain(text).arch
+    return race(
+        f"Explain {label}, {len(text.splitlines()):,} lines",
+        lambda n: [wait.loosest for wait in fv.explain(f"{text}\n; {n}").waits],
+        tool,
+        lambda n: run(*_PEERS[tool], f"-mcpu={arch}", "-o", "/dev/null", text=f"{text}\n; {n}"),
+        5,
+    )
+
+
+def rows(also: list[Path]) -> Iterator[Row]:
+    kernels = [("a generated kernel", assembly(lines, 0)) for lines in (2_400, 47_000)]
+    for label, text in kernels + [(path.name, path.read_text()) for path in also if path.suffix == ".s"]:
+        tools = list(_PEERS)[:2] if text.count("\n") < 10_000 else ["llvm-mc"]
+        yield from (_beside(tool, label, text) for tool in tools)
+    for lines in (47_000, 470_000):
+        yield (
+            f"Explain about {lines:,} lines, in a new process",
+            run(sys.executable, "-c", _COLD, text=assembly(lines, 0)).strip(),
+        )
