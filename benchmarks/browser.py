@@ -62,5 +62,5 @@ def rows(_also: list[Path]) -> Iterator[Row]:
             ("Timeline, 50,000 lines", f"fv.Timeline({kernel}, 'gfx942', line=1)"),
         ):
             with lab.showing(code) as (page, widget):
-                slow_frame = widget.locator("[data-pane]").first.evaluate(_SCROLL)
+                slow_frame = widget.locator(".fv-main .fv-code").first.evaluate(_SCROLL)
                 yield f"{label}: p95 frame while scrolling", milliseconds(slow_frame), "a frame at 60 Hz: 16.7 ms"

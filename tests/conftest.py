@@ -1,10 +1,12 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("quick")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts its background jobs deaf to it
 
 
 @pytest.hookimpl(wrapper=True)

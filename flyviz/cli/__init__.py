@@ -54,7 +54,8 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
             "metavar": "NAME=VALUE",
             "help": "a launcher's, such as A=64x64xf16",
         },
-        **{"--timeout": {"type": float, "default": 20, "help": "seconds"}, "--language": _LANGUAGE, **_JSON},
+        **{"--timeout": {"type": float, "default": 20, "help": "seconds"}, **_JSON},
+        "--language": {"help": "mlir, llvm or flydsl, in place of recognising it"},
     },
     "explain": {
         "path": {"metavar": "FILE", "help": "assembly, a code object, a rocprofv3 trace, or - for standard input"},

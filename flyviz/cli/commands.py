@@ -40,8 +40,12 @@ def _say_reading(reading: str, options: Namespace) -> None:
 
 
 def _show_value(value: Any, options: Namespace, reading: str = "") -> bool:
+    if options.svg and options.to:
+        raise FlyvizError("A diagram has no room for --to; use one or the other.")
     if options.svg or options.markdown:
         print(value.svg() if options.svg else value.markdown())
+        if options.to:
+            print(f"\n```\n{fv.port(value, options.to)}\n```")
     elif not options.to:
         _show(value, options)
     else:
@@ -60,9 +64,14 @@ def decode_command(options: Namespace) -> bool:
         uses = fv.scan(text, options.arch) if options.arch else ()
         if not uses:
             raise FlyvizError("Name the encoding with --as (see `flyviz list`), or give a line of code and --arch.")
-        if len(uses) == 1 and uses[0].value is not None and not uses[0].findings:
+        if len(uses) == 1 and uses[0].value is not None and uses[0].findings == uses[0].value.findings:
             return _show_value(uses[0].value, options, uses[0].reading)
+        if options.svg or options.markdown or (options.json and options.to):
+            raise FlyvizError(f"That output takes one plain value, which this is not:\n{uses}")
         _show(uses, options)
+        for use in uses if options.to else ():
+            if use.value is not None:
+                print(fv.port(use, options.to))
         return _has_error(each for use in uses for each in use.findings)
     if options.arch:
         return _show_value(

@@ -33,6 +33,7 @@ _OWN_TARGET = re.compile(
 )
 _servers: dict[tuple[str, str], Server] = {}
 _starting = threading.Lock()
+_CORES = os.cpu_count() or 1
 
 
 def _server(role: str, bindings: str = "") -> Server:
@@ -77,6 +78,20 @@ def _compile(name: str, job: Job, *more: Any, bindings: str, seconds: float, can
         server.give_back(worker)
 
 
+def _compile_in_halves(job: Job, traced: Any, seconds: float, cancel: threading.Event | None) -> Output:
+    """One worker makes the ISA and judges the snippet, while another makes the stages before it."""
+    give_up, earlier = threading.Event(), job._replace(stages=tuple(set(job.stages) - {"isa"}))
+    helper = ThreadPoolExecutor(1)
+    beside = helper.submit(_compile, "lower", earlier, traced, bindings="", seconds=seconds, cancel=give_up)
+    try:
+        last = _compile("lower", job._replace(stages=("isa",)), traced, bindings="", seconds=seconds, cancel=cancel)
+        output: Output = last._replace(panes=beside.result().panes | last.panes)
+        return output
+    finally:
+        give_up.set()
+        helper.shutdown(wait=False)
+
+
 def _trace(job: Job, arguments: Mapping[str, Any], folder: str, seconds: float, cancel: threading.Event | None) -> Any:
     """Runs the user's Python in a process that serves only this snippet, so nothing it does can outlast it."""
     server = _server("tracer")
@@ -105,10 +120,12 @@ def lower(
     opt_level: int = 2,
     timeout: float = SECONDS,
     cancel: threading.Event | None = None,
+    cores: int = _CORES,
 ) -> Lowering:
     """Compiles MLIR, LLVM IR or FlyDSL for one GPU. FlyDSL is Python, and is run, with your rights.
 
     `arguments` gives a FlyDSL launcher's arguments by name: numbers, or tensor types such as '128x64xf16'.
+    Given two `cores` or more, two workers share the job.
     """
     gpu, folder = target(arch), os.getcwd()
     if isinstance(source, os.PathLike):
@@ -127,7 +144,10 @@ def lower(
     job = Job(tongue, text if tongue == "flydsl" else _OWN_TARGET.sub(blank, text), gpu.name, gpu.wave_size, opt_level)
     traced = _trace(job, arguments or {}, folder, timeout, cancel) if job.language == "flydsl" else None
     bindings = "" if traced else os.environ.get(BINDINGS, "")
-    output: Output = _compile("lower", job, traced, bindings=bindings, seconds=timeout, cancel=cancel)
+    if cores > 1 and not bindings and "-----" not in text:  # a section that fails must be missing from every stage
+        output = _compile_in_halves(job, traced, timeout, cancel)
+    else:
+        output = _compile("lower", job, traced, bindings=bindings, seconds=timeout, cancel=cancel)
     if job.source != text:
         message = f"The snippet's own target-cpu and target-features were set aside, to compile it for {gpu}."
         output.findings.append(Finding("note", "retargeted", message))
@@ -138,14 +158,15 @@ def lower_many(source: Source, archs: Iterable[str | Target], **options: Any) ->
     """Lowers for several GPUs at once. One that fails has its LoweringError as its value. Options are `lower`'s."""
     gpus = targets(archs)
     cancel = options.pop("cancel", None) or threading.Event()
+    cores = options.pop("cores", _CORES)
 
     def attempt(gpu: Target) -> Lowering | LoweringError:
         try:
-            return lower(source, gpu, cancel=cancel, **options)
+            return lower(source, gpu, cancel=cancel, cores=cores // len(gpus), **options)
         except LoweringError as error:
             return error
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 5)) as threads:
+    with ThreadPoolExecutor(min(max(cores, 1), 5)) as threads:
         try:
             return Lowerings(zip((gpu.name for gpu in gpus), threads.map(attempt, gpus), strict=True))
         except BaseException:

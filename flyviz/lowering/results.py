@@ -23,6 +23,7 @@ class Job(NamedTuple):
     arch: str
     wave_size: int
     opt_level: int
+    stages: tuple[str, ...] = ("rocdl", "llvm", "optimized", "isa")
     line_maps: bool = True
 
 

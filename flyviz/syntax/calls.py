@@ -61,7 +61,7 @@ def arguments(text: str, start: int, vectors: bool = False) -> tuple[list[Argume
             first = mark.end()
         elif symbol != ",":
             depth += 1 if symbol in "([{<" else -1
-    return [], start
+    return [], start + MAX_CALL * (len(text) > start + MAX_CALL)
 
 
 def scheduling_keywords(kind: str, text: str, gpu: Target) -> Reading:
@@ -82,6 +82,10 @@ def _if_present(kind: str, gpu: Target, read: Callable[[], Reading]) -> Reading:
     return read()
 
 
+def _too_long() -> Reading:
+    raise NotConstant(f"This call does not close within the limit of {MAX_CALL:,} characters, so it was not read.")
+
+
 def in_call(
     name: str, given: list[str], span: tuple[int, int], dialect: Dialect, gpu: Target, lookup: Lookup | None
 ) -> Iterator[Mention]:
@@ -91,6 +95,8 @@ def in_call(
     if not (magic := magic_argument(name)):
         return
     kind, position, mode = magic
+    if not given and span[1] - span[0] > MAX_CALL:
+        yield Mention(span[0], span[1] - MAX_CALL, kind, _too_long)
     if not -len(given) <= position < len(given):
         return
     read = partial(numeric, kind, given[position], dialect, gpu, lookup, mode)

@@ -71,33 +71,36 @@ def _optimized(module: Any) -> list[Pane]:
     ]
 
 
-def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> None:
-    """Adds the stages of a module that has its target."""
-    made: Stages = {}
-    if job.language != "llvm":
-        modules = [each for each in children(module) if each.name == "gpu.module"]
-        for each in modules:
-            device_library.supply(each, findings)
-        made["rocdl"] = [
-            mlir_pane(
-                *(
-                    each.get_asm(enable_debug_info=on, use_local_scope=True, assume_verified=True)
-                    for on in (False, True)
-                )
-            )
-            for each in modules
-        ]
-    if job.language != "llvm" and job.line_maps:
-        run_passes(module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func")
+def _rocdl_pane(gpu_module: Any) -> Pane:
+    options = {"use_local_scope": True, "assume_verified": True}
+    return mlir_pane(*(gpu_module.get_asm(enable_debug_info=on, **options) for on in (False, True)))
+
+
+def _isa(module: Any, job: Job) -> list[Pane]:
     isas = [each.decode(errors="replace").rstrip("\0") for each in _checked(module, "format=isa", job)]
     if not any("@function" in isa for isa in isas):
         raise LoweringError("The snippet holds no function with a body, so there is nothing to compile.")
     _check_isa(module, "".join(isas), job)
-    made["isa"] = [isa_pane(isa) for isa in isas]
-    if job.language != "llvm" and "llvm" not in bindings.MISSING:
-        made["llvm"] = [llvm_pane(bindings.llvm_text(each)) for each in children(module) if each.name == "gpu.module"]
-    if "optimized" not in bindings.MISSING:
+    return [isa_pane(isa) for isa in isas]
+
+
+def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> None:
+    """Adds the stages of a module that has its target."""
+    made: Stages = {}
+    wanted = set(job.stages) - bindings.MISSING.keys()
+    modules = [each for each in children(module) if each.name == "gpu.module" and job.language != "llvm"]
+    for each in modules:
+        device_library.supply(each, findings)
+    if modules and "rocdl" in wanted:
+        made["rocdl"] = [_rocdl_pane(each) for each in modules]
+    if modules and job.line_maps:
+        run_passes(module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func")
+    if "isa" in wanted:
+        made["isa"] = _isa(module, job)
+    if "optimized" in wanted:
         made["optimized"] = _optimized(module)
+    if modules and "llvm" in wanted:
+        made["llvm"] = [llvm_pane(bindings.llvm_text(each)) for each in modules]
     for stage, panes in made.items():
         stages.setdefault(stage, []).extend(panes)
 

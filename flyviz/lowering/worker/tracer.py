@@ -50,6 +50,9 @@ def _static_tensor(tensor: Any, **options: Any) -> Any:
 jit_function.MlirCompiler.compile = staticmethod(_stop)
 jit_function._artifact_cache_key = lambda *_, **__: ""  # hashes every library; nothing is cached here
 flyc.from_dlpack = _static_tensor
+_new_context = jit_function._create_mlir_context
+_made_ahead: list[Any] = []  # by the server, so that each fork has one without the wait
+jit_function._create_mlir_context = lambda: _made_ahead.pop() if _made_ahead else _new_context()
 _flydsl_call = jit_function.JitFunction._compile_or_execute
 
 
@@ -216,3 +219,4 @@ def warm_up() -> None:
 
     trace(Job("flydsl", EXAMPLES["FlyDSL kernel"].source, "gfx942", 64, 2), {}, "")
     sys.path.pop(0)
+    _made_ahead.append(_new_context())

@@ -11,21 +11,46 @@ function element(tag, parent, properties = {}) {
 const identity = (node) => JSON.stringify([node.tagName, node.dataset]);
 const isTextBox = (node) => node.matches("textarea, input:not([type=file])");
 
-// Replaces a region's content, keeping the focus, the text being typed, open folds and scroll positions.
+// Updates a region's content, keeping the focus, the text being typed, open folds and scroll positions.
 function patch(region, html) {
   const active = region.contains(document.activeElement) ? document.activeElement : null;
+  const wanted = active && identity(active);
+  const twinIn = (tree) => active && [...tree.querySelectorAll(active.tagName)].find((node) => identity(node) === wanted);
   const folds = new Map([...region.querySelectorAll("[data-fold]")].map((fold) => [fold.dataset.fold, fold.open]));
   const scrolls = new Map([...region.querySelectorAll("[data-pane]")].map((pane) => [pane.dataset.pane, pane.scrollTop]));
   const fresh = Object.assign(document.createElement("template"), { innerHTML: html }).content;
-  const twin = active && [...fresh.querySelectorAll(active.tagName)].find((node) => identity(node) === identity(active));
-  if (twin && isTextBox(active)) {
-    graft(region, fresh, active, twin);
+  for (const fold of fresh.querySelectorAll("[data-fold]")) fold.open = folds.get(fold.dataset.fold) ?? fold.open;
+  const box = active && isTextBox(active) && twinIn(fresh);
+  if (box) {
+    graft(region, fresh, active, box);
   } else {
-    region.replaceChildren(fresh);
-    twin?.focus({ preventScroll: true });
+    morph(region, fresh);
+    if (twinIn(region) !== document.activeElement) twinIn(region)?.focus({ preventScroll: true });
   }
-  for (const fold of region.querySelectorAll("[data-fold]")) fold.open = folds.get(fold.dataset.fold) ?? fold.open;
   for (const pane of region.querySelectorAll("[data-pane]")) if (scrolls.get(pane.dataset.pane)) pane.scrollTop = scrolls.get(pane.dataset.pane);
+}
+
+// Changes only the nodes that differ: styling a new one against JupyterLab's thousands of rules is what takes time.
+function morph(parent, fresh) {
+  const olds = [...parent.childNodes];
+  const nexts = [...fresh.childNodes];
+  nexts.forEach((next, n) => {
+    const old = olds[n];
+    if (!old) parent.append(next);
+    else if (old.matches?.("select, textarea, input")) reset(old, next);
+    else if (old instanceof SVGElement && old.isEqualNode(next)) return;
+    else if (old.firstChild && old.cloneNode().isEqualNode(next.cloneNode())) morph(old, next);
+    else if (!old.isEqualNode(next)) old.replaceWith(next);
+  });
+  for (const old of olds.slice(nexts.length)) old.remove();
+}
+
+// A control's state is its value, which its markup does not show once the user has touched it.
+function reset(old, next) {
+  const value = next.value;
+  const same = isTextBox(old) ? identity(old) === identity(next) && old.size === next.size && old.rows === next.rows : old.isEqualNode(next);
+  if (!same) old.replaceWith(next);
+  else if (old.value !== value) old.value = value;
 }
 
 // Swaps in everything round a text box but never the box, which would lose its undo history and keys in flight.
@@ -124,6 +149,7 @@ function render({ model, el }) {
     const region = (regions[name] = element("div", root, { className: `fv-${name}` }));
     if (name === "controls" && model.get("_editor")) editor(element("div", root), follow, send, light);
     follow(name, (html) => {
+      if (name === "main" && region.contains(regions.detail ?? null)) region.after(regions.detail);
       for (const chunk of region.querySelectorAll(".fv-chunk")) near.unobserve(chunk);
       patch(region, html);
       for (const chunk of region.querySelectorAll("[data-lazy]")) near.observe(chunk);
@@ -141,7 +167,6 @@ function render({ model, el }) {
     const row = event.target.closest(".fv-magic")?.closest(".fv-columns");
     if (row && regions.main.contains(row)) row.after(regions.detail);
   });
-  model.on("change:main", () => regions.main.after(regions.detail));
 
   const chosen = element("style", root);
   const showLine = (line) => {
