@@ -105,3 +105,8 @@ def test_without_the_linux_only_packages_the_rest_works_and_stays_light():
         fv.measure("counters")"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "modelled Lowering needs the MLIR bindings" in done.stdout and "hip-python is not installed" in done.stderr
+
+
+@pytest.mark.parametrize("more", [["__builtin_amdgcn_s_waitcnt(0xc07f);"], ["0xc07f", "--as=s_waitcnt", "--markdown"]])
+def test_a_port_is_given_beside_findings_and_markdown(more):
+    assert "s_wait_loadcnt 48" in flyviz("decode", *more, "--arch=gfx1100", "--to=gfx1250").stdout

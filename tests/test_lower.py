@@ -282,3 +282,8 @@ def test_what_cannot_be_kept_alive_is_named():
     assert [(each.kind, each.line) for each in lowering.findings] == [("unused-result", 2)]
     with pytest.raises(fv.LoweringError, match="malloc"):
         fv.lower("%m = memref.alloc() : memref<64xf32, #gpu.address_space<workgroup>>", "gfx942")
+
+
+def test_two_workers_give_what_one_does():
+    source = "%x = memref.load %m[%i] : memref<4xf32>"
+    assert fv.lower(source, "gfx942", cores=2).panes == fv.lower(source, "gfx942", cores=1).panes

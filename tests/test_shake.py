@@ -194,3 +194,14 @@ def test_only_flyviz_errors_escape_from_study_files():
             assert str(study) and study.to_csv() and study.to_json() and (opened % 10 or study._repr_html_())
             opened += 1
     assert 20 < opened < 380
+
+
+def test_a_csv_whose_columns_were_moved_and_renamed_reads_the_same():
+    rows = ["Stall,Instruction,Code Obj,Vaddr,Hit_Count,Latency", "0,s_nop 0,2,0,1,4", "90,s_waitcnt 0,2,4,1,94"]
+    report = fv.explain("\n".join(rows), "gfx942")
+    assert report.complete and [wait.stall for wait in report.waits] == [90]
+
+
+def test_a_call_past_the_limit_is_not_passed_over_in_silence():
+    (use,) = fv.scan(f"__builtin_amdgcn_s_waitcnt({' ' * 5000}0);", "gfx942")
+    assert use.value is None and "4,000" in use.findings[0].message

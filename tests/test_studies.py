@@ -164,3 +164,9 @@ def test_a_damaged_or_newer_file(change, words, study, tmp_path):
 def test_a_formula_stays_text_in_csv(study):
     rows = list(csv.DictReader(replace(study, device={"name": "=1+1", "arch": "gfx942"}).to_csv().splitlines()))
     assert (rows[0]["device"], rows[0]["bytes"], len(rows)) == ("'=1+1", "4096", len(study.rows))
+
+
+def test_a_file_with_sorted_keys_keeps_its_x_axis(tmp_path):
+    fv.measure("wait_depth", "model:MI300X", loads=4).save(path := tmp_path / "study.json")
+    path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True))
+    assert list(fv.load_study(path).parameters) == ["count", "loads", "bytes"]

@@ -10,10 +10,11 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from flyviz.bench import statistics
+from flyviz.bench import statistics, studies
 from flyviz.findings import FlyvizError
 from flyviz.shown import Shown, as_plot
 from flyviz.syntax.text import decoded, read_bytes, write_atomically
+from flyviz.targets import target
 
 FORMAT, VERSION = "flyviz-study", 1
 Provenance = Literal["measured", "modelled"]
@@ -156,6 +157,9 @@ def study_from(text: str, name: str) -> Study:
         )
     if damage := _damage(data):
         raise FlyvizError(f"{name} is damaged: {damage}.")
+    if design := studies.DESIGNS.get(data["name"]):  # tools such as jq may have sorted the keys
+        order = [*design.sweeps(target("gfx942")), *data["parameters"]]
+        data["parameters"] = {key: data["parameters"][key] for key in order if key in data["parameters"]}
     return Study(**{each.name: data[each.name] for each in fields(Study)})
 
 

@@ -1,6 +1,8 @@
 """The `flyviz` command. It exits with 1 for an error finding or an incomplete result, and 2 for refused input."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -91,6 +93,8 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # a command makes little garbage, and looking for it is an eighth of a cold start
+    atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     parser = _parser(words[0] if words else "")
     options, rest = parser.parse_known_args(words)

@@ -239,14 +239,14 @@ class Flow:
         """
         waiting = list(range(len(blocks)))
         news: dict[int, State] = {number: {} for number in waiting}
-        visits, work = [0] * len(blocks), 0
+        visits, work, discarded = [0] * len(blocks), 0, Facts()
         while waiting:
             number = heapq.heappop(waiting)
             block, whole, fresh = blocks[number], self._states[number], news.pop(number)
             visits[number] += 1
             if in_part := visits[number] > _WHOLE_WALKS and not _unordered(fresh):
                 _merge(fresh, _unordered(whole))  # these change what a wait does to all the rest
-            walk = _Walk(self, fresh, Facts()) if in_part else _Walk(self, whole, self.facts)
+            walk = _Walk(self, fresh, discarded) if in_part else _Walk(self, whole, self.facts)
             leaving = walk.run(block.start, block.stop)
             work += block.stop - block.start + sum(len(entries) + len(shadows) for entries, shadows in leaving.values())
             if work > MAX_WORK:
@@ -283,7 +283,8 @@ def _merge(into: State, other: State) -> State:
 
 
 def _unordered(state: State) -> State:
-    parts = {
-        counter: ({e for e in held[0] if e[0] < 0}, {s for s in held[1] if s[0] < 0}) for counter, held in state.items()
+    return {
+        counter: ({e for e in entries if e[0] < 0}, {s for s in shadows if s[0] < 0})
+        for counter, (entries, shadows) in state.items()
+        if (entries and min(entries)[0] < 0) or (shadows and min(shadows)[0] < 0)
     }
-    return {counter: held for counter, held in parts.items() if any(held)}

@@ -12,7 +12,7 @@ from flyviz.findings import FlyvizError
 from flyviz.targets import Target
 from flyviz.waits.listing import Line, Listing, Timing, read_assembly
 
-_HEADER = re.compile(r'^[ \t"]*codeobj[ "]*([,;\t|]).*instruction', re.I | re.M)
+_HEADER = re.compile(r'^(?=.*\bcode[ _]?obj\b)(?=.*\bvaddr)(?=.*\binstruction)[ \t"]*\w[\w "]*([,;\t|])', re.I | re.M)
 _COLUMNS = ("instruction", "source", "codeobj", "vaddr", "hitcount", "latency", "stall")
 _JSON_COLUMNS = (0, 3, 4, 5, 6, 7, 8)
 _LONGEST_INSTRUCTION = 20
@@ -70,7 +70,7 @@ def _csv_rows(text: str) -> list[_Row]:
     above = text.count("\n", 0, header.start())
     reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1], skipinitialspace=True)
     try:
-        names = [name.strip().lower() for name in next(reader)]
+        names = [re.sub(r"[\s_]", "", name.lower()) for name in next(reader)]
         if missing := [name for name in _COLUMNS if name not in names and name != "source"]:
             raise FlyvizError(f"The CSV has no {missing[0]} column; rocprofv3's stats_*.csv has one.")
         named = ((above + reader.line_num, dict(zip(names, cells, strict=False))) for cells in reader)
