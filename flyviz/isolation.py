@@ -25,6 +25,7 @@ from typing import Any, NoReturn
 from flyviz.findings import FlyvizError
 
 _POLL_SECONDS = 0.1
+_IDLE_SECONDS = 0.05
 _START_SECONDS = 120
 _MAX_OUTPUT = 1 << 16
 _MAX_FILE = 1 << 28
@@ -59,6 +60,8 @@ def _work(module: ModuleType, connection: Connection, memory: int) -> NoReturn:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         faulthandler.enable()
         connection.send(os.getpid())
+        if not connection.poll(_IDLE_SECONDS):
+            module.warm_up()  # a spare copies the pages that it will write now, and not during its job
         while True:
             name, arguments = connection.recv()
             try:
@@ -107,7 +110,6 @@ class Worker:
         with theirs, contextlib.suppress(OSError):  # a dead server shows at the first call
             socket.send_fds(server.socket, [b"w"], [theirs.fileno(), self._output.fileno()])
         self._connection = Connection(mine.detach())
-        self.output = ""  # what the last call printed
 
     @property
     def alive(self) -> bool:
@@ -126,7 +128,8 @@ class Worker:
         """Raises what the function raised, or Crashed, TimeoutError or Cancelled; after those the worker is gone."""
         try:
             self._pid = self._pid or self._receive(_START_SECONDS, cancel)
-            self._output.truncate(0)
+            if os.fstat(self._output.fileno()).st_size:
+                self._output.truncate(0)
             self._connection.send((name, arguments))
             reply = self._receive(seconds, cancel)
         except (EOFError, ConnectionError):
@@ -137,7 +140,6 @@ class Worker:
         except BaseException:
             self.close()
             raise
-        self.output = _tail(self._output)
         if isinstance(reply, FlyvizError):
             raise reply
         return reply

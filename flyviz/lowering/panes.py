@@ -58,7 +58,7 @@ def llvm_pane(text: str) -> Pane:
 
 
 def isa_pane(text: str) -> Pane:
-    ours = {found[1] for found in re.finditer(rf'\t\.file\t(\d+) .*["/]{SNIPPET}"', text)}
+    ours = set(re.findall(rf'\t\.file\t(\d+) .*["/]{SNIPPET}"', text))
     lines: list[tuple[str, int | None]] = []
     origin = None
     for line in _DEBUG_SECTION.sub("", text).rstrip().split("\n"):

@@ -48,9 +48,9 @@ def _toolkit(linker: str) -> Iterator[str]:
 
 
 def _check_isa(module: Any, isa: str, job: Job) -> None:
-    if call := re.search(r"\b(__oc[mk]l_\w+)@", isa):
+    if call := re.search(r"(__oc[mk]l_\w+)@", isa):
         raise LoweringError(f"This needs {call[1]} from ROCm's device libraries. Install ROCm and set ROCM_PATH.")
-    if call := re.search(r"\b(llvm\.[\w.]+)@", isa):
+    if call := re.search(r"(llvm\.(?<!\wllvm\.)[\w.]+)@", isa):
         raise LoweringError(f"This LLVM has no intrinsic {call[1]}.", faults.line_with(job.source, call[1]))
     if "malloc@" in isa and "memref.alloc" in job.source:
         message = (

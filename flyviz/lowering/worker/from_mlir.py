@@ -133,11 +133,13 @@ def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
     for function in children(gpu_module):
         if function.name == "llvm.func" and symbol_name(function).startswith("_mlir_ciface_"):
             function.erase()  # a wrapper for callers on the host
-    text = str(gpu_module)
-    called = set(re.findall(r"llvm\.(?:call|mlir\.addressof) (?:\w+ )*@([\w$.]+)", text))
-    for function in children(gpu_module):
-        if function.name != "llvm.func" or not len(function.regions[0].blocks) or "rocdl.kernel" in function.attributes:
-            continue
+    plain = [
+        each
+        for each in children(gpu_module)
+        if each.name == "llvm.func" and len(each.regions[0].blocks) and "rocdl.kernel" not in each.attributes
+    ]
+    called = set(re.findall(r"llvm\.(?:call|mlir\.addressof) (?:\w+ )*@([\w$.]+)", str(gpu_module)) if plain else ())
+    for function in plain:
         convention = str(function.attributes["CConv"]) if "CConv" in function.attributes else "ccc"
         if symbol_name(function) in called or "amdgpu" in convention:
             continue
