@@ -1,6 +1,7 @@
 """Drawing, decoding and scanning."""
 
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -42,10 +43,12 @@ def rows(_also: list[Path]) -> Iterator[Row]:
     yield _drawing("tdm_group1", "gfx1250", 256)
     yield race(
         "Cold `flyviz decode`, all generations",
-        lambda n: run(FLYVIZ, "decode", n, "--as", "s_waitcnt", statuses=(0, 1)),
+        lambda n: run(FLYVIZ, "decode", n, "--as", "s_waitcnt"),
         "eight llvm-mc calls",
         _disassemble_everywhere,
+        21,
     )
+    yield alone("Start a Python that does nothing", lambda n: run(sys.executable, "-c", n), 21)
     for lines in (100_000, 1_000_000):
         source = hip_source(lines, 0)
         yield alone(f"Scan {lines:,} lines of HIP", lambda n, source=source: fv.scan(f"{source}// {n}", "gfx942"), 3)

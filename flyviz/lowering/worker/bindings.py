@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import mmap
 import os
 import re
 from collections.abc import Iterator
@@ -35,17 +34,11 @@ _errors: list[str] = []
 
 @cache
 def compiler_name() -> str:
-    """The bindings have no call for their LLVM's version, so it is read from their libraries."""
+    """The bindings have no call for their LLVM's version, so it is read from their libraries' names."""
     maps = Path("/proc/self/maps")
-    libraries = set(re.findall(r"/\S*lib(?:LLVM|\w*PythonCAPI)\S*", maps.read_text())) if maps.exists() else set()
-    for library in sorted(libraries):
-        with open(library, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            found = re.search(r"\d+\.\d+\.\d+(?:git)?", Path(library).name) or re.search(
-                r"\d+\.\d+\.\d+(?:git)?", data[(at := data.find(b"LLVM version ")) : at + 40].decode("latin-1")
-            )
-        if found:
-            return f"LLVM {found[0]} ({'flydsl 0.5.0' if IS_FLYDSL else 'FLYVIZ_MLIR'})"
-    return "an LLVM of unknown version"
+    found = re.search(r"/lib(?:LLVM|\w*PythonCAPI)\.so\.(\d+\.\d+\w*)", maps.read_text()) if maps.exists() else None
+    version = f"LLVM {found[1]}" if found else "an LLVM of unknown version"
+    return f"{version} ({'flydsl 0.5.0' if IS_FLYDSL else 'FLYVIZ_MLIR'})"
 
 
 def _record(diagnostic: Any) -> bool:
