@@ -81,7 +81,8 @@ def findings(found: Iterable[Finding], links: bool = False, most: int = MAX_FIND
             else f"Line {each.line}: "
         )
         parts.append(message(each.severity, place + prose(each.message)))
-    return "".join(parts) + f'<p class="fv-dim">and {len(ordered) - most:,} more</p>' * (len(ordered) > most)
+    parts += [f'<p class="fv-dim">and {len(ordered) - most:,} more</p>'] * (len(ordered) > most)
+    return f"<div>{''.join(parts)}</div>"  # always one node, so that a widget need not redraw what follows
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

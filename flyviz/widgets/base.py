@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -124,6 +125,7 @@ def choices(names: Iterable[str]) -> dict[str, dict[str, str]]:
     return {"": {name: name for name in names}}
 
 
+@cache
 def target_picker(do: str, chosen: str, prompt: str = "") -> str:
     labels = {
         name: f"{name} {f'({gpu.products[0]})' if gpu.products else '(provisional)' * gpu.provisional}".strip()

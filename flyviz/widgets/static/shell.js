@@ -38,11 +38,18 @@ function morph(parent, fresh) {
     const old = olds[n];
     if (!old) parent.append(next);
     else if (old.matches?.("select, textarea, input")) reset(old, next);
-    else if (old instanceof SVGElement && old.isEqualNode(next)) return;
+    else if (old instanceof SVGElement && old.tagName === next.tagName) old.isEqualNode(next) || redraw(old, next);
+    else if (old instanceof Text && next instanceof Text) old.data === next.data || (old.data = next.data);
     else if (old.firstChild && old.cloneNode().isEqualNode(next.cloneNode())) morph(old, next);
     else if (!old.isEqualNode(next)) old.replaceWith(next);
   });
   for (const old of olds.slice(nexts.length)) old.remove();
+}
+
+function redraw(old, next) {
+  for (const name of old.getAttributeNames()) if (!next.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of next.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  morph(old, next);
 }
 
 // A control's state is its value, which its markup does not show once the user has touched it.
