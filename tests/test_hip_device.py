@@ -141,3 +141,10 @@ def test_no_gpu_and_no_library(plug_in, monkeypatch, tmp_path):
         fv.measure("working_set")
     monkeypatch.setenv("ROCM_PATH", str(tmp_path))
     assert fv.best_device() == "model:MI300X" and "libamdhip64.so, did not load" in flyviz("doctor").stdout
+
+
+def test_a_large_buffer_gets_more_samples_from_its_one_slow_launch(plug_in):
+    plug_in("gfx942")
+    study = fv.measure("working_set", bytes=[4096, 2 << 20], seconds_per_point=0)
+    assert [len(each) for each in study.samples] == [32, 64]
+    assert medians(study) == pytest.approx([137, 977], rel=0.02)

@@ -26,6 +26,7 @@ from flyviz.targets import Target, target
 
 SECONDS_PER_POINT = 2.0
 _ROUNDS, _WARM_ROUNDS = 32, 4
+_HOPS_PER_ROUND = 256  # warming a large buffer takes most of a point's time, so its launch takes more samples
 _MAX_SAMPLES = 4096
 _QUIET_SECONDS = 2
 
@@ -61,7 +62,8 @@ def kernel(name: str, arch: str | Target, **point: Any) -> str:
 
 def _launch(device: Device, probe: Probe, code: str, chase: Chase, position: int) -> Any:
     """One launch's records, once the cursors are seen to have ended where the chase leads."""
-    rounds, warm_hops = _ROUNDS + _WARM_ROUNDS, device.warm_hops(len(chase.offsets))
+    warm_hops = device.warm_hops(len(chase.offsets))
+    rounds = _WARM_ROUNDS + min(max(warm_hops // _HOPS_PER_ROUND, _ROUNDS), _MAX_SAMPLES)
     starts = [position + n * len(chase.offsets) // probe.chases for n in range(probe.chases)]
     cursors = [chase.at(position - warm_hops), *map(chase.at, starts)]
     lanes = 1 if probe.lane_stride is None else device.gpu.wave_size
