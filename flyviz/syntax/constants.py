@@ -63,7 +63,7 @@ C_TYPES = {
 _TYPE = rf"(?:std::)?({'|'.join(C_TYPES)})(?:(?<=unsigned) int)?"
 _CAST = re.compile(rf"\(\s*{_TYPE}\s*\)|static_cast\s*<\s*{_TYPE}\s*>|\b{_TYPE}(?=\s*\()")
 _WRAPPER = re.compile(r"(?<![\w.])(?:\w+\.)*(?:U?[iI]nt(?:16|32|64)?|const_expr)(?=\()")
-_TOKEN = re.compile(r"\d[\w']*|[A-Za-z_.$@](?:[\w.$]|::)*|<<|>>|[<>=!]=|&&|\|\||//|\*\*|\S")
+_TOKEN = re.compile(r"\d[\w']*|[A-Za-z_.$@](?:[\w.$]|::)*|%\[\w+\]|<<|>>|[<>=!]=|&&|\|\||//|\*\*|\S")
 _C_NUMBER = re.compile(r"(0x[\da-f]+|0b[01]+|\d+)([ul]*)")
 
 
@@ -168,6 +168,9 @@ class _Parser:
             inner = self.expression(depth + 1)
             self.take(")")
             return inner
+        if token == "%" and self.tokens:  # in inline assembly, %0 names an operand
+            self.tokens[-1] = f"%{self.tokens[-1]}"
+            return self.operand(depth + 1)
         if token[0].isdigit():
             return _literal(token, self.dialect)
         if token in ("-", "+", "~", "!") or (token[0] == "@" and token[1:] in C_TYPES):

@@ -1,7 +1,7 @@
 """Finds the encodings in assembly, in listings, and in the strings of inline assembly."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from flyviz.encodings import opcodes
@@ -14,6 +14,7 @@ from flyviz.syntax.mentions import Mention, Reading, word3
 from flyviz.syntax.operands import in_instruction
 from flyviz.targets import Target
 
+IMMEDIATE_CONSTRAINTS = ("n", "i", "I", "J")  # of inline assembly
 # A cheap test that spares most lines the parser.
 _OF_INTEREST = re.compile(
     r"s_(?:wait|delay|clause|sleep|nop|set|getreg|sendmsg|round|denorm|version|monitor|barrier_)|buffer_|swizzle|cnt"
@@ -78,9 +79,11 @@ def _in_statement(line: str, found: Statement, symbols: Symbols, gpu: Target) ->
             yield mention.moved(column)
 
 
-def in_assembly(text: str, gpu: Target) -> Iterator[Mention]:
+def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) -> Iterator[Mention]:
     """Each mention must be read before the next is asked for, since symbols change as the text goes on."""
     conditions = _Conditions(symbols := Symbols())
+    for name, number in (known or {}).items():
+        symbols.define(f"{name}, {number}")
     word3s: dict[int, tuple[int, int]] = {}  # where each SGPR's constant stands, until a buffer access uses it
     follows_descriptors = gpu.generation in FLAGS.on and "buffer_" in text
     offset = 0
@@ -107,11 +110,16 @@ def in_assembly(text: str, gpu: Target) -> Iterator[Mention]:
                 yield Mention(start + mention.start, start + mention.end, *mention[2:4], bool(conditions.holds))
 
 
-def in_inline_assembly(text: str, start: int, end: int, gpu: Target) -> Iterator[Mention]:
-    """Reads the string literals in text[start:end]. Escapes become blanks of their own length, so places hold."""
+def in_inline_assembly(
+    text: str, start: int, end: int, gpu: Target, operands: Mapping[str, int] | None = None
+) -> Iterator[Mention]:
+    """Reads the string literals in text[start:end], given the constant `operands` by the names that they use.
+
+    Escapes become blanks of their own length, so places hold.
+    """
 
     def unescaped(match: re.Match[str]) -> str:
         return ("\n" if match[0] in ("\\n", "\\0A") else " ").ljust(len(match[0]))
 
-    for mention in in_assembly(_ESCAPE.sub(unescaped, text[start:end]), gpu):
+    for mention in in_assembly(_ESCAPE.sub(unescaped, text[start:end]), gpu, operands):
         yield mention.moved(start)

@@ -1,16 +1,17 @@
 """Finds the encodings in C, C++ and HIP."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, count
 
 from flyviz.encodings.buffer import is_older_word3
 from flyviz.encodings.catalogue import from_words, read
 from flyviz.syntax.c_variables import Variables
 from flyviz.syntax.calls import arguments, in_call
 from flyviz.syntax.constants import Definition, Lookup, NotConstant, evaluate
-from flyviz.syntax.from_assembly import in_inline_assembly
+from flyviz.syntax.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
 from flyviz.syntax.mentions import Mention, Reading, word3
 from flyviz.syntax.preprocessor import Preprocessor
 from flyviz.syntax.text import blank
@@ -25,6 +26,7 @@ _ASM = re.compile(
     rf'(?:R"(?P<mark>\w*)\((?P<raw>.{{0,4000}}?)\)(?P=mark)"|(?P<pieces>(?:{_STRING}|[\s\\]|\w+)++))',
     re.S,
 )
+_ASM_OPERAND = re.compile(r'[\s:,\\]*+(?P<name>\[\w+\])?\s*"(?P<constraint>[^"\n]*)"\s*\(')
 _BETWEEN_LINES = re.compile(r'(?<=\\[nt]")[\s\\]*+\w+')  # a macro that adds whole lines of its own
 _WORD3_NAME = re.compile(r"(?:RESOURCE|RSRC|SRD)\w{0,60}(?:3RD_DWORD|WORD_?3)", re.I)
 _FOUR_WORDS = re.compile(r"\b(\w+) (\w+)(?:\[4\])? ?=? ?\{([^{}]{7,200})\}")
@@ -62,11 +64,23 @@ class _Source:
                 for mention in in_call(call[1], texts, (start, end), "c", self.gpu, partial(self.lookup, start)):
                     yield mention._replace(certain="amdgcn_processor_is" not in before)
 
+    def _immediates(self, at: int) -> dict[str, int]:
+        """The constant operands that follow an asm statement's text."""
+        found, numbers = {}, count()
+        while operand := _ASM_OPERAND.match(self.text, at):
+            number, (given, at) = next(numbers), arguments(self.text, operand.end())
+            if operand["constraint"] in IMMEDIATE_CONSTRAINTS and len(given) == 1:
+                with contextlib.suppress(NotConstant):
+                    value = evaluate(given[0].text, "c", partial(self.lookup, at))
+                    found[f"%{number}"] = found[f"%{operand['name'] or number}"] = value
+        return found
+
     def assembly(self) -> Iterator[Mention]:
         for block in _ASM.finditer(self.text) if "asm" in self.text else ():
             part = "pieces" if block["raw"] is None else "raw"
             code = _BETWEEN_LINES.sub(blank, block[part])
-            yield from (each.moved(block.start(part)) for each in in_inline_assembly(code, 0, len(code), self.gpu))
+            for mention in in_inline_assembly(code, 0, len(code), self.gpu, self._immediates(block.end())):
+                yield mention.moved(block.start(part))
 
     def descriptors(self) -> Iterator[Mention]:
         for name, start, end in self.macros.definitions:

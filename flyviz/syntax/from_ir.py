@@ -11,13 +11,14 @@ from flyviz.findings import Finding, FlyvizError
 from flyviz.syntax.calls import arguments, in_call, magic_argument, scheduling_keywords
 from flyviz.syntax.constants import Definition, Lookup, evaluate
 from flyviz.syntax.dumps import in_words
-from flyviz.syntax.from_assembly import in_inline_assembly
+from flyviz.syntax.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
 from flyviz.syntax.mentions import Mention, Reading
 from flyviz.syntax.text import blank
 from flyviz.targets import Target
 
 _LLVM_COMMENT = re.compile(r'("[^"\n]*")|;[^\n]*|^declare[^\n]*', re.M)
 _LLVM = re.compile(r'@llvm\.amdgcn\.([\w.]+)\(|\basm [a-z ]*"([^"\n]*)"|(<[48] x i32> <i32[^>\n]*>)')
+_CONSTRAINTS = re.compile(r', *"([^"\n]*)" *\(')
 _MLIR_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*')
 _MLIR = re.compile(
     r"%(?P<defined>[\w$.-]+)\s*"
@@ -38,11 +39,24 @@ def _operand(typed: str) -> str:
     return typed.split()[-1].replace("%", "$")
 
 
+def _immediates(text: str, at: int) -> dict[str, int]:
+    """The constant operands that follow an asm call's text. A result takes a number, but no argument."""
+    if not (found := _CONSTRAINTS.match(text, at)):
+        return {}
+    inputs = [(n, each) for n, each in enumerate(found[1].split(",")) if not re.match(r"~|=(?!\*)", each)]
+    given = (_operand(each.text) for each in arguments(text, found.end(), vectors=True)[0])
+    return {
+        f"${number}": int(operand)
+        for (number, constraint), operand in zip(inputs, given, strict=False)
+        if constraint in IMMEDIATE_CONSTRAINTS and re.fullmatch(r"-?\d{1,20}", operand)
+    }
+
+
 def in_llvm(text: str, gpu: Target) -> Iterator[Mention]:
     text = _LLVM_COMMENT.sub(lambda found: found[1] or blank(found), text)
     for found in _LLVM.finditer(text):
         if found[2] is not None:
-            yield from in_inline_assembly(text, *found.span(2), gpu)
+            yield from in_inline_assembly(text, *found.span(2), gpu, _immediates(text, found.end()))
         elif found[3] and not text[max(found.start() - 200, 0) : found.start()].rpartition("\n")[2].strip():
             yield from (each.moved(found.start()) for each in in_words(found[3], gpu))
         elif found[1]:
