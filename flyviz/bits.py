@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import index
 from typing import Any
 
-from flyviz.findings import Finding, FlyvizError, unknown_name
+from flyviz.findings import Finding, FlyvizError, counted, unknown_name
 from flyviz.shown import Shown, as_markdown, as_svg
 
 
@@ -70,7 +70,7 @@ class Field:
             return self.reading(raw)
         if self.names:
             return self.names.get(raw, "unknown")
-        return f"{(raw + self.bias) * self.scale:,} {self.unit}" if self.unit else ""
+        return counted((raw + self.bias) * self.scale, self.unit) if self.unit else ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -57,3 +57,8 @@ def listed(words: Iterable[object], joiner: str = "and") -> str:
     """'a, b and c'."""
     *most, last = [str(word) for word in words] or [""]
     return f"{', '.join(most)} {joiner} {last}" if most else last
+
+
+def counted(number: int, plural: str) -> str:
+    """'1 copy' or '1,024 copies'."""
+    return f"{number:,} {plural.replace('pies', 'py').removesuffix('s') if number == 1 else plural}"

@@ -3,12 +3,13 @@
 from typing import Any
 
 import flyviz as fv
+from flyviz.targets import targets
 
 
 def lower(line: str, cell: str) -> Any:
     """Lowers the cell for the targets named after %%lower. Add --live for an Explorer that follows your typing."""
-    archs = [word for word in line.replace(",", " ").split() if word != "--live"] or ["gfx942"]
-    if "--live" in line.split():
+    archs = [gpu.name for gpu in targets(line.replace("--live", "").strip() or "gfx942")]
+    if "--live" in line:
         return fv.Explorer(cell, archs)
     return fv.lower(cell, archs[0]) if len(archs) == 1 else fv.lower_many(cell, archs)
 

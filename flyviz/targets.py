@@ -4,7 +4,7 @@ Names and ELF machine numbers: LLVM 22's ELF.h and AMDGPUUsage.rst, and code obj
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Flag, auto
 
@@ -155,10 +155,19 @@ def target(name: str | int | Target) -> Target:
     raise unknown_name("architecture", name, [*TARGETS, *(p for row in _ROWS for p in row.products)])
 
 
+def _names_in(text: str) -> Iterator[str]:
+    """Splits at commas and spaces, but not inside a product's name."""
+    words = text.replace(",", " ").split()
+    while words:
+        length = max(n for n in range(1, 6) if n == 1 or _squashed("".join(words[:n])) in _BY_SPELLING)
+        yield " ".join(words[:length])
+        del words[:length]
+
+
 def targets(names: str | Iterable[str | Target]) -> list[Target]:
     """Several GPUs, from a list or from 'gfx942, gfx1201' or 'gfx942 gfx1201'."""
     if isinstance(names, str):
-        names = re.split(r"\s*,\s*|\s+(?=gfx|mi\d)", names.strip(), flags=re.I)
+        names = _names_in(names)
     if not isinstance(names, Iterable) or not (found := list(dict.fromkeys(map(target, names)))):
         raise FlyvizError("Give one or more architectures, such as ['gfx942', 'gfx1201'].")
     return found

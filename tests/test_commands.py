@@ -12,9 +12,8 @@ RACE = "global_load_dword v1, v0, s[0:1]\nv_mov_b32 v2, v1\ns_waitcnt vmcnt(0)\n
 
 def test_decode_with_no_arch_shows_every_generation():
     printed = flyviz("decode", "0xc07f", "--as", "s_waitcnt").stdout
-    assert all(
-        part in printed for part in ("gfx900 to gfx950", "at most 48", "ignores", "gfx1250 has no", "as hexadecimal")
-    )
+    parts = ("gfx900 to gfx950", "at most 48", "ignores", "gfx1250 and gfx1310 have no", "as hexadecimal")
+    assert all(part in printed for part in parts)
 
 
 @pytest.mark.parametrize(

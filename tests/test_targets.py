@@ -4,7 +4,7 @@ import pytest
 from oracles import build_object, run
 
 import flyviz as fv
-from flyviz.targets import TARGETS
+from flyviz.targets import TARGETS, targets
 
 SPELLINGS = {
     "gfx942": [
@@ -50,3 +50,8 @@ def test_every_llvm_target_is_there_with_its_elf_number(tmp_path):
     for name in set(listed):
         header = build_object(name, "s_endpgm", tmp_path / "a.o").read_bytes()
         assert fv.decode("elf_e_flags", int.from_bytes(header[48:52], "little"), name).says("mach") == name
+
+
+def test_a_list_of_targets_keeps_product_names_whole():
+    found = targets("RX 7900 XT Strix Halo,AMD Instinct MI300X 950 gfx90a:xnack-")
+    assert [gpu.name for gpu in found] == ["gfx1100", "gfx1151", "gfx942", "gfx950", "gfx90a"]

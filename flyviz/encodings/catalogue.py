@@ -135,15 +135,16 @@ class Comparison(Shown):
 def compare(name: str, bits: int, mode: str | None = None) -> Comparison:
     kind = encoding(name)
     rows: dict[Layout, tuple[Generation, Value]] = {}
-    absent: dict[str | None, str] = {}
+    absent: dict[str | None, tuple[Target, Generation]] = {}
     for generation, gpu in GENERATIONS.items():
         if generation not in kind.on:
-            absent.setdefault(kind.instead(gpu), kind.why_not(gpu))
+            oldest, alike = absent.get(advice := kind.instead(gpu), (gpu, generation))
+            absent[advice] = oldest, alike | generation
             continue
         value = read(kind.name, bits, gpu, mode)
         on, first = rows.get(value.layout, (generation, value))
         rows[value.layout] = on | generation, first
-    return Comparison(kind.name, tuple(rows.values()), tuple(absent.values()))
+    return Comparison(kind.name, tuple(rows.values()), tuple(kind.why_not(*each) for each in absent.values()))
 
 
 def search(query: str) -> Mapping[str, list[str]]:

@@ -119,7 +119,7 @@ def _opaque(name: str, title: str, row: Row, lacking: str) -> Encoding:
 _UNKNOWN_OPERAND = Field("operand", "15:0", "unknown: no source gives its fields")
 _LENGTH = Field("length", "5:0", "instructions in the clause, minus 1", unit="instructions", bias=1)
 _DURATION = Field("duration", "6:0", "time to sleep, in units of about 64 cycles", unit="cycles", scale=64)
-_NOPS = Field("count", "3:0", "wait states, minus 1", unit="wait state(s)", bias=1)
+_NOPS = Field("count", "3:0", "wait states, minus 1", unit="wait states", bias=1)
 _STRATEGIES = {
     0: "LDS and MFMA, for a small GEMM",
     1: "LDS and MFMA, for a single-wave small GEMM",

@@ -85,10 +85,12 @@ class Encoding:
         """What replaces this encoding on a GPU known to lack it."""
         return next((advice for on, advice in self.absent.items() if gpu.generation in on), None)
 
-    def why_not(self, gpu: Target) -> str:
+    def why_not(self, gpu: Target, alike: Generation | None = None) -> str:
+        """`alike` names several generations for which the answer is `gpu`'s."""
+        who, has = (describe(alike), "have") if alike and len(alike) > 1 else (gpu.name, "has")
         if advice := self.instead(gpu):
-            return f"{gpu} has no {self.name}; {advice}."
-        return f"The layout of {self.name} on {gpu} is unknown: sources give it for {describe(self.on)} only."
+            return f"{who} {has} no {self.name}; {advice}."
+        return f"The layout of {self.name} on {who} is unknown: sources give it for {describe(self.on)} only."
 
 
 def names(text: str, first: int = 0) -> dict[int, str]:

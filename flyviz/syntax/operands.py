@@ -6,7 +6,7 @@ from functools import partial
 
 from flyviz.encodings import cache, control, events, lanes
 from flyviz.encodings.catalogue import ALIASES, ENCODINGS, build, encode, encoding, read
-from flyviz.findings import Finding, FlyvizError, unknown_name
+from flyviz.findings import Finding, FlyvizError, counted, unknown_name
 from flyviz.syntax.assembly import Symbols, split_operands
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
@@ -116,7 +116,7 @@ def _swizzle(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
         raise unknown_name("swizzle", parts[0], _SWIZZLES)
     count, mode, fields = _SWIZZLES[parts[0]]
     if len(parts) != 1 + count:
-        raise FlyvizError(f"swizzle({parts[0]}) takes {count} argument(s).")
+        raise FlyvizError(f"swizzle({parts[0]}) takes {counted(count, 'arguments')}.")
     given = [part.strip('"') if fields is _bitmask else symbols.evaluate(part) for part in parts[1:]]
     return Reading(build("ds_swizzle", gpu, mode=mode, fields=fields(*given)))
 

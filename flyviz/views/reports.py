@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from flyviz.encodings.counters import spelled
-from flyviz.findings import FlyvizError, listed
+from flyviz.findings import FlyvizError, counted, listed
 from flyviz.shown import as_html, as_plot, as_text
 from flyviz.views import diagram, look, values
 from flyviz.views.timeline import Chart
@@ -19,8 +19,8 @@ _QUEUE_SHOWN = 24
 
 def verdict(report: Report) -> str:
     errors = Counter(each.severity for each in report.findings)["error"]
-    counted = {"kernel": len(report.kernels), "loop": len(report.loops), "wait": len(report.waits), "error": errors}
-    words = ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in counted.items())
+    counts = {"kernels": len(report.kernels), "loops": len(report.loops), "waits": len(report.waits), "errors": errors}
+    words = ", ".join(counted(count, name) for name, count in counts.items())
     return f"{report.arch}: {words}." + " INCOMPLETE: parts could not be followed, so this is not a clean result." * (
         not report.complete
     )
@@ -107,7 +107,7 @@ def summary(report: Report, links: bool = False) -> str:
     notes = [each for each in report.findings if each.severity == "note"]
     assumed = "".join(f"<p>{escape(line)}</p>" for line in report.assumptions)
     more = look.folded(
-        f"{len(notes):,} note{'s' * (len(notes) != 1)}, and what is assumed",
+        f"{counted(len(notes), 'notes')}, and what is assumed",
         look.findings(notes, links, 200) + assumed,
     )
     return (
@@ -169,7 +169,7 @@ def _side(side: Side | None) -> str:
     return (
         (waits or "no waits")
         + f" [at most {depth} in flight]" * bool(depth)
-        + f" [{side.errors} error(s)]" * bool(side.errors)
+        + f" [{counted(side.errors, 'errors')}]" * bool(side.errors)
     )
 
 
