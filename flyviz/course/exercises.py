@@ -32,9 +32,8 @@ class Verdict:
         return self.words
 
     def _repr_html_(self) -> str:
-        return look.standalone(
-            f'<div class="fv-finding" style="--c:{look.GREEN if self else look.ORANGE}">{look.prose(self.words)}</div>'
-        )
+        colour, words = look.GREEN if self else look.ORANGE, look.prose(self.words)
+        return look.standalone(f'<div class="fv-finding" style="--c:{colour}"><span>{words}</span></div>')
 
 
 def _waits_for(name: str, arch: str, wanted: Mapping[str, int]) -> Judge:

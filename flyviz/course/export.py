@@ -8,6 +8,7 @@ from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from flyviz.course.lab import notebooks
@@ -21,7 +22,10 @@ SECONDS_PER_CELL = 120
 def executed(path: Path) -> Any:
     notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as folder:
-        NotebookClient(notebook, timeout=SECONDS_PER_CELL, store_widget_state=False).execute(cwd=folder)
+        try:
+            NotebookClient(notebook, timeout=SECONDS_PER_CELL, store_widget_state=False).execute(cwd=folder)
+        except CellExecutionError as error:
+            raise FlyvizError(f"{path.name} stopped at {error.ename}: {error.evalue}") from None
     return notebook
 
 
@@ -48,6 +52,7 @@ def export(folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise FlyvizError(f"Cannot make {folder}: {error.strerror}.") from None
+    write_atomically(folder / "atlas.html", catalogue.atlas())  # first, since it needs no compiler
     links = {}
     for path in notebooks():
         cells = executed(path).cells
@@ -56,7 +61,6 @@ def export(folder: Path) -> Path:
             folder / name, look.page(title, '<p><a href="index.html">flyviz</a></p>' + "".join(map(_cell, cells)))
         )
         links[name] = title
-    write_atomically(folder / "atlas.html", catalogue.atlas())
     links["atlas.html"] = "Atlas: every layout on every generation"
     items = "".join(f'<p><a href="{name}">{escape(title)}</a></p>' for name, title in links.items())
     write_atomically(folder / "index.html", look.page("flyviz", f"<h1>flyviz</h1>{items}"))

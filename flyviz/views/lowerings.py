@@ -141,7 +141,7 @@ def side_by_side(results: Results, stages: Sequence[str] = DEFAULT_STAGES, lazy:
     else:
         grid = [[(arch, stage) for arch in results] for stage in reversed(stages)]
     rows = ["".join(_cell(arch, results, stage, lazy) for arch, stage in row) for row in grid]
-    blocks = [f'<div class="fv-columns">{row}</div>' for row in rows]
+    blocks = [f'<div class="fv-columns{" fv-stages" * (len(results) == 1)}">{row}</div>' for row in rows]
     return "".join([*blocks[:1], _tables(results), *blocks[1:]])
 
 

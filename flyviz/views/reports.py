@@ -107,7 +107,7 @@ def summary(report: Report, links: bool = False) -> str:
     notes = [each for each in report.findings if each.severity == "note"]
     assumed = "".join(f"<p>{escape(line)}</p>" for line in report.assumptions)
     more = look.folded(
-        f"{counted(len(notes), 'notes')}, and what is assumed",
+        f"{counted(len(notes), 'notes')}, and what is assumed" if notes else "What is assumed",
         look.findings(notes, links, 200) + assumed,
     )
     return (

@@ -18,7 +18,7 @@ def model_note(study: Study) -> str:
     parts = [
         f"{listed(names)}: {source.partition(' (')[0] if source else 'assumed'}" for source, names in by_source.items()
     ]
-    return f"{study.device['name']} is modelled, not measured. {'; '.join(parts)}." if parts else ""
+    return f"Modelled, not measured, by the {study.device['name']}. {'; '.join(parts)}." if parts else ""
 
 
 def _cells(study: Study) -> list[list[str]]:

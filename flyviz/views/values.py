@@ -149,7 +149,7 @@ def _(comparison: Comparison) -> str:
     return diagram.stacked(comparison)
 
 
-def generations(comparison: Comparison) -> str:
+def generations(comparison: Comparison, drawn: bool = True) -> str:
     rows = [
         (
             escape(describe(on)),
@@ -159,7 +159,7 @@ def generations(comparison: Comparison) -> str:
         for on, value in comparison.rows
     ]
     absent = "".join(f'<p class="fv-dim">{escape(line)}</p>' for line in comparison.absent)
-    return diagram.stacked(comparison) + look.table(("On", "It means"), rows) + absent
+    return (diagram.stacked(comparison) if drawn else "") + look.table(("On", "It means"), rows) + absent
 
 
 @as_html.register

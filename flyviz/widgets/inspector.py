@@ -257,15 +257,12 @@ class Inspector(Widget):
             labelled("The same meaning on", target_picker("port_to", self._port_to)),
             labelled("In", select("language", {"": _LANGUAGES}, self._language)),
         )
+        every = catalogue.compare(value.encoding, value.bits, value.mode)
         self.detail = (
             (self._bounds() if value.encoding == "buffer_rsrc" else "")
             + toolbar(*pickers, copy)
             + body
-            + look.folded(
-                "The same number on every generation",
-                values.generations(catalogue.compare(value.encoding, value.bits, value.mode)),
-                True,
-            )
+            + look.folded("The same number on every generation", values.generations(every, len(every.rows) > 1), True)
         )
 
     def _draw_extras(self) -> None:

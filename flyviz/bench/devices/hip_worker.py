@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
@@ -49,8 +50,9 @@ def describe() -> list[dict[str, Any]]:
     try:
         status, count = hip.hipGetDeviceCount()
     except RuntimeError as error:
+        cause = re.sub(r".*: b'(.*)'$", r"\1", str(error))  # hip-python quotes dlerror's text as bytes
         raise NoDeviceError(
-            f"The HIP runtime, libamdhip64.so, did not load ({error}). Install ROCm, or set ROCM_PATH."
+            f"The HIP runtime, libamdhip64.so, did not load ({cause}). Install ROCm, or set ROCM_PATH."
         ) from None
     if status != hip.hipError_t.hipSuccess or not count:
         raise NoDeviceError(f"{_why_no_gpu()} ({status.name})")
