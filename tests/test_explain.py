@@ -79,6 +79,17 @@ def errors(report):
             "gfx942",
             [4],
         ),
+        ("global_load_d16_b16 v0, v[2:3], off / v_add_f16_e32 v0.h, v4.l, v5.l", "gfx1100", [2]),
+        ("s_barrier_signal_isfirst -1 / s_cselect_b32 s0, 5, 7", "gfx1201", [2]),
+        ("s_barrier_signal_isfirst -1 / s_wait_kmcnt 0 / s_cselect_b32 s0, 5, 7", "gfx1201", []),
+        ("s_barrier_signal_isfirst -1 / s_barrier_wait -1 / s_cselect_b32 s0, 5, 7", "gfx1201", []),
+        (
+            "s_set_vgpr_msb 0x40 / global_load_b32 v1, v[2:3], off / s_set_vgpr_msb 0x4004 / ds_store_addtid_b32 v1",
+            "gfx1250",
+            [4],
+        ),
+        (f"{LOAD1} / global_load_dword v1 v1 s[0:1]", "gfx942", [2]),
+        (f".type a,@function / a: / {LOAD1} / s_trap 2 / .type b,@function / b: / v_mov_b32 v1, 0", "gfx942", []),
         (f"top: / v_mov_b32 v3, v1 / {LOAD1} / s_cbranch_scc1 top", "gfx942", [2]),
         (f"1: v_mov_b32 v3, v1 / {LOAD1} / s_cbranch_scc1 1b", "gfx942", [1]),
     ],
@@ -336,3 +347,35 @@ def test_a_diff_sees_a_moved_wait_and_a_new_loop():
         (True, True),
         (False, False),
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{LOAD1} / .clear_registers 1, 4",
+        f"{LOAD1} / .dc.l 0x7e060301",
+        f"#define ACC v1 / {LOAD1} / v_mov_b32 v2, ACC",
+        f"{LOAD1} / v_mov_b32 v2, %[x]",
+        f"{LOAD1} / .pushsection .text.cold / s_waitcnt vmcnt(0) / .popsection / v_mov_b32 v2, v1",
+        "lds_direct_load v1 / v_mov_b32 v2, v1",
+    ],
+)
+def test_code_that_may_hide_a_use_is_not_clean(text):
+    assert not explain(text, "gfx1100").complete
+
+
+def test_the_wait_that_llvm_adds_for_an_acquire_is_kept():
+    def waits(ordering):
+        module = f"""define amdgpu_kernel void @k(ptr addrspace(3) %flag, ptr addrspace(1) %data) {{
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %p = getelementptr i32, ptr addrspace(1) %data, i32 %lane
+          %a = load atomic i32, ptr addrspace(3) %flag syncscope("workgroup") {ordering}, align 4
+          %b = load i32, ptr addrspace(1) %p
+          %c = mul i32 %a, %b
+          store i32 %c, ptr addrspace(1) %p
+          ret void
+        }}"""
+        return fv.explain(run("llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942", text=module).stdout).waits
+
+    assert len(waits("acquire")) == len(waits("monotonic")) + 1
+    assert waits("acquire")[1].loosest == {"lgkmcnt": 0}

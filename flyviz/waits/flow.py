@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 
 from flyviz.encodings.counters import capacity, waits_on
 from flyviz.findings import FlyvizError
+from flyviz.waits.events import Event
 from flyviz.waits.graph import Block, Graph
-from flyviz.waits.instructions import Instruction
+from flyviz.waits.instructions import SCC, Instruction
 
 UNORDERED = -1
 """The age of an operation that may finish at any time. Only a wait for 0 retires it."""
@@ -71,6 +72,7 @@ class _Walk:
 
     def __init__(self, flow: "Flow", state: State, facts: Facts) -> None:
         self.code, self.capacities, self.facts = flow.code, flow.capacities, facts
+        self.loose_ends = flow.graph.loose_ends
         self.queues = {counter: _Queue(counter, flow.capacities[counter], *held) for counter, held in state.items()}
         self.busy = self.watched = 0  # the registers of entries, and of shadows; both may hold stale bits
         self.refresh()
@@ -136,6 +138,20 @@ class _Walk:
             queue.shadows = []
         self.watched = 0
 
+    def acquire(self, issued: Event) -> None:
+        """A vector load follows a full wait for an LDS read that is still unused: that is how an acquire looks."""
+        code = self.code
+        for counter, queue in self.queues.items():
+            for _, op, wait, _ in () if counter in issued.counters else queue.shadows:
+                if code[op].lds and (code[wait].limits or {}).get(counter) == 0:
+                    self.facts.guards.add((wait, counter))
+
+    def barrier(self, index: int, each: Instruction) -> None:
+        self.snapshot(index)
+        if each.mnemonic == "s_barrier_wait":  # it also waits for the answer to s_barrier_signal_isfirst
+            for queue in self.queues.values():
+                queue.entries = [entry for entry in queue.entries if self.code[entry[1]].result != SCC]
+
     def retire(self, index: int, queue: _Queue, count: int, retired: set[int]) -> None:
         facts, code, clock = self.facts, self.code, queue.clock
         unordered = any(entry[0] == _NEVER_AGES for entry in queue.entries)
@@ -190,6 +206,8 @@ class _Walk:
                 self.facts.copies[index] = tuple(racing)
         if self.watched and event.publishes:
             self.fence()
+        elif self.watched and event.traffic == ("load",):
+            self.acquire(event)
         for counter in event.counters:
             if not (queue := self.queues.get(counter)):
                 queue = self.queues[counter] = _Queue(counter, self.capacities[counter], (), ())
@@ -211,15 +229,15 @@ class _Walk:
                 if each.limits is not None:
                     self.wait(index, each)
                 if each.control == "barrier":
-                    self.snapshot(index)
+                    self.barrier(index, each)
                 if each.control in ("barrier", "fence", "jump", "call"):
                     self.fence()
                 if each.control == "call":
                     self.queues, self.busy = {}, 0
                 if each.event:
                     self.issue(index, each)
-        if stop == len(self.code) and self.code[-1].control not in ("end", "branch"):
-            self.facts.open_ended = {(s[2], queue.counter) for queue in self.queues.values() for s in queue.shadows}
+        if stop in self.loose_ends:
+            self.facts.open_ended |= {(s[2], queue.counter) for queue in self.queues.values() for s in queue.shadows}
         return {counter: queue.by_age() for counter, queue in self.queues.items() if queue.entries or queue.shadows}
 
 

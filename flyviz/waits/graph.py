@@ -44,12 +44,16 @@ class Graph:
             if control == "call":
                 listing.cannot_follow(listing.lines[index], "a call, whose callee is taken to wait for everything")
         count = len(listing.instructions)
-        declared = (index for name, index in listing.labels if name in listing.functions)
+        declared = {count, *(index for name, index in listing.labels if name in listing.functions)}
         self.starts = sorted({0, *declared, *self.targets.values(), *(index + 1 for index in ends)} - {count})
         self.blocks = [Block(*span) for span in zip(self.starts, [*self.starts[1:], count], strict=True)]
+        self.loose_ends = set()  # where a fragment or a shader stops, and code that is not here goes on
         for number, block in enumerate(self.blocks):
             last = block.stop - 1
-            if listing.instructions[last].control not in ("branch", "end", "jump") and block.stop < count:
+            goes_on = listing.instructions[last].control not in ("branch", "end", "jump")
+            if goes_on and block.stop in declared:
+                self.loose_ends.add(block.stop)
+            elif goes_on:
                 block.successors.append(number + 1)
             if self.targets.get(last, count) < count:
                 block.successors.append(self.block_of(self.targets[last]))

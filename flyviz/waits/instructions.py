@@ -30,7 +30,11 @@ _CONTROL: tuple[tuple[str, Control], ...] = (
 _UNCHECKED = ("s_wait_alu", "s_waitcnt_depctr", "s_delay_alu", "s_wait_xcnt", "s_wait_event")
 # A set of registers is an integer: one bit for each SGPR, then two for each VGPR (its halves), then the AGPRs.
 _BANKS = {"s": (0, 1), "v": (128, 2), "a": (128 + 2048, 1)}
-_VCC = 3 << 106
+_VCC, SCC = 3 << 106, 1 << 127
+_SPECIAL_NAMES = {106: "vcc", 107: "vcc_hi", **{108 + n: f"ttmp{n}" for n in range(16)}, 124: "m0", 127: "scc"}
+_READS_SCC = ("s_cselect", "s_cmov", "s_cbranch_scc", "s_addc", "s_subb", "s_add_co_ci", "s_sub_co_ci")
+_NO_COMMA = re.compile(r"(?<=[\d\]])\s+(?=[vsa][\d[])")  # the assembler lets one be left out
+_PLACEHOLDER = re.compile(r"[\s|-]*(?:[%\\]|\$\d)")  # of inline assembly, or of a macro
 _IMPLICIT_VCC = ((r"s_cbranch_vcc", 1), (r"v_cmp_", 2), (r"v_(?:dual_)?cndmask|v_\w+_co_", 3), (r"v_div_fmas", 4))
 _COHERENT = re.compile(r"\b(?:glc|dlc|scc|sc[01])\b|scope:")
 _SECOND_RESULT = re.compile(r"v_(?:(?:add|sub|subrev)_co_|div_scale|mad_(?:co_)?[iu]64_[iu]32)")
@@ -39,6 +43,7 @@ _MSB_FIELDS = (
     (r"v_", (3, 0, 1, 2)),
     (r"t?buffer_", (3, 0)),
     (r"\w+_async_to_lds", (3, 0)),
+    (r"\w+_store_addtid", (1,)),
 )
 
 
@@ -78,6 +83,8 @@ def _mask(register: Register, block: int, half: str) -> int:
 def register_names(mask: int) -> str:
     """'v2' or 's[4:7]': the first run of registers in a set."""
     low = (mask & -mask).bit_length() - 1
+    if low in _SPECIAL_NAMES:
+        return _SPECIAL_NAMES[low]
     length = (~(mask >> low) & (mask >> low) + 1).bit_length() - 1
     bank, (offset, step) = next(row for row in reversed(_BANKS.items()) if row[1][0] <= low)
     first, last = (low - offset) // step, (low + length - 1 - offset) // step
@@ -119,6 +126,8 @@ class Decoder:
     def mask(self, operand: str, block: int = 0, half: str = "") -> int:
         mask = None if block or half else self._masks.get(operand)
         if mask is None:
+            if _PLACEHOLDER.match(operand):
+                raise UnknownInstruction(f"`{operand.strip()[:40]}` stands for an operand that is not given here")
             mask = 0
             for register in registers(operand, self.symbols):
                 mask |= _mask(register, block, half)
@@ -130,6 +139,7 @@ class Decoder:
         returns, first = made.event and made.event.returns, 0
         for part in made.text.split("::"):  # dual issue
             mnemonic, _, operands = part.strip().partition(" ")
+            operands = _NO_COMMA.sub(",", operands) if returns else operands
             pieces = split_operands(operands) if operands[:1] == "[" or " [" in operands else operands.split(",")
             if len(pieces) == _implicit_vcc(mnemonic):
                 made.reads |= _VCC
@@ -140,8 +150,8 @@ class Decoder:
                     made.reads |= self.mask(piece, block)
                 elif "d16" in mnemonic and "_xy" not in mnemonic:
                     first = self.mask(piece, block, "h" if "_hi" in mnemonic else "l")
-                else:
-                    first |= self.mask(piece, block)
+                else:  # a pending 16-bit load may write back all 32 bits (LLVM's d16-write-vgpr32)
+                    first |= self.mask(piece.removesuffix(".l").removesuffix(".h"), block)
         made.result, made.touches = first if returns else 0, made.reads | first
         if returns and "atomic" in made.mnemonic and not made.mnemonic.startswith(("global", "flat")):
             made.reads |= first  # these take their data in the register that they return to
@@ -178,10 +188,16 @@ class Decoder:
             made.event = event_of(mnemonic, operands, self.gpu)
             if mnemonic[0] == "s":
                 self._scalar(made)
+            if mnemonic.endswith(("_param_load", "_direct_load")):
+                raise UnknownInstruction(f"`{mnemonic[:60]}` gives its result on expcnt, which is not checked")
             if "movrel" in mnemonic or mnemonic == "s_set_gpr_idx_on":
                 raise UnknownInstruction("which register this indexes is known only at run time")
             self._registers(made, msb)
-            if made.event and made.event.returns and not made.result:
+            if mnemonic.startswith(_READS_SCC):
+                made.reads, made.touches = made.reads | SCC, made.touches | SCC
+            elif mnemonic == "s_barrier_signal_isfirst":
+                made.result = SCC
+            elif made.event and made.event.returns and not made.result:
                 raise UnknownInstruction(f"`{made.text[:60]}` names no register for its result")
         except (FlyvizError, UnknownInstruction) as cause:
             made.problem = str(cause).rstrip(".")

@@ -41,8 +41,13 @@ class Listing:
 
 
 _BANNER = re.compile(r"file format|Disassembly of|Dump of assembler|End of assembler")
-_C_CONDITION = re.compile(r"\s*#\s*(?:if(?:n?def)? +[\w!(]+\s*$|if +!?defined|endif)")
-_RAW_DATA = (".long", ".int", ".4byte", ".byte", ".short", ".quad", ".2byte", ".8byte", ".inst", ".incbin", ".fill")
+_C_CONDITION = re.compile(r"\s*#\s*(?:if(?:n?def)? +[\w!(]+\s*$|if +!?defined|endif)|\s*#(?:define|include) ")
+_EMITS_NO_CODE = re.compile(
+    r"\.(?:amd|hsa|cfi_|loc_|if|else|end|addrsig|weak|(?:(?:p2|b)?align[wl]?|globa?l|local|hidden|protected|internal"
+    r"|extern|type|size|ident|l?comm|no_dead_strip|symver|cg_profile|line|macro|purgem|exitm|(?:no)?altmacro|rept?|irpc?"
+    r"|include|print|warning|err(?:or)?)$)"
+)
+_PADDING = (".fill", ".zero", ".space", ".skip", "...")
 _SECTIONS = (".text", ".section", ".data", ".rodata", ".bss", ".pushsection", ".previous", ".popsection")
 _BLOCKS = {
     ".amd_kernel_code_t": ".end_amd_kernel_code_t",
@@ -58,6 +63,7 @@ class _Reader:
         self.known: dict[str, Instruction] = {}  # lines that hold an instruction and nothing else of note
         self.decoded: dict[tuple[str, str], Instruction] = {}
         self.in_text = True
+        self.pushed_at = 0  # the number of instructions when the section last changed
         self.skip_until = ""
         self.files: dict[str, str] = {}
         self.source = ""
@@ -74,6 +80,9 @@ class _Reader:
             self.known.clear()
             self.decoded.clear()
         elif name in _SECTIONS:
+            if name == ".popsection" and self.pushed_at < len(self.listing.instructions):
+                self.listing.cannot_follow(line, "code in a pushed section, which does not run where it is written")
+            self.pushed_at = len(self.listing.instructions)
             self.in_text = name in (".text", ".previous", ".popsection") or bool(
                 re.match(r'"?\.text|[^,]*, *"a?x', operands)
             )
@@ -82,10 +91,10 @@ class _Reader:
             self.source = f"{self.files.get(file, 'line')}:{number}" if number != "0" else ""
         elif name == ".file":
             self.files[operands.partition(" ")[0]] = (re.findall(r'"([^"]*)"', operands) or ["line"])[-1]
-        elif name in _RAW_DATA and self.in_text and not (name == ".fill" and self.after_the_end):
-            self.listing.cannot_follow(line, f"`{name} {operands[:40]}` was not decoded as an instruction")
         elif name == ".amdhsa_kernel" or (name == ".type" and "function" in operands):
             self.listing.functions.add(operands.partition(",")[0].strip())
+        elif self.in_text and not (_EMITS_NO_CODE.match(name) or (name in _PADDING and self.after_the_end)):
+            self.listing.cannot_follow(line, f"`{name[:40]} {operands[:40]}` was not decoded as an instruction")
         self.skip_until = _BLOCKS.get(name, "")
 
     def read_line(self, line: int, text: str) -> Instruction | None:
@@ -94,7 +103,7 @@ class _Reader:
             self.skip_until = "" if found.mnemonic.startswith(self.skip_until) else self.skip_until
             return None
         if not found.mnemonic and _C_CONDITION.match(text):
-            listing.cannot_follow(line, "a C preprocessor condition; pass what the preprocessor makes of this file")
+            listing.cannot_follow(line, "a line for the C preprocessor; pass what the preprocessor makes of this file")
         is_title = not listing.instructions and "_" not in found.mnemonic and found.mnemonic[:1] != "."
         if found.operands and (is_title or _BANNER.search(text)) and not re.search(r"\b[sv]_\w+ ", text):
             return None
