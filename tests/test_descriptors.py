@@ -89,3 +89,10 @@ def test_tdm_reads_back():
 )
 def test_which_lane_reads_which(text, first_lanes):
     assert lane_sources(fv.scan(text, "gfx942")[0].value)[: len(first_lanes)] == first_lanes
+
+
+def test_a_printed_descriptor_names_every_axis_and_reads_back():
+    copy = fv.tdm_descriptor((8, 8, 8, 64, 64), (3, 2, 2, 16, 64))
+    assert str(copy).startswith("A 3×2×2×16×64 tile")
+    printed = [line.split(None, 2)[2] for line in str(copy).split("\n") if line.startswith("  group")]
+    assert fv.decode_tdm(*printed).groups == copy.groups

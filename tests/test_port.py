@@ -42,6 +42,8 @@ def test_a_full_drain_takes_four_counters_on_gfx1250():
 
 def test_an_inexact_port_says_why():
     assert "counter-split" in kinds(fv.port(fv.encode("s_waitcnt", "gfx942", vmcnt=3), "gfx1201"), "warning")
+    assert "counter-merged" in kinds(fv.port(fv.encode("s_wait_dscnt", "gfx1201", dscnt=1), "gfx942"), "warning")
+    assert "scope-unknown" in kinds(fv.port(fv.decode("cache_policy", 1, "gfx90a", "atomic"), "gfx942"), "warning")
     narrowed = fv.port(fv.encode("s_wait_dscnt", "gfx1201", dscnt=30), "gfx942")
     assert narrowed.code() == "s_waitcnt lgkmcnt(14)" and "stricter" in kinds(narrowed)
 
@@ -53,6 +55,8 @@ def test_an_inexact_port_says_why():
         ("nt sc1", "gfx942", "gfx1201", "th:TH_LOAD_NT scope:SCOPE_DEV"),
         ("global_load_dword v0, v1, s[0:1] glc", "gfx90a", "gfx942", "sc0 sc1"),
         ("global_atomic_add v0, v1, v2, s[0:1] sc0", "gfx942", "gfx1201", "th:TH_ATOMIC_RETURN scope:SCOPE_DEV"),
+        ("global_store_b32 v0, v1, s[0:1] dlc", "gfx1100", "gfx942", "sc0 sc1"),
+        ("__builtin_amdgcn_raw_ptr_atomic_buffer_load_b32(r, 0, 0, 16)", "gfx942", "gfx1100", "0x1"),
         ("{0x1000, 0, 4096, 0x27000}", "gfx942", "gfx1250", "0x1000, 0x0, 0x20, 0x0"),
         ("__builtin_amdgcn_make_buffer_rsrc(p, 0, n, 0x27000)", "gfx942", "gfx1030", "0x31016000"),
         ("hwreg(29, 0, 20)", "gfx1030", "gfx1100", "hwreg(HW_REG_SHADER_CYCLES, 0, 20)"),

@@ -201,3 +201,8 @@ def test_less_usual_spellings(text, bits):
 )
 def test_faults_in_context(text, arch, expected):
     assert kinds(fv.scan(text, arch), "error", "warning") == expected
+
+
+def test_a_string_that_names_a_source_file_is_that_file(tmp_path):
+    (tmp_path / "k.ll").write_text("call void @llvm.amdgcn.s.waitcnt(i32 49279)")
+    assert fv.scan(str(tmp_path / "k.ll"), "gfx942")[0].value == 0xC07F

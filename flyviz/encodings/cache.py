@@ -44,11 +44,9 @@ def reach_bits(gpu: Target) -> tuple[Mapping[str, int], ...]:
 def reach(value: Value, gpu: Target) -> int:
     """A load or store's place in REACHES. Several reaches can share their bits; the widest is the safe reading."""
     fields = value.fields
-    return (
-        4
-        if fields.get("scc")
-        else max((n for n, bits in enumerate(reach_bits(gpu)) if bits.items() <= fields.items()), default=0)
-    )
+    if fields.get("scc") or (gpu.generation is RDNA3 and fields["dlc"] and not fields["slc"]):  # gfx11's volatile
+        return REACHES.index("system")
+    return max((n for n, bits in enumerate(reach_bits(gpu)) if bits.items() <= fields.items()), default=0)
 
 
 def _meanings(kind: str | None) -> dict[str, str | Field]:

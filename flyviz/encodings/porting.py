@@ -84,6 +84,9 @@ def _wait(value: Value, here: Target, there: Target) -> Ported:
             if extra:
                 message = f"{name} also counts {listed(extra)} operations on {there}, so this may wait longer."
                 notes.append(Finding("note", "counter-merged", message))
+            if "scalar" in extra and limit:
+                message = f"Scalar loads return in any order: if one may be pending here, use {name}(0), as LLVM does."
+                notes.append(Finding("warning", "counter-merged", message))
     return wait_values(there, limits), notes
 
 
@@ -109,7 +112,7 @@ def _descriptor(value: Value, here: Target, there: Target) -> Ported:
         there, old.get("base_address", 0), size - size % (stride or 1), stride=stride, bounds_check=not unchecked
     ).fields
     fields |= {name: raw for name, raw in old.items() if name.startswith("dst_sel") and name in fields}
-    kept = "base, size, stride and bounds check" if is_whole else "bounds check"
+    kept = "base, size, stride and bounds check" if is_whole else "bounds check of a buffer with no stride"
     notes = [
         Finding("note", "rebuilt", f"This keeps the {kept}, with a plain 32-bit format; typed loads need their own.")
     ]
@@ -120,6 +123,9 @@ def _descriptor(value: Value, here: Target, there: Target) -> Ported:
     elif check.endswith("stride") or (stride and not in_records and there.generation is not GFX125):
         message = f"{there} checks only the index of a strided buffer, so an offset past its record gets through."
         notes.append(Finding("warning", "weaker-check", message))
+    if not is_whole and here.generation not in RDNA and there.generation in RDNA:
+        message = f"If the buffer has a stride, set oob_select to 1: otherwise {there} does not check its index."
+        notes.append(Finding("note", "stride-unknown", message))
     if not is_whole and unchecked and there.generation not in RDNA:
         message = f"{there} always checks bounds: pass num_records {fields['num_records']:#x} to get the same effect."
         notes.append(Finding("warning", "always-checked", message))
@@ -188,9 +194,17 @@ def _policy(value: Value, here: Target, there: Target) -> Ported:
         "generations, so check what orders it against other waves."
     )
     notes = [Finding("note", "policy-reading", message)]
+    scoped_here, scoped_there = ("scope" in each or "sc1" in each for each in (value.layout, layout))
+    if scoped_there and not scoped_here and reach < 4 and value.mode != "load":
+        system = "scope:SCOPE_SYS" if "scope" in layout else "sc1" if atomic else "sc0 sc1"
+        message = (
+            f"On {here} an atomic or an atomic store has the same bits at every scope, and on {there} it does not. "
+            f"If this is one, {system} is the widest."
+        )
+        notes.append(Finding("warning" if atomic else "note", "scope-unknown", message))
     if "th" in old and "th" in layout:
         new["th"] = hint
-    elif hint > (3 if atomic else 1) or (old.get("dlc") and here.generation is RDNA3):
+    elif hint > (3 if atomic else 1) or (old.get("dlc") and old["slc"] and here.generation is RDNA3):
         notes.append(
             Finding("warning", "dropped", f"{there} has no match for this temporal hint, which affects only speed.")
         )

@@ -1,6 +1,6 @@
 """The four descriptor groups of gfx1250's Tensor Data Mover, which copies tiles between memory and LDS."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from flyviz.bits import Field, Value, set_bits
 from flyviz.encodings.sources import HIP_TDM, LLVM24
@@ -54,8 +54,11 @@ def _check_group0(value: Value, gpu: Target) -> Iterable[Finding]:
         )
 
 
-def _group1_sentence(value: Value) -> str:
-    tile = "×".join(str(size) for axis in (2, 1, 0) if (size := value[f"tile_dim{axis}"])) or "zero-sized"
+def tile_sentence(value: Value, whole_tile: Sequence[int] = ()) -> str:
+    """Of group 1, which holds only the tile's inner three axes."""
+    sizes = whole_tile or [size for axis in (2, 1, 0) if (size := value[f"tile_dim{axis}"])]
+    tile = "×".join(map(str, sizes)) or "zero-sized"
+    tile = f"{tile} (or larger: see groups 2 and 3)" if len(sizes) == 3 and not whole_tile else tile
     parts = [
         f"A {tile} tile of {1 << value['data_size']}-byte elements from a tensor whose inner sizes are "
         f"{value['tensor_dim1']}×{value['tensor_dim0']}"
@@ -157,7 +160,7 @@ ENCODINGS = [
             **{"workgroup_mask": 0x8005, "data_size": 2, "tensor_dim0": 64, "tensor_dim1": 128},
             **{"tile_dim0": 8, "tile_dim1": 16, "tensor_dim0_stride": 64},
         },
-        sentence=_group1_sentence,
+        sentence=tile_sentence,
         check=_check_group1,
         absent=_ABSENT,
     ),

@@ -1,6 +1,7 @@
 """A whole TDM descriptor in a kernel author's terms: shapes outermost first, and padding with its unit."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -108,6 +109,10 @@ def _numbers(name: str, given: Any) -> tuple[int, ...]:
 
 
 def _group_bits(number: int, group: Any) -> int:
+    if isinstance(group, str):
+        if not re.fullmatch(r"(?:\s*[0-9a-f]{8}\b)+\s*", group, re.I):
+            raise FlyvizError(f"As text, group {number} is words of eight hex digits, lowest first; not {group!r:.60}.")
+        group = [int(word, 16) for word in group.split()]
     if not isinstance(group, Iterable):
         return whole("A group", group)
     words, wanted = _numbers("A group", group), 8 if number == 1 else 4
@@ -116,7 +121,7 @@ def _group_bits(number: int, group: Any) -> int:
     return from_words(words)
 
 
-def decode_tdm(*groups: int | Value | Sequence[int], arch: str | Target = "gfx1250") -> TdmDescriptor:
+def decode_tdm(*groups: int | str | Value | Sequence[int], arch: str | Target = "gfx1250") -> TdmDescriptor:
     """Reads two to four groups, each a number or its words. Groups 0 and 1 choose the others' layout."""
     if not 2 <= len(groups) <= 4:
         raise FlyvizError(f"A TDM descriptor has groups 0 and 1, and may have 2 and 3; {len(groups)} were given.")

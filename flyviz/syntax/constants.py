@@ -11,6 +11,7 @@ Dialect = Literal["c", "python", "asm"]
 MAX_DEPTH = 100
 MAX_TOKENS = 10_000
 MAX_BITS = 512
+UNDECIDED = "$undecided"  # the body of a macro that an `#if` may or may not have set
 
 
 class NotConstant(FlyvizError):
@@ -226,6 +227,8 @@ def evaluate(text: str, dialect: Dialect, lookup: Lookup | None = None) -> int:
     try:
         parser = _Parser(text, dialect, lookup)
         result = parser.expression(0)
+        if result is None and parser.unknown[0] == UNDECIDED:
+            raise NotConstant("its value depends on an #if whose outcome is not known here")
         if result is None:
             raise NotConstant(f"the value of {parser.unknown[0][:40]} is not known here")
         if parser.peek():

@@ -63,4 +63,5 @@ def word3(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: 
 
 def access_kind(name: str) -> str | None:
     """The cache-policy mode of an instruction or an intrinsic."""
-    return next((kind for kind in ("atomic", "store", "load") if kind in name), None)
+    kinds = ("load",) if "atomic_buffer_load" in name else ("atomic", "store", "load")
+    return next((kind for kind in kinds if kind in name), None)

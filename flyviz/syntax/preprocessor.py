@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from typing import Literal
 
-from flyviz.syntax.constants import Definition, NotConstant, evaluate
+from flyviz.syntax.constants import UNDECIDED, Definition, NotConstant, evaluate
 from flyviz.targets import Target, family, named_in
 
 State = Literal["on", "off", "maybe", "other-gpu?"]
@@ -18,7 +18,7 @@ _DEFINED = re.compile(r"defined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _GPU_MACRO = re.compile(r"__(gfx\w+?)(_generic)?__", re.I)
 _ALWAYS = {"__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__", "__HIP_PLATFORM_AMD__", "__HIPCC__", "__HIP__"}
 _STRENGTH: tuple[State, ...] = ("on", "maybe", "other-gpu?", "off")
-_UNDEFINED, _UNSURE = Definition("0"), Definition("a_macro_set_under_an_unknown_condition")
+_UNDEFINED, _UNSURE = Definition("0"), Definition(UNDECIDED)
 
 
 class Preprocessor:

@@ -19,7 +19,7 @@ from flyviz.syntax.from_ir import in_llvm, in_mlir
 from flyviz.syntax.from_python import in_python
 from flyviz.syntax.languages import Language
 from flyviz.syntax.mentions import Mention, Reading
-from flyviz.syntax.text import blank, decoded, plain, read_bytes
+from flyviz.syntax.text import blank, decoded, existing_path, plain, read_bytes
 from flyviz.targets import Target, target
 
 # What a diff, a Python prompt or inline Markdown puts round a line. Blanks take their place, so columns hold.
@@ -79,6 +79,8 @@ def _resolved(mention: Mention, gpu: Target) -> Reading:
 
 def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, language: str | None = None) -> Scan:
     """Reads C, HIP, FlyDSL, MLIR, LLVM IR, assembly, listings, instruction words and register dumps."""
+    if isinstance(text, str) and os.path.splitext(text[-20:])[1].lower() in languages.SUFFIXES:
+        text = existing_path(text) or text
     if isinstance(text, os.PathLike):
         language = language or languages.SUFFIXES.get(os.path.splitext(text)[1].lower())
         text = decoded(read_bytes(text))

@@ -11,7 +11,8 @@ from flyviz.findings import FlyvizError
 MAX_BYTES = 128 << 20
 MAX_LINE = 1 << 20
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_COLOUR = re.compile(r"\x1b(?:\[[0-9;]*[A-Za-z]|\(B)")
+_MARGIN = re.compile(r"^(?:>(?: |$)| *\d+\t)", re.M)  # of a quotation, or of `cat -n`
 _WRAPPING = re.compile(r"\n[ \t]*(?:```|~~~|(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+[^\s$#]*[$#]|\$|\(gdb\)) )[^\n]*")
 
 
@@ -62,7 +63,7 @@ def existing_path(given: object) -> Path | None:
 
 
 def plain(text: str) -> str:
-    """`text` without its BOM, CRs, terminal colours, Markdown fences and shell prompts."""
+    """`text` without its BOM, CRs, terminal colours, Markdown fences, shell prompts and a margin on every line."""
     if not isinstance(text, str):
         raise FlyvizError(f"Expected text, not {type(text).__name__}.")
     if len(text) > MAX_BYTES:
@@ -76,7 +77,10 @@ def plain(text: str) -> str:
             line = text.count("\n", 0, start) + 1
             raise FlyvizError(f"Line {line} is over the limit of {MAX_LINE:,} characters.")
         start = end + 1
-    return _WRAPPING.sub("\n", "\n" + _COLOUR.sub("", text))[1:]
+    text = _WRAPPING.sub("\n", "\n" + _COLOUR.sub("", text))[1:]
+    if _MARGIN.match(text.lstrip("\n")) and all(_MARGIN.match(line) for line in text.split("\n") if line):
+        return _MARGIN.sub(blank, text)
+    return text
 
 
 def blank(match: re.Match[str]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.catalogue import ENCODINGS, Comparison
 from flyviz.encodings.lanes import lane_sources
+from flyviz.encodings.tdm import tile_sentence
 from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import Finding
 from flyviz.shown import as_data, as_html, as_markdown, as_svg, as_text
@@ -208,7 +209,9 @@ def _terms(copy: TdmDescriptor) -> list[tuple[str, str]]:
 
 @as_text.register
 def _(copy: TdmDescriptor) -> str:
-    return "\n".join([copy.groups[1].sentence, look.text_table(_terms(copy), "  "), *map(str, copy.findings)])
+    return "\n".join(
+        [tile_sentence(copy.groups[1], copy.tile), look.text_table(_terms(copy), "  "), *map(str, copy.findings)]
+    )
 
 
 @as_svg.register
@@ -222,6 +225,5 @@ def _(copy: TdmDescriptor) -> str:
     groups = "".join(
         look.folded(f"Bits of group {n}", diagram.whole(group.layout, group)) for n, group in enumerate(copy.groups)
     )
-    return look.standalone(
-        sentence(copy.groups[1]) + pictures.tile(copy) + look.findings(copy.findings) + terms + groups
-    )
+    heading = f'<p class="fv-sentence">{escape(tile_sentence(copy.groups[1], copy.tile))}</p>'
+    return look.standalone(heading + pictures.tile(copy) + look.findings(copy.findings) + terms + groups)
