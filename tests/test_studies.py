@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from oracles import SEVEN, kinds, llvm_mc
+from oracles import SEVEN, kinds, llvm_mc, needs_flydsl
 
 import flyviz as fv
 from flyviz.bench import statistics
@@ -170,3 +170,35 @@ def test_a_file_with_sorted_keys_keeps_its_x_axis(tmp_path):
     fv.measure("wait_depth", "model:MI300X", loads=4).save(path := tmp_path / "study.json")
     path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True))
     assert list(fv.load_study(path).parameters) == ["count", "loads", "bytes"]
+
+
+def test_a_sweep_with_a_gap_names_no_caches_and_makes_no_model():
+    study = fv.measure("working_set", "model:gfx942", bytes=[4096, 8192, 16 << 20, 32 << 20])
+    assert [level.name for level in study.levels] == ["plateau 1", "plateau 2"]
+    with pytest.raises(fv.FlyvizError, match="every level"):
+        fv.Model.from_study(study)
+
+
+def test_an_overlay_tells_its_curves_and_their_published_marks_apart():
+    runs = [fv.measure("hiding", "model:gfx942", bytes=size) for size in (4096, 1 << 30, 4096)]
+    labels = runs[0].plot(*runs[1:]).axes[0].get_legend_handles_labels()[1]
+    assert len(set(labels)) == 3 and all(
+        f"from {run.hidden_at} " in text for run, text in zip(runs, labels, strict=True)
+    )
+    cited, uncited = (fv.measure("counters", f"model:{arch}", operation="LDS") for arch in ("gfx942", "gfx1250"))
+    axes = cited.plot(uncited).axes[0]
+    assert axes.collections[-1].get_offsets().tolist() == [[pytest.approx(axes.patches[0].get_center()[0]), 52]]
+
+
+@needs_flydsl
+@pytest.mark.parametrize("code", ["v_bogus_op v80, v81", "v_mov_b32 v80", "global_load_dword v80"])
+def test_the_model_does_not_time_what_does_not_assemble(code):
+    with pytest.raises(fv.FlyvizError, match="does not assemble"):
+        fv.measure("custom", "model:MI300X", code=code)
+
+
+def test_a_model_run_cannot_be_loaded_as_measured(tmp_path):
+    text = fv.measure("counters", "model:gfx942").to_json()
+    (tmp_path / "a.json").write_text(text.replace('"modelled"', '"measured"'))
+    with pytest.raises(fv.FlyvizError, match="is a model"):
+        fv.load_study(tmp_path / "a.json")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -42,17 +43,20 @@ class Level:
 
 
 def levels(rows: Sequence[Mapping[str, Any]]) -> tuple[Level, ...]:
-    """Plateaus of two points or more. They get cache names only where the sweep starts small enough for the first."""
+    """Plateaus of two points or more. They get cache names only where the sweep cannot have missed one."""
     runs: list[list[Mapping[str, Any]]] = []
     for row in sorted(rows, key=lambda row: row["bytes"]):
         if not runs or row["median"] > _STEP * runs[-1][0]["median"]:
             runs.append([])
         runs[-1].append(row)
     plateaus = [run for run in runs if len(run) > 1]
-    whole_range = bool(plateaus) and plateaus[0][0]["bytes"] <= 8 << 10 and len(rows) >= 15
-    names = [f"L{n}" if whole_range else f"plateau {n}" for n in range(1, len(plateaus) + 1)]
+    sizes = [row["bytes"] for run in runs for row in run]
+    dense = bool(plateaus) and plateaus[0][0]["bytes"] <= 8 << 10 and all(b <= 2 * a for a, b in pairwise(sizes))
+    names = [f"L{n}" if dense else f"plateau {n}" for n in range(1, len(plateaus) + 1)]
     if len(plateaus) > 1 and plateaus[-1][-1]["bytes"] >= 512 << 20:
         names[-1] = "DRAM"
+    elif len(plateaus) > 2 and dense:
+        names[-1] += " or DRAM"
     return tuple(
         Level(name, run[0]["bytes"], run[-1]["bytes"], float(np.median([row["median"] for row in run])))
         for name, run in zip(names, plateaus, strict=True)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import find_spec
 from itertools import product
 from typing import Any
 
@@ -15,7 +17,8 @@ from flyviz.encodings import cache
 from flyviz.encodings.catalogue import build, encode
 from flyviz.encodings.counters import counter_of
 from flyviz.encodings.tdm_builder import tdm_descriptor
-from flyviz.findings import FlyvizError, unknown_name
+from flyviz.findings import FlyvizError, LoweringError, unknown_name
+from flyviz.lowering.client import lower
 from flyviz.syntax.assembly import code_lines, statement
 from flyviz.syntax.scanning import scan
 from flyviz.syntax.spelling import spell
@@ -145,7 +148,18 @@ def _custom(gpu: Target, code: str, bytes: int) -> Probe:
             )
         lines.append(each.text)
     _within("The number of instructions", len(lines), 1, MAX_INSTRUCTIONS)
+    _check_assembles(tuple(lines), gpu)
     return Probe(lines, bytes=_size(bytes))
+
+
+@lru_cache(maxsize=16)
+def _check_assembles(lines: tuple[str, ...], gpu: Target) -> None:
+    """The model would give a time to an instruction that does not exist. Only an assembler knows them all."""
+    if find_spec("flydsl"):
+        try:
+            lower(kernels.llvm_ir("\n".join(lines)), gpu, language="llvm", cores=1)
+        except LoweringError as error:
+            raise FlyvizError(f"The sequence cannot be timed. {error}") from None
 
 
 def _example_sequence(gpu: Target) -> str:

@@ -45,7 +45,7 @@ class Study(Shown):
 
     @property
     def hidden_at(self) -> int | None:
-        """The work at which a hiding study's stall vanishes."""
+        """The work from which a hiding study's stall is gone, at every buffer size that it has."""
         return statistics.vanishing_point(self.rows) if self.name == "hiding" else None
 
     def isa(self, **point: Any) -> str:
@@ -72,7 +72,7 @@ class Study(Shown):
         }
         writer = csv.writer(text)
         columns = [*about, *self.rows[0]]
-        table: list[list[Any]] = [columns, *([{**about, **row}.get(column) for column in columns] for row in self.rows)]
+        table: list[list[Any]] = [columns, *([{**row, **about}.get(column) for column in columns] for row in self.rows)]
         writer.writerows([_as_text_cell(cell) for cell in cells] for cells in table)
         return text.getvalue()
 
@@ -113,6 +113,7 @@ def _damage(data: Mapping[str, Any]) -> str | None:
     needed = {"working_set": "bytes", "hiding": "work"}.get(data["name"], "median")
     checks: dict[str, Callable[[], object]] = {
         "`provenance` is neither measured nor modelled": lambda: data.get("provenance") in ("measured", "modelled"),
+        "it says measured, but its device is a model": lambda: data["provenance"] == "modelled" or not model,
         "`device` lacks its name or arch": lambda: all(
             isinstance(data["device"].get(key), str) for key in ("name", "arch")
         ),
@@ -126,6 +127,9 @@ def _damage(data: Mapping[str, Any]) -> str | None:
             isinstance(row, dict) and all(_is_number(row.get(key)) for key in ("median", "p5", "p95", needed))
             for row in rows
         ),
+        "a row's numbers are impossible": lambda: all(
+            row["p5"] <= row["median"] <= row["p95"] and (needed != "bytes" or row["bytes"] > 0) for row in rows
+        ),
         "a row lacks a swept parameter": lambda: (
             swept
             and all(
@@ -133,8 +137,8 @@ def _damage(data: Mapping[str, Any]) -> str | None:
                 for key in swept
             )
         ),
-        "a sample is not a number": lambda: all(
-            isinstance(each, list) and all(map(_is_number, each)) for each in data["samples"]
+        "a row has no samples, or one that is not a number": lambda: all(
+            isinstance(each, list) and each and all(map(_is_number, each)) for each in data["samples"]
         ),
         "a kernel is not text": lambda: all(isinstance(each, str) for each in data["kernels"]),
     }
@@ -144,7 +148,7 @@ def _damage(data: Mapping[str, Any]) -> str | None:
 def study_from(text: str, name: str) -> Study:
     try:
         data = json.loads(text)
-        json.dumps(data, allow_nan=False)  # a file that opens must be one that saves again
+        json.dumps(data, allow_nan=False, ensure_ascii=False).encode()  # a file that opens must be one that saves again
     except (ValueError, RecursionError) as error:
         hint = " A CSV export holds no samples; load the JSON." * ("provenance" in text[:200] and text[:1] != "{")
         raise FlyvizError(f"{name} is damaged, or is not JSON: {error}.{hint}") from None

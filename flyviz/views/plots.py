@@ -4,7 +4,7 @@ import io
 import re
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from flyviz.bench.published import FIGURES
+from flyviz.bench.statistics import vanishing_point
 from flyviz.bench.study import Study
 from flyviz.findings import FlyvizError, listed
 from flyviz.views import look
@@ -69,34 +70,39 @@ def size_in_words(size: float) -> str:
     return f"{size / (1 << 10 * power):g} {('B', 'KiB', 'MiB', 'GiB')[power]}"
 
 
-def _series(study: Study) -> dict[str, list[Row]]:
-    """The rows, split by every swept parameter that is not the x axis."""
-    varied = [name for name in list(study.parameters)[1:] if len({row[name] for row in study.rows}) > 1]
-    found: dict[str, list[Row]] = {}
-    for row in study.rows:
-        found.setdefault("".join(f", {name} = {row[name]}" for name in varied), []).append(row)
-    return found
+class _Curve(NamedTuple):
+    study: Study
+    label: str
+    rows: list[Row]
+    run: int  # the study's place among those plotted
+    style: int
 
 
-def _lines(axes: Axes, studies: Sequence[Study], x: str) -> None:
-    for n, study in enumerate(studies):
-        for m, (suffix, rows) in enumerate(_series(study).items()):
-            xs, median, low, high = zip(
-                *sorted((row[x], row["median"], row["p5"], row["p95"]) for row in rows), strict=True
-            )
-            style = m if len(_series(study)) > 1 else n
-            colour, label = look.PALETTE[style % 7], study.label + suffix
-            axes.plot(
-                xs,
-                median,
-                color=colour,
-                marker=_MARKERS[style % 7],
-                markersize=3.5,
-                linestyle=_DASHES[n % 4],
-                label=label,
-            )
-            axes.fill_between(xs, low, high, color=colour, alpha=0.2, linewidth=0)
-    if x in ("bytes", "stride") and all(row[x] > 0 for study in studies for row in study.rows):
+def _curves(studies: Sequence[Study]) -> list[_Curve]:
+    """Each study's rows, split by the parameters besides the x axis that differ anywhere on the plot."""
+    rows = [row for study in studies for row in study.rows]
+    varied = [name for name in list(studies[0].parameters)[1:] if len({str(row.get(name)) for row in rows}) > 1]
+    curves: list[_Curve] = []
+    for run, study in enumerate(studies):
+        series: dict[str, list[Row]] = {}
+        for row in study.rows:
+            series.setdefault(study.label + "".join(f", {name} = {row.get(name)}" for name in varied), []).append(row)
+        for n, (label, own) in enumerate(series.items()):
+            label += f", run {run + 1}" * any(label == each.label for each in curves)
+            curves.append(_Curve(study, label, own, run, n if len(series) > 1 else run))
+    return curves
+
+
+def _lines(axes: Axes, curves: Sequence[_Curve], x: str) -> None:
+    for study, label, rows, run, style in curves:
+        xs, median, low, high = zip(*sorted((r[x], r["median"], r["p5"], r["p95"]) for r in rows), strict=True)
+        colour, marker = look.PALETTE[style % 7], _MARKERS[style % 7]
+        if study.name == "hiding" and (work := vanishing_point(rows)) is not None:
+            axes.axvline(work, color=colour, linestyle=":")
+            label += f": hidden from {work} instructions"
+        axes.plot(xs, median, color=colour, marker=marker, markersize=3.5, linestyle=_DASHES[run % 4], label=label)
+        axes.fill_between(xs, low, high, color=colour, alpha=0.2, linewidth=0)
+    if x in ("bytes", "stride") and all(row[x] > 0 for curve in curves for row in curve.rows):
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda size, _: size_in_words(size)))
     else:
@@ -104,21 +110,26 @@ def _lines(axes: Axes, studies: Sequence[Study], x: str) -> None:
     axes.set_xlabel(_AXES.get(x, x))
 
 
-def _bars(axes: Axes, studies: Sequence[Study], x: str) -> None:
-    names = list(dict.fromkeys(row[x] for study in studies for row in study.rows))
-    groups = [(study.label + suffix, rows) for study in studies for suffix, rows in _series(study).items()]
-    width = 0.7 / len(groups)
-    for n, (label, rows) in enumerate(groups):
-        places = [names.index(row[x]) - 0.35 + (n + 0.5) * width for row in rows]
+def _bar_places(curves: Sequence[_Curve], x: str) -> tuple[list[str], list[list[float]]]:
+    """The groups' names, and where each curve's bars stand."""
+    names, width = list(dict.fromkeys(row[x] for each in curves for row in each.rows)), 0.7 / len(curves)
+    return names, [
+        [names.index(row[x]) - 0.35 + (n + 0.5) * width for row in each.rows] for n, each in enumerate(curves)
+    ]
+
+
+def _bars(axes: Axes, curves: Sequence[_Curve], x: str) -> None:
+    names, every_place = _bar_places(curves, x)
+    for n, ((study, label, rows, *_), places) in enumerate(zip(curves, every_place, strict=True)):
         spread = [
             [max(row["median"] - row["p5"], 0) for row in rows],
             [max(row["p95"] - row["median"], 0) for row in rows],
         ]
-        colour = [_colour(studies[0], row) for row in rows] if len(groups) == 1 else look.PALETTE[n % 7]
+        colour = [_colour(study, row) for row in rows] if len(curves) == 1 else look.PALETTE[n % 7]
         drawn = axes.bar(
             places,
             [row["median"] for row in rows],
-            width,
+            0.7 / len(curves),
             yerr=spread,
             color=colour,
             ecolor=_INK,
@@ -142,24 +153,17 @@ def _landmarks(axes: Axes, study: Study) -> None:
         axes.annotate(words, (middle, level.cycles), (0, 7), textcoords="offset points", ha="center", fontweight="bold")
         if level is not study.levels[-1] and level.name != "DRAM":
             axes.axvline(level.last_bytes, color=look.GREY, linewidth=0.7, linestyle=":")
-    if study.hidden_at is not None:
-        axes.axvline(study.hidden_at, color=look.GREY, linestyle=":")
-        axes.annotate(
-            f"hidden from {study.hidden_at} instructions", (study.hidden_at, 0), (6, 14), textcoords="offset points"
-        )
 
 
-def _published(axes: Axes, studies: Sequence[Study]) -> None:
-    places = {(study.device["arch"], level.name): level.first_bytes for study in studies for level in study.levels}
-    if studies[0].name == "counters":
-        names = list(dict.fromkeys(row.get("operation") for study in studies for row in study.rows))
-        places = {
-            (s.device["arch"], _PUBLISHED_AS[name]): names.index(name)
-            for s in studies
-            for name in names
-            if name in _PUBLISHED_AS
-        }
-    marks: dict[str, list[tuple[int, int]]] = {}
+def _published(axes: Axes, curves: Sequence[_Curve], x: str) -> None:
+    """Each figure stands on the curve or the bar of its own GPU."""
+    places: dict[tuple[str, str], float] = {
+        (each.study.device["arch"], level.name): level.first_bytes for each in curves for level in each.study.levels
+    }
+    for each, own in zip(curves, _bar_places(curves, x)[1], strict=True) if x == "operation" else ():
+        for row, place in zip(each.rows, own, strict=True):
+            places[each.study.device["arch"], _PUBLISHED_AS.get(row[x], "")] = place
+    marks: dict[str, list[tuple[float, int]]] = {}
     for figure in FIGURES:
         if (figure.arch, figure.level) in places:
             marks.setdefault(f"{figure.product}, published: {figure.source}", []).append(
@@ -177,11 +181,11 @@ def study(studies: Sequence[Study], question: str, notes: Sequence[str], publish
         )
     with rc_context(_STYLE):
         figure, axes = _figure()
-        x = next(iter(studies[0].parameters))
-        (_bars if isinstance(studies[0].rows[0][x], str) else _lines)(axes, studies, x)
+        x, curves = next(iter(studies[0].parameters)), _curves(studies)
+        (_bars if isinstance(studies[0].rows[0][x], str) else _lines)(axes, curves, x)
         _landmarks(axes, studies[0])
         if published:
-            _published(axes, studies)
+            _published(axes, curves, x)
         kinds = listed(dict.fromkeys(each.provenance + ", incomplete" * (not each.complete) for each in studies))
         axes.set_title(f"{question} ({kinds})", loc="left", fontweight="bold")
         axes.set_ylabel("Stall (cycles): median, and p5 to p95")

@@ -179,6 +179,8 @@ class Machine:
         if each.mnemonic == "s_nop":
             idle = self._reader(each.operands)() % 16 * self.parameters["issue"]
             return lambda: setattr(self, "clock", self.clock + idle)
+        if event and event.returns and len(operands) < 2:
+            raise FlyvizError(f"`{each.text}` has no address.")
         if not event:
             return self._arithmetic(each, operands)
         if event.traffic == ("lds",):

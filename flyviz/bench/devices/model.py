@@ -12,7 +12,7 @@ from flyviz.bench.devices.device import Launch
 from flyviz.bench.devices.machine import LEVELS, WALL_CLOCK_KHZ, Allocation, Machine
 from flyviz.bench.dialects import dialect
 from flyviz.bench.study import Provenance, Study
-from flyviz.findings import FlyvizError, unknown_name
+from flyviz.findings import FlyvizError, listed, unknown_name
 from flyviz.targets import CDNA2, CDNA3, CDNA4, GENERATIONS, GFX125, RDNA2, RDNA3, RDNA4, Target, target
 
 _SPECS = "ROCm documentation, GPU hardware specifications"
@@ -75,8 +75,10 @@ class Model:
     @staticmethod
     def from_study(*studies: Study) -> "Model":
         """A model with the levels of a working_set study, and the LDS, scalar and store times of a counters study."""
-        if not studies or any(study.name not in ("working_set", "counters") for study in studies):
-            raise FlyvizError("A model is built from a working_set study, a counters study or both.")
+        if not studies or not all(isinstance(s, Study) and s.name in ("working_set", "counters") for s in studies):
+            raise FlyvizError("A model is built from a working_set Study, a counters Study or both; see load_study.")
+        if len({target(study.device["arch"]) for study in studies}) > 1:
+            raise FlyvizError("These studies come from different GPUs, and a model is of one.")
         base = Model.of(studies[0].device["arch"])
         known = dict(base.parameters)
         for study in studies:
@@ -91,9 +93,11 @@ class Model:
                     if r.get("operation") in names
                 }
                 continue
-            if not 2 <= len(study.levels) <= len(LEVELS) + 1:
+            found = [level.name for level in study.levels]
+            if len(found) < 2 or found != [*LEVELS[: len(found) - 1], "DRAM"]:
                 raise FlyvizError(
-                    f"A model needs 2 to 4 cache levels, and the study found {len(study.levels)}; sweep more sizes."
+                    f"A model needs every level from L1 to DRAM, and the study found {listed(found) or 'none'}. "
+                    "Use the default sweep of sizes."
                 )
             known = {name: each for name, each in known.items() if not name.endswith(" bytes")}
             *caches, last = study.levels
