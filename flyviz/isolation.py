@@ -40,7 +40,7 @@ class Crashed(Exception):
     """The worker died. The message is what it last printed."""
 
 
-class Cancelled(Exception):
+class Cancelled(FlyvizError):
     pass
 
 
@@ -119,7 +119,7 @@ class Worker:
         deadline = time.monotonic() + seconds
         while not self._connection.poll(_POLL_SECONDS):
             if cancel and cancel.is_set():
-                raise Cancelled
+                raise Cancelled("The job was cancelled.")
             if time.monotonic() > deadline:
                 raise TimeoutError
         return self._connection.recv()

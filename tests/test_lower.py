@@ -40,6 +40,9 @@ def test_examples(name):
         ("scf.for %i = %a to %b step %c {\nmemref.store %x, %m[%i] : memref<?xf32>\n}", "s_cbranch"),
         ("%t = gpu.thread_id x\n%v = vector.load %m[%t] : memref<64xf32>, vector<4xf32>", "global_load_dwordx4"),
         (LOAD + "%s = gpu.subgroup_reduce add %x : (f32) -> f32", "ds_swizzle_b32"),
+        ("%r = arith.extf %x : f8E4M3FNUZ to f32", "v_cvt_f32_fp8"),
+        ("%r = vector.transfer_read %m[%i, %i], %p : memref<64x64xf32>, vector<2x4xf32>", "global_store"),
+        ("%r = vector.multi_reduction <add>, %v, %sum [1] : vector<2x4xf32> to vector<2xf32>", "v_pk_add_f32"),
         ("%d = gpu.block_dim x", "s_load_dword"),
         ("%y = math.tanh %x : f32", "v_exp_f32"),
         ("%y = math.sin %x : f32", "v_sin_f32"),
@@ -135,7 +138,7 @@ def test_flydsl_arguments_come_from_the_script_or_the_user():
         "x)\nprint(x.sum())"
     )
     scripted = fv.lower(FLYDSL + host, "gfx942")
-    assert "v_add_f16" in scripted.isa and kinds(scripted) == ["missing-module"]
+    assert "v_add_f16" in scripted.isa and kinds(scripted, "warning") == ["missing-module"]
     assert "v_add_f64" in fv.lower(FLYDSL + host, "gfx942", arguments={"src": "8xf64", "dst": "8xf64"}).isa
     with pytest.raises(fv.LoweringError, match="No launcher has an argument named nope"):
         fv.lower(FLYDSL, "gfx942", arguments={"nope": 1})
@@ -287,3 +290,71 @@ def test_what_cannot_be_kept_alive_is_named():
 def test_two_workers_give_what_one_does():
     source = "%x = memref.load %m[%i] : memref<4xf32>"
     assert fv.lower(source, "gfx942", cores=2).panes == fv.lower(source, "gfx942", cores=1).panes
+
+
+def verdicts(source, arch="gfx942"):
+    return [(each.verdict, each.line) for each in fv.lower(source, arch).waits if each.asked]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'func.func @k() {\namdgpu.memory_counter_wait load(1) loc(#a)\nreturn loc("f(.py":1:3)\n}\n#a = loc("f":9:3)',
+        '\n"amdgpu.memory_counter_wait"() <{load = 1 : i32}> : () -> ()',
+        "define amdgpu_kernel void @k(i32 %a) {\ncall void\n @llvm.amdgcn.s.waitcnt(\n i32 3953)\nret void\n}",
+        "\ndefine amdgpu_kernel void @k() { call void @llvm.amdgcn.s.waitcnt(i32 3953)\nret void }",
+    ],
+)
+def test_a_wait_is_traced_however_its_source_is_laid_out(source):
+    assert verdicts(source) == [("kept", 2)]
+
+
+def test_a_wrapped_head_keeps_its_line_maps():
+    source = "define amdgpu_kernel void\n@k(i32 %a,\n i32 %b)\n{\ncall void @llvm.amdgcn.s.sleep(i32 3)\nret void\n}"
+    assert ("\ts_sleep 3", 5) in fv.lower(source, "gfx942").panes["isa"].lines()
+
+
+def test_a_wait_that_was_not_compiled_is_not_merged():
+    source = "amdgpu.memory_counter_wait load(1)\nfoo.bar\n// -----\namdgpu.memory_counter_wait load(1) ds(0)"
+    assert verdicts(source) == [("kept", 4), ("dropped", 1)]
+
+
+def test_a_section_that_aborts_the_compiler_fails_alone():
+    lowering = fv.lower("rocdl.s.wait.dscnt 0\n// -----\nrocdl.s.sleep 2", "gfx942")
+    assert "s_sleep 2" in lowering.isa and ("section-failed", 1) in [(f.kind, f.line) for f in lowering.findings]
+
+
+def test_an_lds_store_that_nothing_reads_survives_or_is_named():
+    lds = "memref<64xf32, #gpu.address_space<workgroup>>"
+    store = f"memref.store %x, %m[%i] : {lds}"
+    bare = f'memref.global "private" @l : {lds}\n%m = memref.get_global @l : {lds}\n{store}'
+    assert "ds_write" in fv.lower(bare, "gfx942").isa
+    kernel = (
+        f"gpu.module @m {{ gpu.func @k(%x: f32, %i: index) workgroup(%m: {lds}) kernel {{\n{store}\ngpu.return }} }}"
+    )
+    assert "unused-store" in kinds(fv.lower(kernel, "gfx942"))
+
+
+def test_wave64_on_rdna():
+    def is_wave32(source, **options):
+        return ".amdhsa_wavefront_size32 1" in fv.lower(source, "gfx1100", **options).isa
+
+    own = 'gpu.module @m [#rocdl.target<chip = "gfx1100", flags = {wave64}>] { gpu.func @k() kernel { gpu.return } }'
+    assert is_wave32(LOAD) and not is_wave32(LOAD, wave_size=64) and not is_wave32(own)
+    with pytest.raises(fv.LoweringError, match="wave_size"):
+        fv.lower(LOAD, "gfx942", wave_size=32)
+
+
+def test_a_script_that_stops_after_a_launch_says_why():
+    launch = "\nimport torch\na = torch.empty(64)\nfor _ in range(5): launch(a, a)\n"
+    with pytest.raises(fv.LoweringError, match="lanch"):
+        fv.lower(FLYDSL + launch + "lanch(a, a)", "gfx942")
+    assert not kinds(fv.lower(FLYDSL + launch, "gfx942"))
+    (finding,) = fv.lower(FLYDSL + launch + "a.sum()", "gfx942").findings
+    assert finding.kind == "launch-not-reached" and "Tensor.sum" in finding.message
+
+
+def test_an_explorer_imports_from_its_files_folder(tmp_path):
+    (tmp_path / "helper.py").write_text("N = 5")
+    (tmp_path / "k.py").write_text("from helper import N\n" + FLYDSL.replace("lgkmcnt=3", "lgkmcnt=N"))
+    assert fv.Explorer(tmp_path / "k.py").result["gfx942"].waits[-1].asked == "vmcnt(0) lgkmcnt(5)"

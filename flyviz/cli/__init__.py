@@ -56,6 +56,7 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
             "metavar": "NAME=VALUE",
             "help": "a launcher's, such as A=64x64xf16",
         },
+        "--wave-size": {"type": int, "choices": (32, 64), "help": "on RDNA (default 32)"},
         **{"--timeout": {"type": float, "default": 20, "help": "seconds"}, **_JSON},
         "--language": {"help": "mlir, llvm or flydsl, in place of recognising it"},
     },

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import flyviz as fv
-from flyviz.findings import Finding, FlyvizError
+from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.shown import as_data
 from flyviz.syntax.text import decoded, plain, read_standard_input, write_atomically
 
@@ -136,7 +136,12 @@ def lower_command(options: Namespace) -> bool:
     arguments = {name: field_value(text) for name, text in _pairs(options.arg).items()}
     archs = ",".join(options.arch or ["gfx942"])
     results = fv.lower_many(
-        _source(options.path), archs, language=options.language, arguments=arguments, timeout=options.timeout
+        _source(options.path),
+        archs,
+        language=options.language,
+        arguments=arguments,
+        timeout=options.timeout,
+        wave_size=options.wave_size,
     )
     good = [each for each in results.values() if isinstance(each, fv.Lowering)]
     errors = [error_text(each) for each in results.values() if isinstance(each, fv.LoweringError)]
@@ -164,7 +169,7 @@ def explain_command(options: Namespace) -> bool:
 
 def measure_command(options: Namespace) -> bool:
     """Run a latency study on a GPU or on the model."""
-    from flyviz.bench.studies import sweep_from
+    from flyviz.bench.studies import design, sweep_from
 
     for path in filter(None, (options.output, options.plot)):  # before the long run, not after it
         if not Path(path).resolve().parent.is_dir() or Path(path).is_dir():
@@ -172,6 +177,9 @@ def measure_command(options: Namespace) -> bool:
     if options.plot and Path(options.plot).suffix.lower() not in (".pdf", ".svg", ".png"):
         raise FlyvizError("--plot takes a file ending in .pdf, .svg or .png.")
     sweeps: dict[str, Any] = {name: sweep_from(name, text) for name, text in _pairs(options.set).items()}
+    known = design(options.name).sweeps(fv.target("gfx942"))
+    if unknown := sweeps.keys() - known:  # one might pass for a keyword of `measure`
+        raise unknown_name(f"parameter of {options.name}", min(unknown), known)
     try:
         study = fv.measure(options.name, options.device, seed=options.seed, **sweeps)
     except FlyvizError as error:

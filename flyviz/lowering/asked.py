@@ -99,7 +99,14 @@ def _absorbing(asked: _Wait, runs: list[_Run], lines_with_code: list[int]) -> _R
     )
 
 
-def compare_waits(source: Pane, language: str, isa: Pane, arch: str) -> tuple[WaitChange, ...]:
+def _unplaced(asked: _Wait, runs: list[_Run]) -> _Run | None:
+    """Where the line maps say nothing, the first free run that does what was asked."""
+    return next((run for run in runs if not run.serves and run.fit(asked)[0]), None)
+
+
+def compare_waits(source: Pane, language: str, isa: Pane, arch: str, before: Pane) -> tuple[WaitChange, ...]:
+    """`before` is the last stage before the ISA: a wait that is gone there cannot have been merged later."""
+    alive = {origin for line, origin in before.lines() if "wait" in line}
     runs = _runs(_waits(isa, "asm", arch))
     by_origin: dict[int | None, list[_Run]] = {}
     for run in runs:
@@ -111,7 +118,10 @@ def compare_waits(source: Pane, language: str, isa: Pane, arch: str) -> tuple[Wa
         own = [
             run for run in by_origin.get(asked.origin, ()) if asked.limits is None or run.limits.keys() & asked.limits
         ]
-        if best := max(own, key=lambda run: run.fit(asked)) if own else _absorbing(asked, runs, lines_with_code):
+        best = max(own, key=lambda run: run.fit(asked), default=None)
+        if not best and asked.origin in alive:
+            best = _absorbing(asked, runs, lines_with_code)
+        if best := best or _unplaced(asked, by_origin.get(None, [])):
             best.serves += [asked] * (asked[1:] not in (each[1:] for each in best.serves))
             latest[asked.origin] = asked
         else:

@@ -1,9 +1,11 @@
 """`lower` and `lower_many`: hand a snippet to the workers, and turn whatever happens into a result or an error."""
 
 import os
+import pickle
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
@@ -15,9 +17,10 @@ from flyviz.findings import Finding, LoweringError
 from flyviz.isolation import Crashed, Server, Worker
 from flyviz.lowering import faults
 from flyviz.lowering.results import Job, Lowering, Lowerings, Output
+from flyviz.lowering.sections import by_section
 from flyviz.syntax import languages
 from flyviz.syntax.text import blank, decoded, plain, read_bytes
-from flyviz.targets import Target, target, targets
+from flyviz.targets import RDNA, Target, target, targets
 
 SECONDS = 20.0
 MAX_SOURCE = 4 << 20
@@ -31,6 +34,7 @@ _OWN_TARGET = re.compile(
     r'"target-(?:cpu|features)"="[^"\n]*"|target_(?:cpu = "[^"\n]*"|features = #llvm\.target_features<[^>\n]*>)(?:, ?)?'
     r'|, ?target_(?:cpu = "[^"\n]*"|features = #llvm\.target_features<[^>\n]*>)'
 )
+_WAVE64 = re.compile(r"\+wavefrontsize64|\bwave64\b[^\n]*\}>")
 _servers: dict[tuple[str, str], Server] = {}
 _starting = threading.Lock()
 _CORES = os.cpu_count() or 1
@@ -53,14 +57,18 @@ def _server(role: str, bindings: str = "") -> Server:
         return _servers[role, bindings]
 
 
+def _too_slow(seconds: float) -> LoweringError:
+    return LoweringError(
+        f"Lowering ran past its limit of {seconds:g} seconds. Look for an endless loop or a huge vector, "
+        "or raise `timeout`."
+    )
+
+
 def _ask(worker: Worker, name: str, job: Job, *more: Any, seconds: float, cancel: threading.Event | None) -> Any:
     try:
         return worker.call(name, job, *more, seconds=seconds, cancel=cancel)
     except TimeoutError:
-        raise LoweringError(
-            f"Lowering ran past its limit of {seconds:g} seconds. Look for an endless loop or a huge vector, "
-            "or raise `timeout`."
-        ) from None
+        raise _too_slow(seconds) from None
     except Crashed as crash:
         if job.line_maps and "CUID == 0" in str(crash):  # LLVM's fat-pointer pass can duplicate the line tables
             return _compile(name, job._replace(line_maps=False), *more, bindings="", seconds=seconds, cancel=cancel)
@@ -94,6 +102,10 @@ def _compile_in_halves(job: Job, traced: Any, seconds: float, cancel: threading.
 
 def _trace(job: Job, arguments: Mapping[str, Any], folder: str, seconds: float, cancel: threading.Event | None) -> Any:
     """Runs the user's Python in a process that serves only this snippet, so nothing it does can outlast it."""
+    try:
+        pickle.dumps(dict(arguments))
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise LoweringError(f"`arguments` takes numbers and tensor types such as '128x64xf16': {error}.") from None
     server = _server("tracer")
     _server("compiler")  # the two warm up side by side
     worker = server.take()
@@ -111,13 +123,25 @@ def language_of(text: str, language: str | None = None) -> str:
     return tongue if tongue in _LANGUAGES else "mlir"
 
 
+def _wave_size(asked: int | None, text: str, language: str, gpu: Target) -> int:
+    """RDNA runs either size. A snippet that was written for its wave64 keeps that."""
+    either = gpu.generation in RDNA and language != "flydsl"
+    if asked is None:
+        return 64 if either and _WAVE64.search(text) and re.search(r'"gfx1[0-2]', text) else gpu.wave_size
+    if asked not in ((32, 64) if either else (gpu.wave_size,)):
+        raise LoweringError(f"wave_size cannot be {asked!r} here: only MLIR and LLVM IR on RDNA choose 32 or 64.")
+    return asked
+
+
 def lower(
     source: Source,
     arch: str | Target,
     *,
     language: str | None = None,
     arguments: Mapping[str, Any] | None = None,
+    folder: str | os.PathLike[str] | None = None,
     opt_level: int = 2,
+    wave_size: int | None = None,
     timeout: float = SECONDS,
     cancel: threading.Event | None = None,
     cores: int = _CORES,
@@ -125,12 +149,13 @@ def lower(
     """Compiles MLIR, LLVM IR or FlyDSL for one GPU. FlyDSL is Python, and is run, with your rights.
 
     `arguments` gives a FlyDSL launcher's arguments by name: numbers, or tensor types such as '128x64xf16'.
+    Its imports may come from `folder`, which is by default the file's own, or else the current one.
     Given two `cores` or more, two workers share the job.
     """
-    gpu, folder = target(arch), os.getcwd()
+    gpu = target(arch)
     if isinstance(source, os.PathLike):
         language = language or languages.SUFFIXES.get(Path(source).suffix.lower())
-        source, folder = decoded(read_bytes(source)), str(Path(source).resolve().parent)
+        source, folder = decoded(read_bytes(source)), folder or Path(source).parent
     text = plain(source).encode(errors="replace").decode()
     if len(text) > MAX_SOURCE or not text.strip():
         raise LoweringError(
@@ -141,15 +166,24 @@ def lower(
     if not isinstance(timeout, int | float) or not isinstance(arguments or {}, Mapping):
         raise LoweringError("timeout is a number of seconds, and arguments a dict of the launcher's arguments by name.")
     tongue = language_of(text, language)
-    job = Job(tongue, text if tongue == "flydsl" else _OWN_TARGET.sub(blank, text), gpu.name, gpu.wave_size, opt_level)
-    traced = _trace(job, arguments or {}, folder, timeout, cancel) if job.language == "flydsl" else None
-    bindings = "" if traced else os.environ.get(BINDINGS, "")
-    if cores > 1 and not bindings and "-----" not in text:  # a section that fails must be missing from every stage
-        output = _compile_in_halves(job, traced, timeout, cancel)
-    else:
-        output = _compile("lower", job, traced, bindings=bindings, seconds=timeout, cancel=cancel)
-    if job.source != text:
-        message = f"The snippet's own target-cpu and target-features were set aside, to compile it for {gpu}."
+    own = text if tongue == "flydsl" else _OWN_TARGET.sub(blank, text)
+    job = Job(tongue, own, gpu.name, _wave_size(wave_size, text, tongue, gpu), opt_level)
+    traced = (
+        _trace(job, arguments or {}, os.path.abspath(folder or "."), timeout, cancel) if tongue == "flydsl" else None
+    )
+    bindings, deadline = "" if traced else os.environ.get(BINDINGS, ""), time.monotonic() + timeout
+
+    def compiled(part: Job) -> Output:
+        if time.monotonic() > deadline:
+            raise _too_slow(timeout)
+        if cores > 1 and not bindings:
+            return _compile_in_halves(part, traced, timeout, cancel)
+        whole: Output = _compile("lower", part, traced, bindings=bindings, seconds=timeout, cancel=cancel)
+        return whole
+
+    output = by_section(job, compiled) if tongue == "mlir" else compiled(job)
+    if own != text or (tongue == "mlir" and "#rocdl.target" in text):
+        message = f"The snippet's own target was set aside, to compile it for {gpu} with waves of {job.wave_size}."
         output.findings.append(Finding("note", "retargeted", message))
     return Lowering(gpu.name, job.language, text, output.compiler, tuple(output.findings), output.missing, output.panes)
 

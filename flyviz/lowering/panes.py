@@ -1,7 +1,8 @@
 """Each stage's text without its debug information, which is kept aside as a map back to the source's lines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 SNIPPET = "snippet"
@@ -28,6 +29,10 @@ class Pane(NamedTuple):
     def of_lines(lines: Iterable[tuple[str, int | None]]) -> "Pane":
         texts, origins = zip(*lines, strict=True)
         return Pane("\n".join(texts), origins)
+
+    @staticmethod
+    def joined(panes: Sequence["Pane"]) -> "Pane":
+        return Pane("\n".join(pane.text for pane in panes), tuple(chain.from_iterable(pane.origins for pane in panes)))
 
     def lines(self) -> Iterable[tuple[str, int | None]]:
         return zip(self.text.split("\n"), self.origins, strict=True)

@@ -1,8 +1,10 @@
 """What a lowering holds."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from flyviz.findings import Finding, LoweringError
@@ -10,9 +12,11 @@ from flyviz.lowering.asked import WaitChange, compare_waits
 from flyviz.lowering.panes import Pane
 from flyviz.lowering.resources import Resources, resources_in
 from flyviz.shown import Shown
+from flyviz.syntax.llvm_statements import statements
 from flyviz.syntax.scanning import scan
 
 STAGES = {"rocdl": "ROCDL", "llvm": "LLVM IR", "optimized": "Optimised IR", "isa": "ISA"}
+_LDS_STORE = re.compile(r"\s*store .*, ptr addrspace\(3\)")
 
 
 class Job(NamedTuple):
@@ -80,7 +84,13 @@ class Lowering(Shown):
     def findings(self) -> tuple[Finding, ...]:
         """The notes, and what is wrong with the snippet's own constants on this GPU."""
         faults = scan(self.source, self.arch, language=self.language).findings
-        return (*self.notes, *(each for each in faults if each.severity == "warning"))
+        return (*self.notes, *self._lost_stores(), *(each for each in faults if each.severity == "warning"))
+
+    def _lost_stores(self) -> Iterator[Finding]:
+        if self.llvm and self.optimized and "addrspace(3)" not in self.optimized:
+            stores = (origin for line, origin in self.panes["llvm"].lines() if _LDS_STORE.match(line))
+            for origin in islice(stores, 1):
+                yield Finding("note", "unused-store", "Nothing reads this LDS, so the optimiser removed it.", origin)
 
     @cached_property
     def resources(self) -> tuple[Resources, ...]:
@@ -89,9 +99,11 @@ class Lowering(Shown):
     @cached_property
     def waits(self) -> tuple[WaitChange, ...]:
         """The waits that the source asked for, beside those in the ISA."""
+        before = next(self.panes[stage] for stage in ("optimized", "llvm", "rocdl") if stage in self.panes)
         if self.language == "flydsl":  # Python computes its counts, so they are read from what it built
-            return compare_waits(self.panes["rocdl"], "mlir", self.panes["isa"], self.arch)
-        return compare_waits(Pane.of_source(self.source), self.language, self.panes["isa"], self.arch)
+            return compare_waits(self.panes["rocdl"], "mlir", self.panes["isa"], self.arch, before)
+        text = "\n".join(statements(self.source)) if self.language == "llvm" else self.source
+        return compare_waits(Pane.of_source(text), self.language, self.panes["isa"], self.arch, before)
 
 
 class Lowerings(Shown, dict[str, Lowering | LoweringError]):

@@ -27,11 +27,13 @@ _MLIR = re.compile(
     r"|\brocdl\.(?P<op>[\w.]+)(?P<operands>(?:(?!rocdl\.|amdgpu\.|llvm\.)[^\n:{}])*)"
     r'|call_intrinsic "llvm\.amdgcn\.(?P<intrinsic>[\w.]+)"\((?P<passed>[^)\n]*)\)'
     r'|inline_asm [^"\n]*"(?P<asm>[^"\n]*)"'
-    r"|amdgpu\.memory_counter_wait(?P<counts>(?:\s+(?:load|store|ds|exp|tensor)\(\d{1,9}\))*)"
+    r"|amdgpu\.memory_counter_wait(?P<counts>\"\(\) <\{[^}\n]{0,200}\}>"
+    r"|(?:\s+(?:load|store|ds|exp|tensor)\(\d{1,9}\))*)"
     r"|amdgpu\.sched_barrier allow = (?P<allowed>[\w|<> ]+)"
     r"|padShared\((?P<amount>%[\w$.-]+) every (?P<every>%[\w$.-]+)\)"
 )
 _TRAFFIC = {"load": "load", "store": "store", "ds": "lds", "exp": "export", "tensor": "tensor"}
+_COUNT = re.compile(rf"\b({'|'.join(_TRAFFIC)})(?:\(| = )(\d{{1,9}})")
 
 
 def _operand(typed: str) -> str:
@@ -99,7 +101,7 @@ def _counter_wait(name: str, counts: dict[str, int], gpu: Target) -> Reading:
 
 
 def _in_counter_wait(found: re.Match[str], gpu: Target) -> Iterator[Mention]:
-    counts = {word: int(count) for word, count in re.findall(r"(\w+)\((\d+)\)", found["counts"])}
+    counts = {word: int(count) for word, count in _COUNT.findall(found["counts"])}
     counters = [counter_of(gpu).get(_TRAFFIC[word]) for word in counts]
     names = {waits_on(gpu)[counter].encoding if counter else "" for counter in counters}
     for name in [""] if "" in names else [name for name in WAITS if name in names]:

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterable, Mapping
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import traitlets
@@ -49,6 +50,8 @@ class Explorer(Widget):
         arguments: Mapping[str, Any] | None = None,
         **traits: Any,
     ) -> None:
+        self._folder = Path(source).resolve().parent if isinstance(source, os.PathLike) else None
+        self._cancel, self._publishing = threading.Event(), threading.Lock()
         source = decoded(read_bytes(source)) if isinstance(source, os.PathLike) else source
         start = EXAMPLES.get(source or "", _FIRST)
         super().__init__(
@@ -59,12 +62,12 @@ class Explorer(Widget):
         )
         chosen = archs or arch or (start.archs if self.source == start.source else "gfx942")
         self.archs = [gpu.name for gpu in targets(chosen)]
-        self._cancel, self._publishing = threading.Event(), threading.Lock()
         self._job: threading.Thread | None = None
         self._ran = self.source  # the Python that the user last chose to run
         self._editor = {"text": self.source, "version": 0}
         self.observe(self._changed, ["source", "archs", "language", "arguments", "stages"])
-        self._start(self.source).join()
+        self._start(self.source)
+        self.wait()
 
     @traitlets.validate("archs")
     def _target_names(self, proposal: Any) -> list[str]:
@@ -80,9 +83,14 @@ class Explorer(Widget):
         self.wait()
 
     def wait(self) -> None:
-        """Blocks until the newest edit has been lowered."""
-        if self._job:
-            self._job.join()
+        """Blocks until the newest edit has been lowered. An interrupt cancels it."""
+        try:
+            if self._job:
+                self._job.join()
+        except KeyboardInterrupt:
+            self._cancel.set()
+            self._draw_controls("interrupted")
+            raise
 
     def _language(self, text: str) -> str:
         try:
@@ -101,19 +109,18 @@ class Explorer(Widget):
                 self._mark(language, None)
                 self._draw_controls("press Shift-Enter to run")
 
-    def _start(self, source: str) -> threading.Thread:
+    def _start(self, source: str) -> None:
         self._cancel.set()
         self._cancel = threading.Event()
         self._job = threading.Thread(target=self._lower, args=(source, self._cancel), daemon=True)
         self._job.start()
-        return self._job
 
     def _lower(self, source: str, cancel: threading.Event) -> None:
         slow = threading.Timer(0.3, lambda: None if cancel.is_set() else self._draw_controls("lowering…"))
         slow.start()
         try:
             outcome: Lowerings | Exception = lower_many(
-                source, self.archs, language=self.language, arguments=self.arguments, cancel=cancel
+                source, self.archs, language=self.language, arguments=self.arguments, folder=self._folder, cancel=cancel
             )
         except Cancelled:
             return

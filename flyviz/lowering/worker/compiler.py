@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,10 @@ Stages = dict[str, list[Pane]]
 
 
 def _attach_target(job: Job, more: str = "") -> str:
-    return f"rocdl-attach-target{{chip={job.arch} O={job.opt_level} wave64={str(job.wave_size == 64).lower()} {more}}}"
+    waves = f"wave64={str(job.wave_size == 64).lower()}"
+    if job.wave_size != target(job.arch).wave_size:
+        waves += f" features=+wavefrontsize{job.wave_size}"
+    return f"rocdl-attach-target{{chip={job.arch} O={job.opt_level} {waves} {more}}}"
 
 
 def _checked(module: Any, options: str, job: Job) -> list[bytes]:
@@ -86,38 +90,20 @@ def _isa(module: Any, job: Job) -> list[Pane]:
 
 def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> None:
     """Adds the stages of a module that has its target."""
-    made: Stages = {}
     wanted = set(job.stages) - bindings.MISSING.keys()
     modules = [each for each in children(module) if each.name == "gpu.module" and job.language != "llvm"]
     for each in modules:
         device_library.supply(each, findings)
     if modules and "rocdl" in wanted:
-        made["rocdl"] = [_rocdl_pane(each) for each in modules]
+        stages["rocdl"] += [_rocdl_pane(each) for each in modules]
     if modules and job.line_maps:
         run_passes(module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func")
     if "isa" in wanted:
-        made["isa"] = _isa(module, job)
+        stages["isa"] += _isa(module, job)
     if "optimized" in wanted:
-        made["optimized"] = _optimized(module)
+        stages["optimized"] += _optimized(module)
     if modules and "llvm" in wanted:
-        made["llvm"] = [llvm_pane(bindings.llvm_text(each)) for each in modules]
-    for stage, panes in made.items():
-        stages.setdefault(stage, []).extend(panes)
-
-
-def _mlir(job: Job, stages: Stages, findings: list[Finding]) -> None:
-    """Lowers each `// -----` section. One that fails is an error finding, unless all do."""
-    errors = []
-    for section in from_mlir.sections(job.source):
-        try:
-            module = from_mlir.to_rocdl(job, section, findings)
-            run_passes(module, _attach_target(job))
-            _backend(module, job, stages, findings)
-        except LoweringError as error:
-            errors.append(error)
-    if not stages:
-        raise errors[0] if errors else LoweringError("The snippet holds only comments.")
-    findings += [Finding("error", "section-failed", f"A section was left out: {error}", error.line) for error in errors]
+        stages["llvm"] += [llvm_pane(bindings.llvm_text(each)) for each in modules]
 
 
 @contextlib.contextmanager
@@ -134,7 +120,7 @@ def _linking(job: Job, options: str = "") -> Iterator[Any]:
 
 
 def lower(job: Job, traced: Traced | None) -> Output:
-    stages: Stages = {}
+    stages: Stages = defaultdict(list)
     findings = list(traced.findings) if traced else []
     missing = dict(bindings.MISSING)
     with next(_contexts), ir.Location.unknown():
@@ -150,8 +136,10 @@ def lower(job: Job, traced: Traced | None) -> Output:
             stages["llvm"], missing["rocdl"] = [Pane.of_source(job.source)], "LLVM IR input has no ROCDL"
             missing.pop("llvm", None)
         else:
-            _mlir(job, stages, findings)
-    joined = {stage: Pane.of_lines(line for pane in panes for line in pane.lines()) for stage, panes in stages.items()}
+            module = from_mlir.to_rocdl(job, findings)
+            run_passes(module, _attach_target(job))
+            _backend(module, job, stages, findings)
+    joined = {stage: Pane.joined(panes) for stage, panes in stages.items()}
     return Output(joined, missing, list(dict.fromkeys(findings)), bindings.compiler_name())
 
 

@@ -5,15 +5,11 @@ import re
 from flyviz import tools
 from flyviz.findings import LoweringError
 from flyviz.lowering.panes import SNIPPET
+from flyviz.syntax.llvm_statements import STARTS_INSTRUCTION, statements
 
 _DEFINE = re.compile(r'\s*define\b[^@]*(@(?:"[^"]*"|[\w$.-]+))')
-_COMMENT = re.compile(r'("[^"]*")|;.*')
 _OWN_DEBUG_INFO = re.compile(
     r",? !dbg !\d+|^[ \t]*(?:#dbg_|(?:tail )?call void @llvm\.dbg\.|!llvm\.dbg\.cu|target |@llvm\.used ).*", re.M
-)
-_STARTS_INSTRUCTION = re.compile(
-    r"\s*(?:%\S+\s*=|(?:(?:tail|musttail|notail) )?call |store |br |ret\b|fence |switch |unreachable|"
-    r"atomicrmw |cmpxchg )"
 )
 _GRAPHICS = re.compile(r"\bdefine\b[^@\n]*\bamdgpu_(?:[pvcghle]s|gfx)\b")
 _FIRST_NODE = 1_000_000  # above any metadata that the snippet has
@@ -30,8 +26,8 @@ def linkable(source: str, line_maps: bool) -> str:
     The locations map the ISA back to these lines. They also make LLVM verify the module as it reads it.
     """
     lines, nodes, functions, scope = [], [], [], ""
-    for number, line in enumerate(_OWN_DEBUG_INFO.sub("", source).split("\n"), 1):
-        line, node = _COMMENT.sub(r"\1", line).rstrip(), f"!{_FIRST_NODE + number}"
+    for number, line in enumerate(statements(_OWN_DEBUG_INFO.sub("", source)), 1):
+        node = f"!{_FIRST_NODE + number}"
         if head := _DEFINE.match(line):
             functions.append(f"ptr {head[1]}")
             scope = node if line_maps and line.endswith("{") else ""
@@ -43,7 +39,7 @@ def linkable(source: str, line_maps: bool) -> str:
                 )
         elif line.strip() == "}":
             scope = ""
-        elif scope and _STARTS_INSTRUCTION.match(line) and not line.endswith((",", "[", "(", "}")):
+        elif scope and STARTS_INSTRUCTION.match(line) and not line.endswith((",", "[", "(", "}")):
             line = f"{line}, !dbg {node}"
             nodes.append(f"{node} = !DILocation(line: {number}, scope: {scope})")
         lines.append(re.sub(r"^(attributes #\d+ = \{)\s*\}", r'\1 "flyviz" }', line))  # a group may not be empty

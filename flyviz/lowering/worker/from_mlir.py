@@ -18,19 +18,24 @@ _VALUE = r"%[\w$.-]+(?<!-)"
 _TYPE_CLASH = re.compile(
     rf"use of value '({_VALUE})' expects different type than prior uses: '(.*?)' (?:\(aka '.*?'\) )?vs "
 )
+_LOCATION_ALIAS = re.compile(r"^[ \t]*#[\w$.]+ *= *loc\(.*", re.M)
+_LOCATION_PIECE = re.compile(r'("(?:[^"\\\n]|\\.)*+"|//.*|(?<![\w.$%@#^])loc\(|[()])')
+_EXTERNAL = "#llvm.linkage<external>"
 _PLACEHOLDER = "none"
 _MAX_FREE_VALUES = 200
 _MAX_NESTING = 500
 
 
-def sections(source: str) -> list[str]:
-    """The parts between `// -----` lines, each padded so that it keeps its line numbers."""
-    found, line = [], 0
-    for part in re.split(r"(?m)^[ \t]*// -----.*", source):
-        if re.search(r"(?m)^\s*[^\s/]", part):
-            found.append("\n" * line + part)
-        line += part.count("\n")
-    return found
+def _without_locations(text: str) -> str:
+    """The snippet's own `loc(...)` would take the place of its lines in the line maps."""
+    text = _LOCATION_ALIAS.sub("", text)
+    kept, depth = [], 0
+    for piece in _LOCATION_PIECE.split(text):
+        if depth or piece == "loc(":
+            depth += (piece in ("(", "loc(")) - (piece == ")")
+            piece = "\n" * piece.count("\n")
+        kept.append(piece)
+    return "".join(kept)
 
 
 def _parsed(text: str, before: str = "", after: str = "") -> Any:
@@ -128,11 +133,17 @@ def _as_kernel(function: Any) -> None:
         each.erase()
 
 
+def _is_lds(variable: Any) -> bool:
+    return bool(ir.IntegerAttr(variable.attributes["addr_space"]).value == 3)
+
+
 def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
     """Makes kernels of the functions that nothing calls: a plain function starts by waiting for everything."""
     for function in children(gpu_module):
         if function.name == "llvm.func" and symbol_name(function).startswith("_mlir_ciface_"):
             function.erase()  # a wrapper for callers on the host
+        elif function.name == "llvm.mlir.global" and symbol_name(gpu_module) == SNIPPET and _is_lds(function):
+            function.attributes["linkage"] = ir.Attribute.parse(_EXTERNAL)  # or stores that nothing reads would go
     plain = [
         each
         for each in children(gpu_module)
@@ -150,7 +161,7 @@ def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
             or re.search(r"s[._]wait|rsrc|ptr<[78]>|tensor\.", str(function))
         ):
             _as_kernel(function)
-        function.attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<external>")
+        function.attributes["linkage"] = ir.Attribute.parse(_EXTERNAL)
 
 
 def _pipeline(job: Job, text: str) -> str:
@@ -160,10 +171,11 @@ def _pipeline(job: Job, text: str) -> str:
     # Passes with nothing to do are left out, since a small snippet's time goes on setting them up.
     passes = (
         *[f"amdgpu-emulate-atomics{{chipset={gpu.chipset}}}"] * ("atomic" in text),
-        *["convert-vector-to-scf"] * ("vector." in text),
+        *["func.func(lower-vector-multi-reduction)"] * ("multi_reduction" in text),
+        *["convert-vector-to-scf{full-unroll=true}"] * ("vector." in text),
         *["expand-strided-metadata"] * ("memref." in text),
         "lower-affine",
-        *["convert-arith-to-amdgpu"] * ("f8" in text or "f4" in text),
+        *[f"convert-arith-to-amdgpu{{chipset={gpu.chipset}}}"] * ("f8" in text or "f4" in text),
         *[math] * ("math." in text),
         "convert-scf-to-cf",
         *["convert-vector-to-llvm"] * ("vector" in text),
@@ -183,8 +195,9 @@ def _check_nesting(text: str) -> None:
             raise LoweringError(f"The snippet nests deeper than the limit of {_MAX_NESTING}.")
 
 
-def to_rocdl(job: Job, text: str, findings: list[Finding]) -> Any:
-    _check_nesting(text)
+def to_rocdl(job: Job, findings: list[Finding]) -> Any:
+    _check_nesting(job.source)
+    text = _without_locations(job.source) if "loc(" in job.source else job.source
     text = device_library.with_shuffles(text, job.wave_size, findings)
     module = _parsed(text) if _HAS_FUNCTIONS.search(text) else _from_bare_operations(text)
     if re.search(r"gpu\.launch\s", text):

@@ -28,6 +28,7 @@ from flydsl.compiler.jit_argument import TorchTensorJitArg  # noqa: E402
 
 _DEFAULT_SHAPES = ("1024", "256x256")
 _DEFAULT_COUNT = 64
+_MAX_REPEATS = 2000
 _ELEMENTS = {"f32": ".Float32", "f16": ".Float16", "bf16": ".BFloat16"}  # the default is the one most mentioned
 
 
@@ -36,7 +37,7 @@ class _Built(BaseException):
 
 
 class _Enough(BaseException):
-    """Stops a script that has begun to repeat its launches."""
+    """Stops a script that keeps repeating its launches."""
 
 
 def _stop(module: str, *, func_name: str, config: Any) -> NoReturn:
@@ -85,13 +86,16 @@ class _Launches:
     def __init__(self, arguments: dict[str, Any]) -> None:
         self.arguments, self.unused = arguments, set(arguments)
         self.built: dict[Any, tuple[str, Any]] = {}
-        self.failed = False
+        self.failed, self.repeats = False, 0
 
     def __call__(self, launcher: Any, args: Any, kwargs: Any, **_: Any) -> Any:
         if ir.Context.current is not None:  # a helper, called while a kernel is being built
             return launcher.func(*args, **kwargs)
         if launcher in self.built:
-            raise _Enough
+            self.repeats += 1
+            if self.repeats > _MAX_REPEATS:
+                raise _Enough(f"it repeated its launches {_MAX_REPEATS:,} times")
+            return None
         bound = inspect.signature(launcher.func).bind_partial(*args, **kwargs)
         for name, parameter in bound.signature.parameters.items():
             if name in self.arguments:
@@ -162,14 +166,14 @@ def _run(job: Job, arguments: dict[str, Any], findings: list[Finding]) -> list[t
     main.__dict__.update(
         __file__=SNIPPET, fx=fx, flyc=flyc, __builtins__={**vars(builtins), "__import__": _importer(findings)}
     )
-    stopped_at = None
+    stopped_at, cause = None, ""
     try:
         exec(compile(source, SNIPPET, "exec"), vars(main))
     except BaseException as error:
         # Code after a launch reads results that were never computed, so its failure is none of the kernel's.
-        if launches.failed or not launches.built:
+        if launches.failed or not launches.built or isinstance(error, NameError):
             raise
-        stopped_at = _line(error)
+        stopped_at, cause = _line(error), str(error)[:200] or type(error).__name__
     jits = list(dict.fromkeys(each for each in vars(main).values() if isinstance(each, jit_function.JitFunction)))
     launchers = [each for each in jits if "launch" in inspect.getsource(each.func)] or jits[-1:]
     if not launches.built:
@@ -177,9 +181,10 @@ def _run(job: Job, arguments: dict[str, Any], findings: list[Finding]) -> list[t
             raise LoweringError("The snippet has no launcher: add a @flyc.jit function that launches the @flyc.kernel.")
         for launcher in launchers:
             _launch(launcher, source, arguments, findings)
-    elif stopped_at and (missed := [each.func.__name__ for each in launchers if each not in launches.built]):
-        message = f"The script cannot go on without a GPU from here, so {', '.join(missed)} was not lowered."
-        findings.append(Finding("warning", "launch-not-reached", message, stopped_at))
+    elif stopped_at:
+        missed = ", ".join(each.func.__name__ for each in launchers if each not in launches.built)
+        message = f"With no GPU, the script stopped here ({cause}). Not lowered: {missed or 'any later launch'}."
+        findings.append(Finding("warning" if missed else "note", "launch-not-reached", message, stopped_at))
     if launches.unused:
         raise LoweringError(f"No launcher has an argument named {min(launches.unused)}.")
     return list(launches.built.values())
