@@ -43,6 +43,13 @@ def test_examples(name):
         ("%r = arith.extf %x : f8E4M3FNUZ to f32", "v_cvt_f32_fp8"),
         ("%r = vector.transfer_read %m[%i, %i], %p : memref<64x64xf32>, vector<2x4xf32>", "global_store"),
         ("%r = vector.multi_reduction <add>, %v, %sum [1] : vector<2x4xf32> to vector<2xf32>", "v_pk_add_f32"),
+        ("%m = memref.alloc() : memref<64xf32, 3>\nmemref.store %x, %m[%i] : memref<64xf32, 3>", "ds_write"),
+        (
+            "define amdgpu_kernel void @k() { ret void }\n!llvm.module.flags = !{!0}\n"
+            '!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}',
+            "s_endpgm",
+        ),
+        ("define amdgpu_kernel void @k() {\nbr label %ret\nret:\nret void\n}", "s_endpgm"),
         ("%d = gpu.block_dim x", "s_load_dword"),
         ("%y = math.tanh %x : f32", "v_exp_f32"),
         ("%y = math.sin %x : f32", "v_sin_f32"),
@@ -284,7 +291,7 @@ def test_what_cannot_be_kept_alive_is_named():
     lowering = fv.lower("scf.if %c {\n%v = memref.load %m[%i] : memref<4xf32>\n}", "gfx942")
     assert [(each.kind, each.line) for each in lowering.findings] == [("unused-result", 2)]
     with pytest.raises(fv.LoweringError, match="malloc"):
-        fv.lower("%m = memref.alloc() : memref<64xf32, #gpu.address_space<workgroup>>", "gfx942")
+        fv.lower("%m = memref.alloc() : memref<64xf32>", "gfx942")
 
 
 def test_two_workers_give_what_one_does():

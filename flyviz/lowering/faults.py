@@ -38,6 +38,10 @@ _PLAIN_WORDS = (
         "The compiler failed its own check `{1}` on {gpu}. That is its fault; try another target or form.",
     ),
     (
+        r"(.*)\nUNREACHABLE executed",
+        "The compiler gave up on {gpu}, which may lack an operation or intrinsic that is used here: {1}",
+    ),
+    (
         r"Segmentation fault|Stack overflow",
         "The compiler crashed on this snippet. Very deep nesting is one known cause.",
     ),
@@ -59,7 +63,8 @@ def _missing_intrinsic(name: str, source: str, gpu: Target) -> LoweringError:
         return LoweringError(ENCODINGS[magic[0]].why_not(gpu), line)
     if magic and magic[0].startswith("s_"):
         return LoweringError(f"This LLVM cannot emit {magic[0]} for {gpu}; write it in inline assembly.", line)
-    return LoweringError(f"{gpu} has no instruction for llvm.amdgcn.{name}; use an operation that it has.", line)
+    form = " with these types at this wave size" * ("wmma" in name)
+    return LoweringError(f"{gpu} has no instruction for llvm.amdgcn.{name}{form}; use an operation that it has.", line)
 
 
 def printed_a_failure(output: str) -> bool:
@@ -79,4 +84,5 @@ def explained(output: str, source: str, gpu: Target) -> LoweringError:
             )
             line = line_with(source, *quoted, *["asm"] * ("assembly" in words or "constraint" in found[0]))
             return LoweringError(words.format("", *found.groups(), gpu=gpu), line or (int(place[1]) if place else None))
-    return LoweringError(f"The compiler stopped without an answer. {output.strip()[-400:]}".strip())
+    last_words = output.partition("Fatal Python error")[0].strip()[-400:]
+    return LoweringError(f"The compiler stopped without an answer. {last_words}".strip())

@@ -6,7 +6,7 @@ _DEFINE_START = re.compile(r"\s*define\b")
 _NOT_A_CONTINUATION = re.compile(r'\s*(?:\}|(?:[\w.$-]+|"[^"]*"):|declare\b|attributes\b|[@!][\w.$]+ *=)')
 _COMMENT = re.compile(r'("[^"]*")|;.*')
 STARTS_INSTRUCTION = re.compile(
-    r"\s*(?:%\S+\s*=|(?:(?:tail|musttail|notail) )?call |store |br |ret\b|fence |switch |unreachable|"
+    r"\s*(?:%\S+\s*=|(?:(?:tail|musttail|notail) )?call |store |br |ret(?: |$)|fence |switch |unreachable(?![\w.$:-])|"
     r"atomicrmw |cmpxchg )"
 )
 

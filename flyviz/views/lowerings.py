@@ -6,7 +6,7 @@ from html import escape
 from itertools import groupby
 from typing import Any
 
-from flyviz.findings import LoweringError
+from flyviz.findings import FlyvizError, LoweringError
 from flyviz.lowering.results import STAGES, Lowering, Lowerings
 from flyviz.shown import as_data, as_html, as_text
 from flyviz.syntax.scanning import Use, scan
@@ -90,6 +90,13 @@ def error_text(error: LoweringError) -> str:
     return f"{f'Line {error.line}: ' if error.line else ''}{error}"
 
 
+def _explained(lowering: Lowering) -> Report | None:
+    try:
+        return explain(lowering)
+    except FlyvizError:  # ISA with no instructions, or too many paths, is still shown
+        return None
+
+
 def _cell(arch: str, results: Results, stage: str, lazy: bool) -> str:
     result, good = (
         results[arch],
@@ -101,7 +108,7 @@ def _cell(arch: str, results: Results, stage: str, lazy: bool) -> str:
         body = f'<p class="fv-dim">Missing: {escape(result.missing[stage])}.</p>'
     else:
         shared = set.intersection(*(set(_shapes(each, stage)) for each in good)) if len(good) > 1 else None
-        body = _pane(result, stage, shared, explain(result) if stage == "isa" else None, lazy)
+        body = _pane(result, stage, shared, _explained(result) if stage == "isa" else None, lazy)
     return f"<div><h4>{STAGES[stage]} <span class='fv-dim'>{escape(arch)}</span></h4>{body}</div>"
 
 

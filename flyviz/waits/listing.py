@@ -68,10 +68,10 @@ class _Reader:
         self.files: dict[str, str] = {}
         self.source = ""
 
-    @property
-    def after_the_end(self) -> bool:
-        """Compilers pad a function there."""
-        return any(each.control in ("end", "jump", "branch") for each in self.listing.instructions[-1:])
+    def is_padding(self, name: str, operands: str) -> bool:
+        """Compilers pad after a function's end, and with s_nop or s_code_end after one that has no end."""
+        after_the_end = any(each.control in ("end", "jump", "branch") for each in self.listing.instructions[-1:])
+        return name in _PADDING and (after_the_end or operands.endswith((f"4, {0xBF800000}", f"4, {0xBF9F0000}")))
 
     def directive(self, line: int, found: Statement) -> None:
         name, operands = found.mnemonic, found.operands
@@ -93,7 +93,7 @@ class _Reader:
             self.files[operands.partition(" ")[0]] = (re.findall(r'"([^"]*)"', operands) or ["line"])[-1]
         elif name == ".amdhsa_kernel" or (name == ".type" and "function" in operands):
             self.listing.functions.add(operands.partition(",")[0].strip())
-        elif self.in_text and not (_EMITS_NO_CODE.match(name) or (name in _PADDING and self.after_the_end)):
+        elif self.in_text and not (_EMITS_NO_CODE.match(name) or self.is_padding(name, operands)):
             self.listing.cannot_follow(line, f"`{name[:40]} {operands[:40]}` was not decoded as an instruction")
         self.skip_until = _BLOCKS.get(name, "")
 

@@ -57,9 +57,7 @@ def _check_isa(module: Any, isa: str, job: Job) -> None:
     if call := re.search(r"(llvm\.(?<!\wllvm\.)[\w.]+)@", isa):
         raise LoweringError(f"This LLVM has no intrinsic {call[1]}.", faults.line_with(job.source, call[1]))
     if "malloc@" in isa and "memref.alloc" in job.source:
-        message = (
-            "memref.alloc became a call of malloc, which a GPU lacks. For LDS use a memref.global, or an argument."
-        )
+        message = "memref.alloc became a call of malloc, which a GPU lacks. Use a fixed size in LDS, or an argument."
         raise LoweringError(message, faults.line_with(job.source, r"memref\.alloc\b"))
     if ";;#ASMSTART" in isa or "module asm" in job.source:  # only building an object assembles inline asm
         with _toolkit(shutil.which("true") or "/bin/true") as options:
@@ -107,12 +105,12 @@ def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> 
 
 
 @contextlib.contextmanager
-def _linking(job: Job, options: str = "") -> Iterator[Any]:
+def _linking(job: Job, version: str) -> Iterator[Any]:
     with tempfile.NamedTemporaryFile("w", suffix=".ll", encoding="utf-8") as file:
         file.write(from_llvm.linkable(job.source, job.line_maps))
         file.flush()
         module = bindings.parse(f"module {{ gpu.module @{SNIPPET} {{}} }}", "flyviz")
-        run_passes(module, _attach_target(job, f"l={file.name} triple={from_llvm.triple(job.source)} {options}"))
+        run_passes(module, _attach_target(job, f"l={file.name} triple={from_llvm.triple(job.source)} abi={version}"))
         try:
             yield module
         except LoweringError as error:
@@ -131,7 +129,7 @@ def lower(job: Job, traced: Traced | None) -> Output:
                     run_passes(module, *(re.sub(r"\bO=2\b", f"O={job.opt_level}", each) for each in traced.passes))
                     _backend(module, job, stages, findings)
         elif job.language == "llvm":
-            with _linking(job) as module:
+            with _linking(job, from_llvm.code_object_version(job.source)) as module:
                 _backend(module, job, stages, findings)
             stages["llvm"], missing["rocdl"] = [Pane.of_source(job.source)], "LLVM IR input has no ROCDL"
             missing.pop("llvm", None)
@@ -145,7 +143,7 @@ def lower(job: Job, traced: Traced | None) -> Output:
 
 def build(job: Job, linker: str) -> tuple[bytes, str]:
     """Code object version 5, which every ROCm from 6.0 on loads."""
-    with next(_contexts), _linking(job, "abi=500") as module, _toolkit(linker) as options:
+    with next(_contexts), _linking(job, "500") as module, _toolkit(linker) as options:
         return _checked(module, options, job)[0], isa_pane(_checked(module, "format=isa", job)[0].decode()).text
 
 

@@ -11,13 +11,19 @@ _DEFINE = re.compile(r'\s*define\b[^@]*(@(?:"[^"]*"|[\w$.-]+))')
 _OWN_DEBUG_INFO = re.compile(
     r",? !dbg !\d+|^[ \t]*(?:#dbg_|(?:tail )?call void @llvm\.dbg\.|!llvm\.dbg\.cu|target |@llvm\.used ).*", re.M
 )
-_GRAPHICS = re.compile(r"\bdefine\b[^@\n]*\bamdgpu_(?:[pvcghle]s|gfx)\b")
+_GRAPHICS = re.compile(r"\bdefine\b[^@\n]*\bamdgpu_(?:[pvcghle]s|gfx)(?![a-z])")
 _FIRST_NODE = 1_000_000  # above any metadata that the snippet has
 _UNIT, _FILE, _VERSION, _TYPE = (f"!{_FIRST_NODE - n}" for n in range(1, 5))
 
 
 def triple(source: str) -> str:
     return "amdgcn--" if _GRAPHICS.search(source) else "amdgcn-amd-amdhsa"
+
+
+def code_object_version(source: str) -> str:
+    """The empty module must agree with the snippet's own flag."""
+    found = re.search(r'!"amdhsa_code_object_version", i32 (\d+)', source)
+    return found[1] if found else "600"
 
 
 def linkable(source: str, line_maps: bool) -> str:

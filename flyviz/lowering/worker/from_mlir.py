@@ -79,19 +79,33 @@ def _return_unused(function: Any) -> None:
     )
 
 
-def _unused_lines(operation: Any) -> Iterator[int | None]:
-    """Results in a loop, a branch or a finished kernel cannot be returned for the user."""
+def _within(operation: Any) -> Iterator[Any]:
     for each in (
         child.operation for region in operation.regions for block in region.blocks for child in block.operations
     ):
-        if len(each.regions):
-            yield from _unused_lines(each)
-        elif (
-            len(each.results)
-            and "constant" not in each.name
-            and not any(True for result in each.results for _ in result.uses)
-        ):
+        yield each
+        yield from _within(each)
+
+
+def _unused_lines(module: Any) -> Iterator[int | None]:
+    """Results in a loop, a branch or a finished kernel cannot be returned for the user."""
+    for each in _within(module):
+        computes = len(each.results) and not len(each.regions) and "constant" not in each.name
+        if computes and not any(True for result in each.results for _ in result.uses):
             yield source_line(str(each.location))
+
+
+def _make_lds_static(gpu_module: Any) -> None:
+    """A GPU has no malloc, so each memref.alloc of a fixed size in LDS becomes a global."""
+    for number, each in enumerate([each for each in _within(gpu_module) if each.name == "memref.alloc"]):
+        if not len(each.operands) and re.search(r"(?:<workgroup>|, 3(?: : i\d+)?)>$", str(each.result.type)):
+            kind, name = each.result.type, f"lds{number}.{SNIPPET}"
+            variable = parse(f"memref.global @{name} : {kind} = uninitialized", "flyviz")
+            ir.InsertionPoint.at_block_begin(gpu_module.regions[0].blocks[0]).insert(variable)
+            with ir.InsertionPoint(each), each.location:
+                address = ir.Operation.create("memref.get_global", [kind], [], {"name": ir.FlatSymbolRefAttr.get(name)})
+            each.result.replace_all_uses_with(address.result)
+            each.erase()
 
 
 def _flattened(module: Any) -> list[Any]:
@@ -203,6 +217,8 @@ def to_rocdl(job: Job, findings: list[Finding]) -> Any:
     if re.search(r"gpu\.launch\s", text):
         run_passes(module, "gpu-kernel-outlining")
     module = _device_code(module)
+    for gpu_module in children(module) if "memref.alloc" in text else ():
+        _make_lds_static(gpu_module)
     called = set(re.findall(r"(?:call|constant) @([\w$.]+)", text))
     wrapped = set()
     for function in (
