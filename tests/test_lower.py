@@ -50,6 +50,10 @@ def test_examples(name):
             "s_endpgm",
         ),
         ("define amdgpu_kernel void @k() {\nbr label %ret\nret:\nret void\n}", "s_endpgm"),
+        (
+            'define amdgpu_kernel void @k() {\ncall void asm sideeffect "\ns_nop 1\ns_nop 2", ""()\nret void\n}',
+            "s_nop 2",
+        ),
         ("%d = gpu.block_dim x", "s_load_dword"),
         ("%y = math.tanh %x : f32", "v_exp_f32"),
         ("%y = math.sin %x : f32", "v_sin_f32"),

@@ -4,18 +4,23 @@ import re
 
 _DEFINE_START = re.compile(r"\s*define\b")
 _NOT_A_CONTINUATION = re.compile(r'\s*(?:\}|(?:[\w.$-]+|"[^"]*"):|declare\b|attributes\b|[@!][\w.$]+ *=)')
-_COMMENT = re.compile(r'("[^"]*")|;.*')
+_STRING_OR_COMMENT = re.compile(r'("[^"]*")|;.*')
 STARTS_INSTRUCTION = re.compile(
     r"\s*(?:%\S+\s*=|(?:(?:tail|musttail|notail) )?call |store |br |ret(?: |$)|fence |switch |unreachable(?![\w.$:-])|"
     r"atomicrmw |cmpxchg )"
 )
 
 
+def _on_one_line(found: re.Match[str]) -> str:
+    string = found[1] or ""
+    return string.replace("\n", r"\0A") + "\n" * string.count("\n")
+
+
 def statements(source: str) -> list[str]:
     """The lines with no comments, and each wrapped head or instruction gathered on its first line."""
     lines: list[list[str]] = []
     first, in_head = None, False
-    for line in (_COMMENT.sub(r"\1", each).rstrip() for each in source.split("\n")):
+    for line in map(str.rstrip, _STRING_OR_COMMENT.sub(_on_one_line, source).split("\n")):
         starts = STARTS_INSTRUCTION.match(line) or _DEFINE_START.match(line)
         stands_alone = starts or _NOT_A_CONTINUATION.match(line)
         if first and line and ((in_head and not starts) or first[-1].endswith("=") or not stands_alone):

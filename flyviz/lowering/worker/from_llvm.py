@@ -26,13 +26,19 @@ def code_object_version(source: str) -> str:
     return found[1] if found else "600"
 
 
+def _mended(source: str) -> str:
+    """Setting the target aside can empty an attribute group, and linked modules must agree on how flags merge."""
+    source = re.sub(r"(?m)^(attributes #\d+ = \{) *\}", r'\1 "flyviz" }', source)
+    return re.sub(r'i32 \d(?=, !"Debug Info Version")', "i32 2", source)
+
+
 def linkable(source: str, line_maps: bool) -> str:
     """The IR with every function marked as used, and a debug location on each instruction.
 
     The locations map the ISA back to these lines. They also make LLVM verify the module as it reads it.
     """
     lines, nodes, functions, scope = [], [], [], ""
-    for number, line in enumerate(statements(_OWN_DEBUG_INFO.sub("", source)), 1):
+    for number, line in enumerate(statements(_OWN_DEBUG_INFO.sub("", _mended(source))), 1):
         node = f"!{_FIRST_NODE + number}"
         if head := _DEFINE.match(line):
             functions.append(f"ptr {head[1]}")
@@ -48,7 +54,7 @@ def linkable(source: str, line_maps: bool) -> str:
         elif scope and STARTS_INSTRUCTION.match(line) and not line.endswith((",", "[", "(", "}")):
             line = f"{line}, !dbg {node}"
             nodes.append(f"{node} = !DILocation(line: {number}, scope: {scope})")
-        lines.append(re.sub(r"^(attributes #\d+ = \{)\s*\}", r'\1 "flyviz" }', line))  # a group may not be empty
+        lines.append(line)
     if not functions:
         raise LoweringError("The LLVM IR defines no function: put it in `define amdgpu_kernel void @k(...) { ... }`.")
     has_version = '"Debug Info Version"' in source
@@ -71,7 +77,7 @@ def parse_error(source: str) -> LoweringError:
     """The bindings say only that the IR did not load; llvm-as, where it is installed, says where and why."""
     try:
         line, message = tools.first_error(
-            tools.run("llvm-as", "Finding the line", "--disable-output", text=source).stderr
+            tools.run("llvm-as", "Finding the line", "--disable-output", text=_mended(source)).stderr
         )
     except tools.MissingTool as missing:
         line, message = None, str(missing)
