@@ -50,10 +50,6 @@ def test_examples(name):
             "s_endpgm",
         ),
         ("define amdgpu_kernel void @k() {\nbr label %ret\nret:\nret void\n}", "s_endpgm"),
-        (
-            'define amdgpu_kernel void @k() {\ncall void asm sideeffect "\ns_nop 1\ns_nop 2", ""()\nret void\n}',
-            "s_nop 2",
-        ),
         ("%d = gpu.block_dim x", "s_load_dword"),
         ("%y = math.tanh %x : f32", "v_exp_f32"),
         ("%y = math.sin %x : f32", "v_sin_f32"),
@@ -369,3 +365,8 @@ def test_an_explorer_imports_from_its_files_folder(tmp_path):
     (tmp_path / "helper.py").write_text("N = 5")
     (tmp_path / "k.py").write_text("from helper import N\n" + FLYDSL.replace("lgkmcnt=3", "lgkmcnt=N"))
     assert fv.Explorer(tmp_path / "k.py").result["gfx942"].waits[-1].asked == "vmcnt(0) lgkmcnt(5)"
+
+
+def test_inline_assembly_of_several_lines_is_shown_whole():
+    source = 'define amdgpu_kernel void @k() {\ncall void asm sideeffect "\ns_nop 1\n  s_nop 2", ""()\nret void\n}'
+    assert "\ns_nop 1\n  s_nop 2\n" in str(fv.lower(source, "gfx942"))

@@ -24,7 +24,7 @@ _BOILERPLATE = {
     ),
     "llvm": re.compile(_LLVM_NOISE),
     "optimized": re.compile(_LLVM_NOISE),
-    "isa": re.compile(r"(?!\t+[a-z]\w*_|\t+exp|[\w$]+:$|\.L(?!func|tmp)\w+:)"),
+    "isa": re.compile(r"(?![ \t]*[a-z]\w*_|\t+exp|[\w$]+:$|\.L(?!func|tmp)\w+:)"),
 }
 _NAMES = re.compile(r"%[\w.]+|\b[vsa](?:\d+|\[\d+:\d+\])|#\d+")
 _SHORTEST_FOLD = 2

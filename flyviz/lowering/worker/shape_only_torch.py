@@ -84,6 +84,9 @@ class Tensor:
         kept = [(len(span), stride * span.step) for span, stride in axes if isinstance(span, range)]
         return Tensor([size for size, _ in kept], self.dtype, [stride for _, stride in kept])
 
+    def __matmul__(self, other: "Tensor") -> "Tensor":
+        return Tensor((*self.shape[:-1], *other.shape[1:][-1:]), self.dtype)
+
     def _same(self, *_: Any, **__: Any) -> "Tensor":
         return self
 
