@@ -81,11 +81,15 @@ def parse(text: str, name: str) -> Any:
         return ir.Operation.parse(text, source_name=name).operation
 
 
-def run_passes(module: Any, *passes: str) -> None:
+def run_passes(module: Any, *passes: str, verify_each: bool = True) -> None:
     ir.Context.current.emit_error_diagnostics = True
     try:
         with diagnostics():
-            _passes.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
+            manager = _passes.PassManager.parse(f"builtin.module({','.join(passes)})")
+            manager.enable_verifier(verify_each)
+            manager.run(module.operation)
+            if not verify_each:
+                module.operation.verify()
     finally:
         ir.Context.current.emit_error_diagnostics = False
 

@@ -117,6 +117,14 @@ def _linking(job: Job, version: str) -> Iterator[Any]:
             raise from_llvm.parse_error(job.source) if "Failed loading" in str(error) else error from None
 
 
+def _run_flydsl_passes(module: Any, passes: list[str], job: Job) -> None:
+    """Its own passes meet the user's mistakes, so each is verified. MLIR's conversions after them are, as one."""
+    passes = [re.sub(r"\bO=2\b", f"O={job.opt_level}", each) for each in passes]
+    own = 1 + max(n for n, each in enumerate(passes) if "fly" in each)
+    run_passes(module, *passes[:own])
+    run_passes(module, *passes[own:], verify_each=False)
+
+
 def lower(job: Job, traced: Traced | None) -> Output:
     stages: Stages = defaultdict(list)
     findings = list(traced.findings) if traced else []
@@ -126,7 +134,7 @@ def lower(job: Job, traced: Traced | None) -> Output:
             for text in traced.modules:
                 module = bindings.parse(text, "flydsl")
                 with bindings.llvm_options(traced.llvm_options):
-                    run_passes(module, *(re.sub(r"\bO=2\b", f"O={job.opt_level}", each) for each in traced.passes))
+                    _run_flydsl_passes(module, traced.passes, job)
                     _backend(module, job, stages, findings)
         elif job.language == "llvm":
             with _linking(job, from_llvm.code_object_version(job.source)) as module:
