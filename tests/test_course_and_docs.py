@@ -118,3 +118,8 @@ def test_the_wheel_holds_what_an_installed_copy_needs(tmp_path):
     assert (
         printed.strip() == str(tmp_path / "flyviz/notebooks/01_tour.ipynb") and (tmp_path / "flyviz/py.typed").exists()
     )
+
+
+def test_exercises_judge_meaning_and_not_form():
+    assert fv.check("hide-a-load", 80) and fv.check("hide-a-load", 288 / 4) and not fv.check("hide-a-load", 200)
+    assert not fv.check("skipped-copy", mended("07", "skipped", "asynccnt 1", "asynccnt 2")[0])

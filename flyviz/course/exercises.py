@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from flyviz.bench.running import measure
+from flyviz.bits import whole
 from flyviz.encodings import cache, events
 from flyviz.encodings.buffer_builder import in_bounds
 from flyviz.encodings.counters import counts
@@ -90,21 +91,22 @@ def _mended(arch: str, *kept: str) -> Judge:
         if lost := [each for each in kept if each not in report.listing.text]:
             return f"Keep `{lost[0]}`; change only the waits."
         faults = [each for each in report.findings if each.severity != "note" or each.kind == "pending-at-barrier"]
-        return f"Line {faults[0].line}: {faults[0].message}" if faults else None
+        if faults:
+            return f"Line {faults[0].line}: {faults[0].message}"
+        first_copy = next((n for n, line in enumerate(report.listing.text.split("\n"), 1) if "_to_lds" in line), None)
+        early = [each.line for each in report.lds_accesses if first_copy in each.pending]
+        return f"The copy on line {first_copy} may still be pending at the read on line {early[0]}." if early else None
 
     return judge
 
 
 def _hiding(answer: Any) -> str | None:
-    rows = measure(
-        "hiding", "model:MI300X", work=[answer, max(answer - 8, 0)] if isinstance(answer, int) else answer
-    ).rows
-    if rows[0]["median"]:
-        return f"With {answer} instructions the modelled wait still stalls for {rows[0]['median']:.0f} cycles."
+    work = whole("The number of instructions", int(answer) if isinstance(answer, float) and answer % 1 == 0 else answer)
+    stall, with_fewer = (measure("hiding", "model:MI300X", work=n).rows[0]["median"] for n in (work, max(work - 16, 0)))
+    if stall:
+        return f"With {work} instructions the modelled wait still stalls for {stall:.0f} cycles."
     return (
-        None
-        if rows[-1]["median"]
-        else "That hides it, but so do 8 fewer. Divide the latency by the cycles that each takes."
+        None if with_fewer else "That hides it, but so do 16 fewer. Divide the latency by the cycles that each takes."
     )
 
 
