@@ -99,6 +99,9 @@ def test_the_timeline_draws_only_what_is_in_view(lab):
         page.keyboard.press("ArrowRight")
         expect(timeline.locator(".fv-card")).to_contain_text("Retires: line 40009")
         assert timeline.locator(".fv-row").count() < 2000
+        (go_to := timeline.get_by_label("line", exact=True)).select_option(index=1)
+        expect(timeline.locator(".fv-card")).to_contain_text("Line 1:")
+        expect(go_to).to_have_value("")
 
 
 def test_the_lab_runs_and_saves(lab):

@@ -20,7 +20,7 @@ _HINT_WORDS = {
     "HT": "high-temporal",
     "LU": "last use",
     "WB": "write-back",
-    "RETURN": "returns the old value",
+    "RETURN": "returning the old value",
     "CASCADE": "cascading",
 }
 COMPILER_ONLY = ("swizzled", "volatile")

@@ -3,6 +3,7 @@
 import io
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -75,26 +76,25 @@ class _Curve(NamedTuple):
     label: str
     rows: list[Row]
     run: int  # the study's place among those plotted
-    style: int
 
 
 def _curves(studies: Sequence[Study]) -> list[_Curve]:
     """Each study's rows, split by the parameters besides the x axis that differ anywhere on the plot."""
     rows = [row for study in studies for row in study.rows]
     varied = [name for name in list(studies[0].parameters)[1:] if len({str(row.get(name)) for row in rows}) > 1]
-    curves: list[_Curve] = []
+    curves, seen = list[_Curve](), Counter[str]()
     for run, study in enumerate(studies):
         series: dict[str, list[Row]] = {}
         for row in study.rows:
             series.setdefault(study.label + "".join(f", {name} = {row.get(name)}" for name in varied), []).append(row)
-        for n, (label, own) in enumerate(series.items()):
-            label += f", run {run + 1}" * any(label == each.label for each in curves)
-            curves.append(_Curve(study, label, own, run, n if len(series) > 1 else run))
+        for label, own in series.items():
+            seen[label] += 1
+            curves.append(_Curve(study, label + f", repeat {seen[label] - 1}" * (seen[label] > 1), own, run))
     return curves
 
 
 def _lines(axes: Axes, curves: Sequence[_Curve], x: str) -> None:
-    for study, label, rows, run, style in curves:
+    for style, (study, label, rows, run) in enumerate(curves):
         xs, median, low, high = zip(*sorted((r[x], r["median"], r["p5"], r["p95"]) for r in rows), strict=True)
         colour, marker = look.PALETTE[style % 7], _MARKERS[style % 7]
         if study.name == "hiding" and (work := vanishing_point(rows)) is not None:
@@ -120,7 +120,7 @@ def _bar_places(curves: Sequence[_Curve], x: str) -> tuple[list[str], list[list[
 
 def _bars(axes: Axes, curves: Sequence[_Curve], x: str) -> None:
     names, every_place = _bar_places(curves, x)
-    for n, ((study, label, rows, *_), places) in enumerate(zip(curves, every_place, strict=True)):
+    for n, ((study, label, rows, _), places) in enumerate(zip(curves, every_place, strict=True)):
         spread = [
             [max(row["median"] - row["p5"], 0) for row in rows],
             [max(row["p95"] - row["median"], 0) for row in rows],

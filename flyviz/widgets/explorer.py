@@ -142,6 +142,8 @@ class Explorer(Widget):
             raise FlyvizError(" ".join(dict.fromkeys(map(lowerings.error_text, errors))))
         self.main = lowerings.side_by_side(outcome, [stage for stage in STAGES if stage in self.stages], lazy=True)
         self.detail = ""
+        if isinstance(self.follower, Timeline):  # it shows the ISA that has just gone
+            self.open_below(None)
         self.result, self.error = outcome, ""
 
     def _mark(self, language: str, error_line: int | None) -> None:
@@ -178,7 +180,7 @@ class Explorer(Widget):
         if value:
             self._ran = EXAMPLES[value].source
             self._editor = {"text": self._ran, "version": self._editor["version"] + 1}
-            self._from_page(source=self._ran, archs=list(EXAMPLES[value].archs))
+            self._from_page(source=self._ran, archs=list(EXAMPLES[value].archs), language=None, arguments={})
 
     def on_add_arch(self, value: str) -> None:
         if value:

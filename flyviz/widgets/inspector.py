@@ -85,8 +85,8 @@ class Inspector(Widget):
             return self._settle(
                 given if isinstance(given, Value) else decode(self.encoding, given, self.arch, self.mode)
             )
-        chosen = self._chosen if given == self._text else 0
-        self._text, self._uses = given, scan(given, self.arch)
+        before, self._text, self._uses = len(self._uses), given, scan(given, self.arch)
+        chosen = self._chosen if len(self._uses) == before else 0
         if self._uses and not (self._uses[0].language == "dump" and self._meant_for_this()):
             return self.on_use(str(min(chosen, len(self._uses) - 1)))
         self._uses = Scan()

@@ -67,7 +67,7 @@ class LatencyLab(Widget):
     def _changed(self, change: Any) -> None:
         with self.reporting():
             if change.name == "study":
-                self._sweeps = {}
+                self._sweeps, self.error = {}, ""
             self._draw_controls()
             self._draw_runs()
 

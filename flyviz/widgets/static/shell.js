@@ -95,6 +95,7 @@ function listen(root, send) {
     const control = own(event, "[data-do]");
     if (control?.type === "file") for (const file of [...control.files]) send({ ...control.dataset, name: file.name, value: await file.text() });
     else if (control) send({ ...control.dataset, value: control.value });
+    if (control?.options?.[0].text.endsWith("…")) control.value = ""; // a menu, to choose from again
   });
   root.addEventListener("keydown", (event) => {
     // JupyterLab must not see these keys: to it, "d d" deletes the cell. Escape and saving stay its own.
