@@ -326,6 +326,11 @@ def test_a_wait_that_was_not_compiled_is_not_merged():
     assert verdicts(source) == [("kept", 4), ("dropped", 1)]
 
 
+def test_each_section_has_its_resources():
+    loading, idle = fv.lower(f"{LOAD}// -----\nrocdl.s.waitcnt 0", "gfx942").resources
+    assert loading.vgprs > idle.vgprs
+
+
 def test_a_section_that_aborts_the_compiler_fails_alone():
     lowering = fv.lower("rocdl.s.wait.dscnt 0\n// -----\nrocdl.s.sleep 2", "gfx942")
     assert "s_sleep 2" in lowering.isa and ("section-failed", 1) in [(f.kind, f.line) for f in lowering.findings]
@@ -342,20 +347,27 @@ def test_an_lds_store_that_nothing_reads_survives_or_is_named():
     assert "unused-store" in kinds(fv.lower(kernel, "gfx942"))
 
 
+def test_an_lds_allocation_keeps_its_alignment():
+    source = "%m = memref.alloc() {alignment = 128} : T\nmemref.store %x, %m[%i] : T\nmemref.dealloc %m : T"
+    lowering = fv.lower(source.replace("T", "memref<64xf32, #gpu.address_space<workgroup>>"), "gfx942")
+    assert "align 128" in lowering.llvm and lowering.resources[0].lds_bytes == 256
+
+
 def test_wave64_on_rdna():
     def is_wave32(source, **options):
         return ".amdhsa_wavefront_size32 1" in fv.lower(source, "gfx1100", **options).isa
 
     own = 'gpu.module @m [#rocdl.target<chip = "gfx1100", flags = {wave64}>] { gpu.func @k() kernel { gpu.return } }'
     assert is_wave32(LOAD) and not is_wave32(LOAD, wave_size=64) and not is_wave32(own)
+    assert is_wave32(f"// {own}\n{LOAD}")
     with pytest.raises(fv.LoweringError, match="wave_size"):
         fv.lower(LOAD, "gfx942", wave_size=32)
 
 
 def test_a_script_that_stops_after_a_launch_says_why():
     launch = "\nimport torch\na = torch.empty(64)\nfor _ in range(5): launch(a, a)\n"
-    with pytest.raises(fv.LoweringError, match="lanch"):
-        fv.lower(FLYDSL + launch + "lanch(a, a)", "gfx942")
+    assert "lanch" in fv.lower(FLYDSL + launch + "lanch(a, a)", "gfx942").findings[0].message
+    assert "repeating" in fv.lower(FLYDSL + launch + "while True: launch(a, a)", "gfx942").findings[0].message
     assert not kinds(fv.lower(FLYDSL + launch, "gfx942"))
     (finding,) = fv.lower(FLYDSL + launch + "a.sum()", "gfx942").findings
     assert finding.kind == "launch-not-reached" and "Tensor.sum" in finding.message

@@ -35,6 +35,7 @@ _OWN_TARGET = re.compile(
     r'|, ?target_(?:cpu = "[^"\n]*"|features = #llvm\.target_features<[^>\n]*>)'
 )
 _WAVE64 = re.compile(r"\+wavefrontsize64|\bwave64\b[^\n]*\}>")
+_COMMENT = re.compile(r'("[^"\n]*")|(?://|;).*')
 _servers: dict[tuple[str, str], Server] = {}
 _starting = threading.Lock()
 _CORES = os.cpu_count() or 1
@@ -127,7 +128,8 @@ def _wave_size(asked: int | None, text: str, language: str, gpu: Target) -> int:
     """RDNA runs either size. A snippet that was written for its wave64 keeps that."""
     either = gpu.generation in RDNA and language != "flydsl"
     if asked is None:
-        return 64 if either and _WAVE64.search(text) and re.search(r'"gfx1[0-2]', text) else gpu.wave_size
+        code = _COMMENT.sub(r"\1", text) if either and "64" in text else ""
+        return 64 if _WAVE64.search(code) and re.search(r'"gfx1[0-2]', code) else gpu.wave_size
     if asked not in ((32, 64) if either else (gpu.wave_size,)):
         raise LoweringError(f"wave_size cannot be {asked!r} here: only MLIR and LLVM IR on RDNA choose 32 or 64.")
     return asked

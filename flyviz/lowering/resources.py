@@ -22,6 +22,11 @@ def _numbers(pattern: str, text: str) -> dict[str, int]:
 
 
 def resources_in(isa: str) -> tuple[Resources, ...]:
+    """Each module is read alone, since a file's sections may reuse a name."""
+    return tuple(each for module in isa.split("\t.amdgcn_target ") for each in _in_module(module))
+
+
+def _in_module(isa: str) -> tuple[Resources, ...]:
     """From the metadata for kernels, and from the `.set` symbols for other functions."""
     found = {}
     for name, block in re.findall(r"\.set (?:\.L)?(\S+)(\.num_vgpr, .*\n(?:\t\.set .*\n)*)", isa):

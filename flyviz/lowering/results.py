@@ -90,7 +90,8 @@ class Lowering(Shown):
         if self.llvm and self.optimized and "addrspace(3)" not in self.optimized:
             stores = (origin for line, origin in self.panes["llvm"].lines() if _LDS_STORE.match(line))
             for origin in islice(stores, 1):
-                yield Finding("note", "unused-store", "Nothing reads this LDS, so the optimiser removed it.", origin)
+                message = "The optimiser removed this LDS: nothing reads it, or its values stay in registers."
+                yield Finding("note", "unused-store", message, origin)
 
     @cached_property
     def resources(self) -> tuple[Resources, ...]:

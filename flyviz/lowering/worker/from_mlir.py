@@ -101,7 +101,12 @@ def _make_lds_static(gpu_module: Any) -> None:
         if not len(each.operands) and re.search(r"(?:<workgroup>|, 3(?: : i\d+)?)>$", str(each.result.type)):
             kind, name = each.result.type, f"lds{number}.{SNIPPET}"
             variable = parse(f"memref.global @{name} : {kind} = uninitialized", "flyviz")
+            if "alignment" in each.attributes:
+                variable.attributes["alignment"] = each.attributes["alignment"]
             ir.InsertionPoint.at_block_begin(gpu_module.regions[0].blocks[0]).insert(variable)
+            for user in [use.owner.operation for use in each.result.uses]:
+                if user.name == "memref.dealloc":
+                    user.erase()
             with ir.InsertionPoint(each), each.location:
                 address = ir.Operation.create("memref.get_global", [kind], [], {"name": ir.FlatSymbolRefAttr.get(name)})
             each.result.replace_all_uses_with(address.result)

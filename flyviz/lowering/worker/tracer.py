@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import textwrap
+import time
 import traceback
 from collections.abc import Callable
 from types import ModuleType
@@ -28,7 +29,7 @@ from flydsl.compiler.jit_argument import TorchTensorJitArg  # noqa: E402
 
 _DEFAULT_SHAPES = ("1024", "256x256")
 _DEFAULT_COUNT = 64
-_MAX_REPEATS = 2000
+_REPEAT_SECONDS = 0.25
 _ELEMENTS = {"f32": ".Float32", "f16": ".Float16", "bf16": ".BFloat16"}  # the default is the one most mentioned
 
 
@@ -86,15 +87,15 @@ class _Launches:
     def __init__(self, arguments: dict[str, Any]) -> None:
         self.arguments, self.unused = arguments, set(arguments)
         self.built: dict[Any, tuple[str, Any]] = {}
-        self.failed, self.repeats = False, 0
+        self.failed = False
+        self.deadlines: dict[Any, float] = {}
 
     def __call__(self, launcher: Any, args: Any, kwargs: Any, **_: Any) -> Any:
         if ir.Context.current is not None:  # a helper, called while a kernel is being built
             return launcher.func(*args, **kwargs)
         if launcher in self.built:
-            self.repeats += 1
-            if self.repeats > _MAX_REPEATS:
-                raise _Enough(f"it repeated its launches {_MAX_REPEATS:,} times")
+            if time.monotonic() > self.deadlines.setdefault(launcher, time.monotonic() + _REPEAT_SECONDS):
+                raise _Enough("it kept repeating a launch")
             return None
         bound = inspect.signature(launcher.func).bind_partial(*args, **kwargs)
         for name, parameter in bound.signature.parameters.items():
@@ -171,7 +172,7 @@ def _run(job: Job, arguments: dict[str, Any], findings: list[Finding]) -> list[t
         exec(compile(source, SNIPPET, "exec"), vars(main))
     except BaseException as error:
         # Code after a launch reads results that were never computed, so its failure is none of the kernel's.
-        if launches.failed or not launches.built or isinstance(error, NameError):
+        if launches.failed or not launches.built:
             raise
         stopped_at, cause = _line(error), str(error)[:200] or type(error).__name__
     jits = list(dict.fromkeys(each for each in vars(main).values() if isinstance(each, jit_function.JitFunction)))
