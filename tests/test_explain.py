@@ -90,6 +90,8 @@ def errors(report):
         ),
         (f"{LOAD1} / global_load_dword v1 v1 s[0:1]", "gfx942", [2]),
         (f".type a,@function / a: / {LOAD1} / s_trap 2 / .type b,@function / b: / v_mov_b32 v1, 0", "gfx942", []),
+        (f".type a,@function / a: / {LOAD1} / .type b,@function / b: / v_mov_b32 v1, 0", "gfx942", [6]),
+        (f".type a,@function / a: / {LOAD1} / .Lfunc_end0: / .type b,@function / b: / v_mov_b32 v1, 0", "gfx942", []),
         (f"top: / v_mov_b32 v3, v1 / {LOAD1} / s_cbranch_scc1 top", "gfx942", [2]),
         (f"1: v_mov_b32 v3, v1 / {LOAD1} / s_cbranch_scc1 1b", "gfx942", [1]),
     ],

@@ -78,6 +78,8 @@ def test_a_word_depends_on_the_gpu():
         'asm volatile("s_waitcnt vmcnt(%0)" :: "s"(1), "n"(2));',
         "namespace a { constexpr int k = 0; }\n__builtin_amdgcn_s_waitcnt(b::k);",
         "namespace a { constexpr int k = 0; }\n__builtin_amdgcn_s_waitcnt(k);",
+        "struct A { static const int k = 0; };\nvoid f() { using A = B; __builtin_amdgcn_s_waitcnt(A::k); }",
+        "struct A { static const int k = 0; };\ntemplate <class A> void f() { __builtin_amdgcn_s_waitcnt(A::k); }",
         "n = 0\ndef f(n):\n    rocdl.s_waitcnt(vmcnt=n)",
         "n = 0\nn += 1\nrocdl.s_waitcnt(n)",
         "call void @llvm.amdgcn.s.waitcnt(i32 %3)",

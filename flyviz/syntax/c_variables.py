@@ -11,6 +11,8 @@ from flyviz.syntax.constants import C_TYPES, Definition, NotConstant, evaluate
 _DECLARATION = re.compile(
     r"[{}]|\btemplate\s*<(?P<template>[^<>;{}]{0,1000})"
     r"|\b(?:namespace|struct|class)\s+(?P<owner>\w+(?:::\w+)*+)\s*+\{|\b(?P<unnamed>namespace\s*+\{)"
+    r"|\b(?:using|namespace|struct|class)\s+(?P<alias>\w+)\s*+(?:=|<|:(?!:))"
+    r"|\btypedef\b[^;{}]{1,200}?\b(?P<typedef>\w+);"
     r"|\benum\b(?P<scoped>\s+(?:class|struct)\b)?\s*+(?P<enum>\w*+)[\w\s:]{0,100}\{(?P<members>[^{}]*)\}"
     r"|\b(?P<fixed>(?:constexpr|const)\s+(?:(?:static|inline|const)\s+)*)?(?:\w+::)?"
     rf"(?P<type>auto|{'|'.join(C_TYPES)})(?:\s+(?:int|(?P<short>short)))?\s+(?P<name>\w+)\s*"
@@ -45,6 +47,8 @@ class _Scope:
         for _ in range(_MAX_DEPTH):
             if scope is None:
                 break
+            if path and path[0] in scope.names:  # an alias or a template's parameter
+                return None
             if path and path[0] in scope.inner:
                 for part in path:
                     scope = scope.inner.get(part) or _Scope(None)
@@ -76,6 +80,8 @@ class Variables:
             elif found[0] == "}":
                 del opened[max(len(opened) - 1, 1) :]
                 self._entered.append((at, opened[-1]))
+            elif other_type := found["alias"] or found["typedef"]:
+                self._bind(scope, other_type, at, None)
             elif found["template"] is not None:
                 parameters += re.findall(r"(\w+)\s*(?:=[^,]*)?(?:,|$)", found["template"])
             elif found["members"] is not None:

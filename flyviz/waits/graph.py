@@ -47,11 +47,13 @@ class Graph:
         declared = {count, *(index for name, index in listing.labels if name in listing.functions)}
         self.starts = sorted({0, *declared, *self.targets.values(), *(index + 1 for index in ends)} - {count})
         self.blocks = [Block(*span) for span in zip(self.starts, [*self.starts[1:], count], strict=True)]
+        closed = {count, *(index for name, index in listing.labels if name.startswith(".Lfunc_end"))} & declared
+        closed |= {index for index in declared if index and listing.instructions[index - 1].mnemonic == "s_trap"}
         self.loose_ends = set()  # where a fragment or a shader stops, and code that is not here goes on
         for number, block in enumerate(self.blocks):
             last = block.stop - 1
             goes_on = listing.instructions[last].control not in ("branch", "end", "jump")
-            if goes_on and block.stop in declared:
+            if goes_on and block.stop in closed:
                 self.loose_ends.add(block.stop)
             elif goes_on:
                 block.successors.append(number + 1)
