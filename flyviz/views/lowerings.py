@@ -97,17 +97,18 @@ def _explained(lowering: Lowering) -> Report | None:
         return None
 
 
-def _cell(arch: str, results: Results, stage: str, lazy: bool) -> str:
-    result, good = (
-        results[arch],
-        [each for each in results.values() if isinstance(each, Lowering) and stage in each.panes],
-    )
+def _shared(results: Results, stage: str) -> set[str] | None:
+    """The lines that every target has; None where there is nothing to compare."""
+    good = [each for each in results.values() if isinstance(each, Lowering) and stage in each.panes]
+    return set.intersection(*(set(_shapes(each, stage)) for each in good)) if len(good) > 1 else None
+
+
+def _cell(arch: str, result: Lowering | LoweringError, stage: str, shared: set[str] | None, lazy: bool) -> str:
     if isinstance(result, LoweringError):
         body = look.message("error", look.prose(error_text(result)))
     elif stage not in result.panes:
         body = f'<p class="fv-dim">Missing: {escape(result.missing[stage])}.</p>'
     else:
-        shared = set.intersection(*(set(_shapes(each, stage)) for each in good)) if len(good) > 1 else None
         body = _pane(result, stage, shared, _explained(result) if stage == "isa" else None, lazy)
     return f"<div><h4>{STAGES[stage]} <span class='fv-dim'>{escape(arch)}</span></h4>{body}</div>"
 
@@ -147,7 +148,8 @@ def side_by_side(results: Results, stages: Sequence[str] = DEFAULT_STAGES, lazy:
         grid = [[(arch, stage) for stage in made]]
     else:
         grid = [[(arch, stage) for arch in results] for stage in reversed(stages)]
-    rows = ["".join(_cell(arch, results, stage, lazy) for arch, stage in row) for row in grid]
+    shared = {stage: _shared(results, stage) for stage in stages}
+    rows = ["".join(_cell(arch, results[arch], stage, shared[stage], lazy) for arch, stage in row) for row in grid]
     blocks = [f'<div class="fv-columns{" fv-stages" * (len(results) == 1)}">{row}</div>' for row in rows]
     return "".join([*blocks[:1], _tables(results), *blocks[1:]])
 

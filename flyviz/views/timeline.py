@@ -1,7 +1,7 @@
 """A listing beside one lane for each counter, with a bar from each operation to the wait that retires it."""
 
 import heapq
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from html import escape
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ class Chart:
         for wait, ops in sorted(flow.facts.retires.items()):
             for op in ops:
                 retired_by.setdefault(op, []).append(wait)
-        loops, row = flow.graph.loops(), self.row_of
+        loops, row = flow.graph.loops, self.row_of
         bars: dict[str, list[_Bar]] = {counter: [] for counter in COUNTERS}
         for op, each in enumerate(flow.code):
             for counter in each.event.counters if each.event else ():
@@ -91,7 +91,7 @@ class Chart:
                 drawn.setdefault(chunk, []).append(f'<path d="{"".join(parts)}" fill="none" {stroke}/>')
         return drawn
 
-    def _rows(self, first: int, stop: int) -> list[str]:
+    def _rows(self, indices: range) -> list[str]:
         report, listing = self.report, self.report.listing
         waits = dict(zip(sorted(report.flow.facts.retires), report.waits, strict=True)) if report.flow else {}
         faulty = {each.line: each.kind for each in report.findings if each.severity != "note"}
@@ -100,7 +100,7 @@ class Chart:
             labels.setdefault(index, []).append(name)
         rows: list[str] = []
         html_of = {}
-        for index in range(first, stop):
+        for index in indices:
             each, line = listing.instructions[index], listing.lines[index]
             if index in labels:
                 rows += (code.row("", f"{escape(name)}:") for name in labels[index])
@@ -122,10 +122,15 @@ class Chart:
     def html(self, lazy: bool = False, around: int | None = None) -> str:
         """All of it, or the two chunks that start near instruction `around`."""
         lanes, width = self._lanes(), _LANE * len(self.bars)
-        rows = self._rows(0, len(self.report.listing.instructions))
+        indices = range(len(self.report.listing.instructions))
         skipped = 0 if around is None else self.row_of(around) // CHUNK
-        if around is not None:
-            rows = rows[skipped * CHUNK : (skipped + 2) * CHUNK]
+        if around is None:
+            rows = self._rows(indices)
+        else:
+            top, bottom = skipped * CHUNK, (skipped + 2) * CHUNK
+            first, last = (bisect_left(indices, row, key=self.row_of) for row in (top, bottom))
+            above = self.row_of(first - 1) + 1  # the rows that are not made
+            rows = self._rows(indices[first : last + 1])[top - above : bottom - above]
 
         def backdrop(start: int) -> str:
             height = ROW_HEIGHT * min(CHUNK, len(rows) - start)

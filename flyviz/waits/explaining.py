@@ -156,7 +156,7 @@ def _report(listing: Listing) -> Report:
     kernels = [Region(each.name, lines[each.start], lines[each.stop - 1]) for each in graph.functions]
     labels = {index: name for name, index in listing.labels}
     loops = [
-        Region(labels.get(first, f"line {lines[first]}"), lines[first], lines[last]) for first, last in graph.loops()
+        Region(labels.get(first, f"line {lines[first]}"), lines[first], lines[last]) for first, last in graph.loops
     ]
     findings.sort(key=lambda finding: finding.line or 0)
     return Report(

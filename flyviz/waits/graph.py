@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from flyviz.waits.listing import Listing
 
@@ -175,6 +176,7 @@ class Graph:
                         "paths meet here with different s_set_vgpr_msb settings",
                     )
 
+    @cached_property
     def loops(self) -> list[tuple[int, int]]:
         """The first and last instruction of each loop: a backward branch that its own target leads back to."""
         last_of: dict[int, int] = {}
