@@ -1,10 +1,12 @@
 """What flyviz says about an input: findings beside a result, or an error in its place."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
+_PLURAL_END = re.compile(r"(?<=cop|uer)ies\b|(?<=[a-z])s\b|(?<=\A[SV]GPR)s\b")  # not "writes of VGPRs"
 
 
 @dataclass(frozen=True)
@@ -61,4 +63,8 @@ def listed(words: Iterable[object], joiner: str = "and") -> str:
 
 def counted(number: int, plural: str) -> str:
     """'1 copy' or '1,024 copies'."""
-    return f"{number:,} {plural.replace('pies', 'py').removesuffix('s') if number == 1 else plural}"
+    return f"{number:,} {_PLURAL_END.sub(_singular_end, plural) if number == 1 else plural}"
+
+
+def _singular_end(end: re.Match[str]) -> str:
+    return "y" if end[0] == "ies" else ""

@@ -4,11 +4,14 @@ Names and ELF machine numbers: LLVM 22's ELF.h and AMDGPUUsage.rst, and code obj
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Flag, auto
+from typing import TypeVar
 
 from flyviz.findings import FlyvizError, listed, unknown_name
+
+_Item = TypeVar("_Item")
 
 
 class Generation(Flag):
@@ -185,6 +188,17 @@ def named_in(text: str) -> set[Generation]:
     """The generations that a path or a condition mentions, as in 'gemm_gfx1250.py' or 'rdna4/'."""
     names = re.findall(r"gfx\d+[ac]?|[cr]dna\d", text.lower())
     return {row.generation for name in names for row in family(name)}
+
+
+def merged(
+    rows: Iterable[tuple[Generation, _Item]], key: Callable[[_Item], Hashable]
+) -> list[tuple[Generation, _Item]]:
+    """One row for each distinct key, with its first item and all its generations."""
+    found: dict[Hashable, tuple[Generation, _Item]] = {}
+    for on, item in rows:
+        earlier, first = found.get(mark := key(item), (on, item))
+        found[mark] = earlier | on, first
+    return list(found.values())
 
 
 def describe(generations: Generation) -> str:

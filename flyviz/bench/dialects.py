@@ -1,6 +1,8 @@
 """How each generation spells the few instructions that the benchmark kernels need."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 
 from flyviz.encodings.counters import counter_of
 from flyviz.encodings.porting import wait_values
@@ -59,7 +61,7 @@ _DIALECTS = {
         copy="global_load_async_to_lds_b32 v1, {offset}, {buffer}",
     ),
 }
-SUPPORTED = CDNA2 | GFX94 | RDNA2 | RDNA3 | RDNA4 | GFX125
+SUPPORTED = reduce(or_, _DIALECTS)
 
 
 def dialect(gpu: Target) -> Dialect:

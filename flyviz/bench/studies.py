@@ -24,7 +24,7 @@ from flyviz.syntax.scanning import scan
 from flyviz.syntax.spelling import spell
 from flyviz.syntax.text import plain
 from flyviz.targets import Target
-from flyviz.waits.instructions import Decoder
+from flyviz.waits.instructions import Decoder, Instruction
 
 KIB, MIB = 1 << 10, 1 << 20
 MAX_POINTS = 2000
@@ -121,6 +121,14 @@ def _cache_policy(gpu: Target, policy: str, bytes: int) -> Probe:
     return Probe([hop(gpu, policy=policy.replace("default", "")), *wait_for(gpu, 0, "load")], bytes=_size(bytes))
 
 
+def _may_write(each: Instruction, decoder: Decoder) -> int:
+    if each.event:
+        return each.result
+    if each.mnemonic.startswith(("v_mov", "s_mov")) and "::" not in each.text:
+        return decoder.mask(each.operands.partition(",")[0])
+    return each.touches
+
+
 def _custom(gpu: Target, code: str, bytes: int) -> Probe:
     """The user's own instructions, which must end by themselves and leave the kernel's registers alone."""
     decoder, lines = Decoder(gpu), []
@@ -134,14 +142,7 @@ def _custom(gpu: Target, code: str, bytes: int) -> Probe:
         if each.problem or each.control not in ("", "fence") or _UNSAFE.search(each.text):
             cause = each.problem or "it may change the flow or the state of the kernel"
             raise FlyvizError(f"Line {number} of the sequence cannot be timed: {cause}.")
-        only_reads = each.event or (each.mnemonic.startswith(("v_mov", "s_mov")) and "::" not in each.text)
-        if (
-            each.result
-            if each.event
-            else decoder.mask(found.operands.partition(",")[0])
-            if only_reads
-            else each.touches
-        ) & ~free:
+        if _may_write(each, decoder) & ~free:
             raise FlyvizError(
                 f"Line {number} of the sequence writes outside {kernels.FREE_VGPRS} and {kernels.FREE_SGPRS}. "
                 "Only memory instructions and moves may read other registers."

@@ -61,8 +61,7 @@ def decode_command(options: Namespace) -> bool:
 
     text = str(_source("-")) if options.value == ["-"] else " ".join(options.value)
     if not options.encoding:
-        uses = fv.scan(text, options.arch) if options.arch else ()
-        if not uses:
+        if not (options.arch and (uses := fv.scan(text, options.arch))):
             raise FlyvizError("Name the encoding with --as (see `flyviz list`), or give a line of code and --arch.")
         if len(uses) == 1 and uses[0].value is not None and uses[0].findings == uses[0].value.findings:
             return _show_value(uses[0].value, options, uses[0].reading)
@@ -72,7 +71,7 @@ def decode_command(options: Namespace) -> bool:
         for use in uses if options.to else ():
             if use.value is not None:
                 print(fv.port(use, options.to))
-        return _has_error(each for use in uses for each in use.findings)
+        return _has_error(uses.findings)
     if options.arch:
         return _show_value(
             fv.decode(options.encoding, text, options.arch, options.mode), options, number_in(plain(text))[1]
@@ -91,8 +90,10 @@ def encode_command(options: Namespace) -> bool:
 
     words = [*options.words, *options.rest]
     name = options.encoding or (words.pop(0) if words else "")
-    fields = {key: field_value(text) for key, text in _pairs(words).items() if key != "mode"}
-    return _show_value(fv.encode(name, options.arch, mode=options.mode or _pairs(words).get("mode"), **fields), options)
+    given = _pairs(words)
+    mode = given.pop("mode", None)
+    fields = {key: field_value(text) for key, text in given.items()}
+    return _show_value(fv.encode(name, options.arch, mode=options.mode or mode, **fields), options)
 
 
 def list_command(options: Namespace) -> bool:

@@ -23,7 +23,7 @@ from flyviz.encodings import (
 from flyviz.encodings.table import Encoding
 from flyviz.findings import Finding, FlyvizError, listed, unknown_name
 from flyviz.shown import Shown, as_svg
-from flyviz.targets import GENERATIONS, Generation, Target, target
+from flyviz.targets import GENERATIONS, Generation, Target, merged, target
 
 FAMILIES = {
     "Wait counters": counters.ENCODINGS,
@@ -134,17 +134,10 @@ class Comparison(Shown):
 
 def compare(name: str, bits: int, mode: str | None = None) -> Comparison:
     kind = encoding(name)
-    rows: dict[Layout, tuple[Generation, Value]] = {}
-    absent: dict[str | None, tuple[Target, Generation]] = {}
-    for generation, gpu in GENERATIONS.items():
-        if generation not in kind.on:
-            oldest, alike = absent.get(advice := kind.instead(gpu), (gpu, generation))
-            absent[advice] = oldest, alike | generation
-            continue
-        value = read(kind.name, bits, gpu, mode)
-        on, first = rows.get(value.layout, (generation, value))
-        rows[value.layout] = on | generation, first
-    return Comparison(kind.name, tuple(rows.values()), tuple(kind.why_not(*each) for each in absent.values()))
+    values = ((on, read(kind.name, bits, gpu, mode)) for on, gpu in GENERATIONS.items() if on in kind.on)
+    absent = merged(((on, gpu) for on, gpu in GENERATIONS.items() if on not in kind.on), kind.instead)
+    reasons = tuple(kind.why_not(gpu, on) for on, gpu in absent)
+    return Comparison(kind.name, tuple(merged(values, lambda value: value.layout)), reasons)
 
 
 def search(query: str) -> Mapping[str, list[str]]:

@@ -1,13 +1,12 @@
 """The memory counters, and the instructions that wait on them."""
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 
 from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.sources import LINUX, LLVM, LLVM24, MESA, RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row
-from flyviz.findings import Finding, listed
+from flyviz.findings import Finding, counted, listed
 from flyviz.targets import (
     BEFORE_GFX12,
     CDNA2,
@@ -61,10 +60,10 @@ def counter_of(gpu: Target) -> Mapping[str, str]:
     return next(row for on, row in _COUNTER_OF.items() if gpu.generation in on)
 
 
-def count_field(name: str, bits: str, counted: str = "") -> Field:
+def count_field(name: str, bits: str, what: str = "") -> Field:
     most = Field(name, bits, "").max
     return Field(
-        name, bits, counted or _COUNTED[name], default=most, reading=lambda n: "no wait" if n == most else f"≤ {n}"
+        name, bits, what or _COUNTED[name], default=most, reading=lambda n: "no wait" if n == most else f"≤ {n}"
     )
 
 
@@ -86,10 +85,7 @@ def spelled(limits: Mapping[str, int]) -> str:
 
 def until(limits: list[tuple[int, str]]) -> str:
     """'Waits until at most 2 loads and no stores are outstanding.'"""
-    singular = re.compile(r"(?<=cop|uer)ies\b|(?<=[a-z])s\b")
-    some = [
-        f"{n} {what if n > 1 else singular.sub(lambda end: 'y' * (end[0] != 's'), what)}" for n, what in limits if n
-    ]
+    some = [counted(n, what) for n, what in limits if n]
     parts = [f"at most {listed(some)}"] * bool(some) + [f"no {what}" for n, what in limits if not n]
     return f"Waits until {listed(parts)} {'is' if [n for n, _ in limits] == [1] else 'are'} outstanding."
 

@@ -156,7 +156,7 @@ def lower(
     """
     gpu = target(arch)
     if isinstance(source, os.PathLike):
-        language = language or languages.SUFFIXES.get(Path(source).suffix.lower())
+        language = language or languages.of_file(source)
         source, folder = decoded(read_bytes(source)), folder or Path(source).parent
     text = plain(source).encode(errors="replace").decode()
     if len(text) > MAX_SOURCE or not text.strip():

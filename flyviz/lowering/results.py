@@ -1,10 +1,9 @@
 """What a lowering holds."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 
 from flyviz.findings import Finding, LoweringError
@@ -27,7 +26,7 @@ class Job(NamedTuple):
     arch: str
     wave_size: int
     opt_level: int
-    stages: tuple[str, ...] = ("rocdl", "llvm", "optimized", "isa")
+    stages: tuple[str, ...] = tuple(STAGES)
     line_maps: bool = True
 
 
@@ -86,12 +85,13 @@ class Lowering(Shown):
         faults = scan(self.source, self.arch, language=self.language).findings
         return (*self.notes, *self._lost_stores(), *(each for each in faults if each.severity == "warning"))
 
-    def _lost_stores(self) -> Iterator[Finding]:
+    def _lost_stores(self) -> list[Finding]:
         if self.llvm and self.optimized and "addrspace(3)" not in self.optimized:
-            stores = (origin for line, origin in self.panes["llvm"].lines() if _LDS_STORE.match(line))
-            for origin in islice(stores, 1):
-                message = "The optimiser removed this LDS: nothing reads it, or its values stay in registers."
-                yield Finding("note", "unused-store", message, origin)
+            for line, origin in self.panes["llvm"].lines():
+                if _LDS_STORE.match(line):
+                    message = "The optimiser removed this LDS: nothing reads it, or its values stay in registers."
+                    return [Finding("note", "unused-store", message, origin)]
+        return []
 
     @cached_property
     def resources(self) -> tuple[Resources, ...]:

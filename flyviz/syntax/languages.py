@@ -1,5 +1,6 @@
 """Tells the languages apart, by a file's name or by what the text holds."""
 
+import os
 import re
 from typing import Literal
 
@@ -7,7 +8,7 @@ from flyviz.findings import unknown_name
 
 Language = Literal["asm", "hip", "flydsl", "mlir", "llvm", "dump"]
 
-SUFFIXES: dict[str, Language] = {
+_SUFFIXES: dict[str, Language] = {
     **dict.fromkeys(
         (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hip", ".cl", ".inl", ".hxx"), "hip"
     ),
@@ -44,6 +45,10 @@ def named(language: str) -> Language:
     if (key := str(language).lower()) not in _NAMES:
         raise unknown_name("language", language, dict.fromkeys(_NAMES.values()))
     return _NAMES[key]
+
+
+def of_file(path: str | os.PathLike[str]) -> Language | None:
+    return _SUFFIXES.get(os.path.splitext(path)[1].lower())
 
 
 def recognise(text: str) -> Language:

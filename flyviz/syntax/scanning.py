@@ -79,10 +79,10 @@ def _resolved(mention: Mention, gpu: Target) -> Reading:
 
 def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, language: str | None = None) -> Scan:
     """Reads C, HIP, FlyDSL, MLIR, LLVM IR, assembly, listings, instruction words and register dumps."""
-    if isinstance(text, str) and os.path.splitext(text[-20:])[1].lower() in languages.SUFFIXES:
+    if isinstance(text, str) and languages.of_file(text[-20:]):
         text = existing_path(text) or text
     if isinstance(text, os.PathLike):
-        language = language or languages.SUFFIXES.get(os.path.splitext(text)[1].lower())
+        language = language or languages.of_file(text)
         text = decoded(read_bytes(text))
     text = _PASTE_MARKS.sub(blank, plain(text))
     gpu = target(arch) if arch else declared_target(text)

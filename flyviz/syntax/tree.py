@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from flyviz.findings import FlyvizError
 from flyviz.syntax.assembly import declared_target
-from flyviz.syntax.languages import SUFFIXES
+from flyviz.syntax.languages import of_file
 from flyviz.syntax.scanning import Scan, Use, scan
 from flyviz.syntax.text import decoded, read_bytes
 from flyviz.targets import Target, named_in
@@ -27,7 +27,7 @@ class Scanned(NamedTuple):
 def _sources(root: Path) -> Iterator[Path]:
     for folder, folders, files in os.walk(root):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_SOURCE)
-        yield from (Path(folder, name) for name in sorted(files) if Path(name).suffix.lower() in SUFFIXES)
+        yield from (Path(folder, name) for name in sorted(files) if of_file(name))
 
 
 def _in_a_library(use: Use, path: Path, text: str, gpu: Target) -> Use:
@@ -45,11 +45,11 @@ def _in_a_library(use: Use, path: Path, text: str, gpu: Target) -> Use:
 def _found_in_folder(path: Path, root: Path, gpu: Target) -> Scanned:
     try:
         text = decoded(read_bytes(path))
-        own = declared_target(text) if SUFFIXES[path.suffix.lower()] == "asm" else None
+        own = declared_target(text) if of_file(path) == "asm" else None
         meant_for = {own.generation} if own else named_in(str(path.relative_to(root)))
         if meant_for and gpu.generation not in meant_for:
             return Scanned(str(path), Scan(), "it is for another generation, by its path or its target line")
-        uses = scan(text, gpu, language=SUFFIXES[path.suffix.lower()])
+        uses = scan(text, gpu, language=of_file(path))
         return Scanned(str(path), Scan(_in_a_library(use, path, text, gpu) for use in uses))
     except FlyvizError as error:
         return Scanned(str(path), Scan(), str(error))

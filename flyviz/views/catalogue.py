@@ -5,7 +5,7 @@ from html import escape
 from flyviz.bits import Layout
 from flyviz.encodings.catalogue import FAMILIES
 from flyviz.encodings.table import Encoding
-from flyviz.targets import GENERATIONS, Generation, Target, describe
+from flyviz.targets import GENERATIONS, Generation, Target, describe, merged
 from flyviz.views import diagram, look, values
 
 KEY = "Equal letters in a row share a layout; – is absent, and ? unknown."
@@ -65,15 +65,13 @@ def atlas() -> str:
 
 def _markdown_entry(kind: Encoding) -> str:
     """One column of bit positions for each distinct arrangement."""
-    columns: dict[tuple[tuple[str, str], ...], tuple[Generation, Layout]] = {}
-    for on, layout in kind.layouts:
-        same, first = columns.get(key := tuple((f.name, f.bits) for f in layout.fields), (on, layout))
-        columns[key] = same | on, first
-    meanings = {each.name: each.meaning for _, layout in reversed(columns.values()) for each in layout.fields}
-    rows = [["Field", *(_where(*column) for column in columns.values()), "Meaning"]]
+    columns = merged(kind.layouts, lambda layout: tuple((f.name, f.bits) for f in layout.fields))
+    layouts = [layout for _, layout in columns]
+    meanings = {each.name: each.meaning for layout in reversed(layouts) for each in layout.fields}
+    rows = [["Field", *(_where(*column) for column in columns), "Meaning"]]
     rows += [
-        [name, *(dict(key).get(name, "") for key in columns), meanings[name]]
-        for name in diagram.tags(c[1] for c in columns.values())
+        [name, *(layout[name].bits if name in layout else "" for layout in layouts), meanings[name]]
+        for name in diagram.tags(layouts)
     ]
     notes = "\n".join(dict.fromkeys(f"- {note}" for _, layout in kind.layouts for note in layout.notes))
     sources = "; ".join(dict.fromkeys(source for _, layout in kind.layouts for source in layout.source.split("; ")))

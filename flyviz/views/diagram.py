@@ -2,13 +2,13 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from html import escape
 from typing import NamedTuple
 
 from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.catalogue import ENCODINGS, Comparison
-from flyviz.targets import Generation, describe
+from flyviz.targets import Generation, describe, merged
 from flyviz.views.look import COUNTER_COLOURS, GREY, PALETTE, svg, svg_box, svg_text
 
 WIDTH = 848
@@ -201,11 +201,7 @@ def _stack(rows: tuple[tuple[Generation, Layout], ...]) -> tuple[list[tuple[int,
     """For each word, one labelled frame for each distinct arrangement; then the key to the numbered fields."""
     numbered, frames = tags(layout for _, layout in rows), []
     for word in _words(rows[0][1]):
-        alike: dict[object, tuple[Generation, Layout]] = {}
-        for on, layout in rows:
-            same, first = alike.get(key := _pieces(layout, word), (on, layout))
-            alike[key] = same | on, first
-        for on, layout in alike.values():
+        for on, layout in merged(rows, partial(_pieces, word=word)):
             label = svg_text(0, -3, describe(on) + f", word {word}" * (layout.width > 32), 'font-weight="bold"')
             frames.append((word, layout, label + _frame(layout, word, numbered, False)))
     cell = _cell_width(rows[0][1])
