@@ -202,3 +202,8 @@ def test_a_model_run_cannot_be_loaded_as_measured(tmp_path):
     (tmp_path / "a.json").write_text(text.replace('"modelled"', '"measured"'))
     with pytest.raises(fv.FlyvizError, match="is a model"):
         fv.load_study(tmp_path / "a.json")
+
+
+def test_the_end_of_a_sweep_is_not_drawn_as_a_caches_edge():
+    study = fv.measure("working_set", "model:MI300X", bytes=[8 << 10, 16 << 10, 32 << 10, 64 << 10, 128 << 10])
+    assert [line.get_xdata()[0] for line in study.plot().axes[0].lines if line.get_linestyle() == ":"] == [32 << 10]

@@ -147,11 +147,11 @@ def _colour(study: Study, row: Row) -> str:
 
 
 def _landmarks(axes: Axes, study: Study) -> None:
-    for level in study.levels:
+    for level in (levels := study.levels):
         middle = (level.first_bytes * level.last_bytes) ** 0.5
         words = f"{level.name}: {level.cycles:.0f}"
         axes.annotate(words, (middle, level.cycles), (0, 7), textcoords="offset points", ha="center", fontweight="bold")
-        if level is not study.levels[-1] and level.name != "DRAM":
+        if level is not levels[-1]:
             axes.axvline(level.last_bytes, color=look.GREY, linewidth=0.7, linestyle=":")
 
 
