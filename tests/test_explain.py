@@ -381,3 +381,7 @@ def test_the_wait_that_llvm_adds_for_an_acquire_is_kept():
 
     assert len(waits("acquire")) == len(waits("monotonic")) + 1
     assert waits("acquire")[1].loosest == {"lgkmcnt": 0}
+
+
+def test_the_target_line_of_newer_compilers():
+    assert fv.explain('.amdgcn_target "amdgpu9.0a-amd-amdhsa-unknown-gfx90a"\ns_endpgm').arch == "gfx90a"

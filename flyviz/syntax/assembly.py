@@ -41,7 +41,7 @@ _LINE = re.compile(
     re.X,
 )
 _LISTED = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):\s*([0-9A-Fa-f]{8})|encoding: \[0x(..),0x(..),0x(..),0x(..)")
-_NAMED_TARGET = re.compile(r"amdgcn-\w*-\w*-\w*-(gfx[\w-]+)")
+_NAMED_TARGET = re.compile(r"amdg(?:cn|pu[\da-f.]*)-\w*-\w*-\w*-(gfx[\w-]+)")  # newer LLVMs write amdgpu9.42
 _REGISTER = re.compile(
     r"(?<![\w.$])(?:(v|s|a|acc|ttmp)(?:(\d{1,4})(?![\w$])|\[([^\]]*)\])(?:\.([lh]))?|(vcc|m0)(_lo|_hi)?\b)", re.I
 )
