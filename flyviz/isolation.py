@@ -20,8 +20,9 @@ from collections.abc import Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
+from flyviz.files.failures import trying_to
 from flyviz.findings import FlyvizError
 
 _POLL_SECONDS = 0.1
@@ -96,6 +97,11 @@ def serve(module_name: str, owner_fd: str, memory: str) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
+def _output_file() -> IO[bytes]:
+    with trying_to("use the temporary folder"):
+        return tempfile.TemporaryFile("a+b")
+
+
 def _tail(file: Any) -> str:
     size = os.fstat(file.fileno()).st_size
     return os.pread(file.fileno(), _MAX_OUTPUT, max(size - _MAX_OUTPUT, 0)).decode(errors="replace")
@@ -104,7 +110,7 @@ def _tail(file: Any) -> str:
 class Worker:
     def __init__(self, server: "Server") -> None:
         self._server = server
-        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed with the worker
+        self._output = _output_file()
         self._pid: int | None = None
         mine, theirs = socket.socketpair()
         with theirs, contextlib.suppress(OSError):  # a dead server shows at the first call
@@ -163,9 +169,9 @@ class Server:
         memory: int = 0,
     ) -> None:
         self.socket, theirs = socket.socketpair()
-        self.output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed with the server
+        self.output = _output_file()
         package = str(Path(__file__).with_name("__init__.py"))
-        with theirs:
+        with theirs, trying_to(f"start {python}"):
             self._process = subprocess.Popen(
                 [python, "-P", "-c", _BOOT, package, module, str(theirs.fileno()), str(memory)],
                 stdin=subprocess.DEVNULL,

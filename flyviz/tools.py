@@ -1,5 +1,6 @@
 """Finds and runs LLVM's command-line tools: in ROCm, in its pip wheels, or on PATH."""
 
+import glob
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
+from flyviz.files.failures import trying_to
 from flyviz.findings import FlyvizError
 
 SECONDS = 60
@@ -28,8 +30,9 @@ def find(name: str) -> str | None:
     """ROCm's copy of a tool; otherwise the newest on PATH, where distributions add a suffix such as `-22`."""
     if in_rocm := shutil.which(name, path=os.pathsep.join(map(str, _llvm_folders()))):
         return in_rocm
-    versioned = [path for folder in os.get_exec_path() for path in Path(folder).glob(f"{name}-[0-9][0-9]")]
-    return str(max(versioned, key=lambda path: path.name)) if versioned else shutil.which(name)
+    patterns = (os.path.join(glob.escape(folder), f"{name}-[0-9][0-9]") for folder in os.get_exec_path())
+    versioned = [path for pattern in patterns for path in glob.glob(pattern)]
+    return max(versioned, key=os.path.basename) if versioned else shutil.which(name)
 
 
 def require(name: str, purpose: str) -> str:
@@ -48,9 +51,10 @@ def run(
     capped = ["/bin/sh", "-c", f'ulimit -v {_KIB_OF_MEMORY} 2>/dev/null; exec "$@"', "sh"] if os.name == "posix" else []
     command = [*capped, require(name, purpose), *arguments]
     try:
-        return subprocess.run(
-            command, input=text, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds
-        )
+        with trying_to(f"run {name}"):
+            return subprocess.run(
+                command, input=text, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds
+            )
     except subprocess.TimeoutExpired:
         raise FlyvizError(f"{purpose} took {name} over the limit of {seconds:g} seconds.") from None
 

@@ -64,7 +64,7 @@ def test_notebooks_are_committed_without_outputs():
 
 @needs_flydsl
 def test_every_notebook_runs_and_exports_as_pages_that_need_no_network(tmp_path):
-    index = export.export(tmp_path).read_text()
+    index = export.export(tmp_path)[0].path.read_text()
     for name in [*(path.stem for path in lab.notebooks()), "atlas"]:
         page = (tmp_path / f"{name}.html").read_text()
         assert f'href="{name}.html"' in index and re.search('<svg|class="fv-row', page)

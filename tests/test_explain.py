@@ -196,7 +196,7 @@ def test_the_target_comes_from_the_file_or_is_asked_for():
         ("s_endpgm", None, "pass arch"),
         ('.amdgcn_target "amdgcn-amd-amdhsa--gfx90a"\ns_endpgm', "gfx1100", "says that it is for gfx90a"),
         ("shader main\n  type(CS)\nend", "gfx942", "SP3"),
-        ("missing.s", "gfx942", "no file"),
+        ("missing.s", "gfx942", "No such file"),
         ("; only a comment", "gfx942", "no AMDGPU instructions"),
     ]:
         with pytest.raises(fv.FlyvizError, match=words):

@@ -139,11 +139,11 @@ def test_a_failed_save_keeps_the_old_file(study, tmp_path, monkeypatch):
     def disk_full(_):
         raise OSError(28, "No space left on device")
 
-    (path := tmp_path / "a.json").write_text("old")
+    old = replace(study, seed=7).save(path := tmp_path / "a.json").read_text()
     monkeypatch.setattr("os.fsync", disk_full)
     with pytest.raises(fv.FlyvizError, match="No space left"):
         study.save(path)
-    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == old and list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize(

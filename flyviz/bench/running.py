@@ -107,7 +107,8 @@ def _print_progress() -> Progress:
 
     def show(done: int, total: int) -> None:
         if time.monotonic() - begun > _QUIET_SECONDS:
-            print(f"\r{done} of {total} points", end="\n" * (done == total), file=sys.stderr, flush=True)
+            with contextlib.suppress(OSError):  # a lost terminal must not cost the run
+                print(f"\r{done} of {total} points", end="\n" if done == total else "", file=sys.stderr, flush=True)
 
     return show
 

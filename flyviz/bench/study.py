@@ -5,19 +5,41 @@ import io
 import json
 import math
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from flyviz.bench import statistics, studies
+from flyviz.files import saving
+from flyviz.files.reading import decoded, read_text
 from flyviz.findings import FlyvizError
 from flyviz.shown import Shown, as_plot
-from flyviz.syntax.text import decoded, read_bytes, write_atomically
 from flyviz.targets import target
 
 FORMAT, VERSION = "flyviz-study", 1
 Provenance = Literal["measured", "modelled"]
+_OTHER_FORMATS = (".pdf", ".svg", ".png", ".jpg", ".jpeg", ".eps", ".html", ".xlsx", ".ipynb")
+
+
+class Standing(NamedTuple):
+    """What decides whether one saved result may replace another."""
+
+    name: str
+    provenance: str
+    complete: bool
+    points: int
+
+    def lost_to(self, new: "Standing") -> str:
+        """Why this result is not to be given up for `new`; '' if it may be."""
+        if self.provenance == "measured" and new.provenance != "measured":
+            return "holds a measured study, and this one is modelled"
+        if self.provenance == "measured" and new.name != self.name:
+            return "holds the measurements of another study"
+        if not new.complete and (self.complete or self.points > new.points):
+            return "holds a more complete study"
+        return ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +59,10 @@ class Study(Shown):
     @property
     def label(self) -> str:
         return f"{self.device['name']} ({self.device['arch']}), {self.provenance}"
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.name, self.provenance, self.complete, len(self.rows))
 
     @property
     def levels(self) -> tuple[statistics.Level, ...]:
@@ -76,9 +102,51 @@ class Study(Shown):
         writer.writerows([_as_text_cell(cell) for cell in cells] for cells in table)
         return text.getvalue()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes JSON, or the rows alone where the name ends in .csv."""
-        write_atomically(Path(path), self.to_csv() if os.fspath(path).lower().endswith(".csv") else self.to_json())
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
+        """Writes JSON, or the rows alone where the name ends in .csv, and returns the file.
+
+        Without `force`, a better study or a file of another kind is kept: this one goes beside it, with a warning.
+        """
+        place = save_study(self, Path(path), force)
+        if place.message:
+            warnings.warn(f"{place.message} force=True replaces it.", stacklevel=2)
+        return place.path
+
+
+def check_study_name(path: Path) -> None:
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise FlyvizError(
+            f"A study is saved as .json or .csv, not as {path.suffix}. "
+            "For its figure, use --plot or study.plot().savefig()."
+        )
+
+
+def save_study(study: Study, path: Path, force: bool) -> saving.Place:
+    check_study_name(path)
+    as_csv = path.suffix.lower() == ".csv"
+
+    def objection(old: bytes) -> str:
+        standing = (_standing_of_csv if as_csv else _standing_of_json)(decoded(old))
+        return standing.lost_to(study.standing) if standing else "is not a study that this flyviz can read"
+
+    kind = saving.Kind(".csv" if as_csv else ".json", objection, remakable=False)
+    return saving.save(path, study.to_csv() if as_csv else study.to_json(), kind, force=force)
+
+
+def _standing_of_json(text: str) -> Standing | None:
+    try:
+        return study_from(text, "").standing
+    except FlyvizError:
+        return None
+
+
+def _standing_of_csv(text: str) -> Standing | None:
+    """The rows do not say whether they are all there, so they count as complete."""
+    header, *rows = text.splitlines() or [""]
+    if not (header.startswith("study,provenance,device,arch,") and rows):
+        return None
+    name, provenance = (*rows[0].split(","), "")[:2]
+    return Standing(name, provenance, True, len(rows))
 
 
 def _as_text_cell(cell: Any) -> Any:
@@ -168,4 +236,4 @@ def study_from(text: str, name: str) -> Study:
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:
-    return study_from(decoded(read_bytes(path)), os.fspath(path))
+    return study_from(read_text(path), os.fspath(path))

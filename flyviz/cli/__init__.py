@@ -1,4 +1,4 @@
-"""The `flyviz` command. It exits with 1 for an error finding or an incomplete result, and 2 for refused input."""
+"""The `flyviz` command. It exits with 1 for an error finding or an incomplete or displaced result, 2 for a refusal."""
 
 import argparse
 import atexit
@@ -10,6 +10,7 @@ from typing import Any
 
 import flyviz
 from flyviz.cli import commands
+from flyviz.files.failures import trying_to
 from flyviz.findings import FlyvizError
 
 _ARCH: dict[str, Any] = {"help": "a GPU, such as gfx942 or MI300X"}
@@ -18,6 +19,7 @@ _MODE: dict[str, Any] = {"help": "for layouts that depend on one: load, store, a
 _LANGUAGE: dict[str, Any] = {"help": "asm, hip, flydsl, mlir or llvm, in place of recognising it"}
 _FLAG: dict[str, Any] = {"action": "store_true"}
 _JSON: dict[str, dict[str, Any]] = {"--json": {**_FLAG, "help": "print JSON"}}
+_FORCE: dict[str, dict[str, Any]] = {"--force": {**_FLAG, "help": "replace any file that is in the way"}}
 _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
     "decode": {
         "value": {"nargs": "+", "help": "a number, 32-bit words, a line of code, or - for standard input"},
@@ -64,7 +66,7 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
         "path": {"metavar": "FILE", "help": "assembly, a code object, a rocprofv3 trace, or - for standard input"},
         "--against": {"metavar": "OLD", "help": "say what changed since this earlier build"},
         "--html": {"metavar": "PAGE", "help": "write one self-contained page"},
-        **{"--arch": _ARCH, **_JSON},
+        **{"--arch": _ARCH, **_FORCE, **_JSON},
     },
     "measure": {
         "name": {"help": "working_set, wait_depth, hiding, counters, lds_conflicts, cache_policy or custom"},
@@ -72,11 +74,11 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
         "--set": {"action": "append", "default": [], "metavar": "NAME=A,B,C", "help": "replace a sweep"},
         "-o": {"dest": "output", "metavar": "FILE", "help": "save the study as .json, or its rows as .csv"},
         "--plot": {"metavar": "FILE", "help": "save the plot as .pdf, .svg or .png"},
-        **{"--seed": {"type": int, "default": 0}, **_JSON},
+        **{"--seed": {"type": int, "default": 0}, **_FORCE, **_JSON},
     },
     "doctor": _JSON,
     "lab": {"--folder": {"default": "flyviz-notebooks", "help": "for your copy; other options go to JupyterLab"}},
-    "export": {"folder": {"nargs": "?", "default": "flyviz-site"}},
+    "export": {"folder": {"nargs": "?", "default": "flyviz-site"}, **_FORCE},
 }
 
 
@@ -102,15 +104,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     if rest and options.command not in ("lab", "encode"):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.rest = rest
+    if sys.stdout is None:  # it was closed, and a command may still have a file to save
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(options.run(options))
+        with trying_to(f"finish `flyviz {options.command}`"):
+            failed = options.run(options)
+            sys.stdout.flush()
+        return int(failed)
     except FlyvizError as error:
+        _drop_unwritable_output()
         print(f"flyviz: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `flyviz ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritable_output()
         return 141
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try it again as it exits, and print a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import flyviz as fv
+from flyviz.files.reading import decoded, read_standard_input
 from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.shown import as_data
-from flyviz.syntax.text import decoded, plain, read_standard_input, write_atomically
+from flyviz.syntax.text import plain
 
 
 def _show(result: Any, options: Namespace) -> None:
@@ -159,41 +160,37 @@ def lower_command(options: Namespace) -> bool:
 
 def explain_command(options: Namespace) -> bool:
     """Say what each wait in a kernel waits for."""
-    from flyviz.views.reports import review_page
+    from flyviz.cli.outputs import save_page, tell
 
     report = fv.explain(read_standard_input() if options.path == "-" else Path(options.path), options.arch)
-    if options.html:
-        write_atomically(Path(options.html), review_page(report, Path(options.path).name))
-    _show(fv.diff(Path(options.against), report, options.arch) if options.against else report, options)
-    return _has_error(report.findings) or not report.complete
+    result = fv.diff(Path(options.against), report, options.arch) if options.against else report
+    displaced = tell([save_page(report, options)] if options.html else [])
+    _show(result, options)
+    return displaced or _has_error(report.findings) or not report.complete
 
 
 def measure_command(options: Namespace) -> bool:
     """Run a latency study on a GPU or on the model."""
     from flyviz.bench.studies import design, sweep_from
+    from flyviz.cli.outputs import save_or_rescue, study_outputs, tell
 
-    for path in filter(None, (options.output, options.plot)):  # before the long run, not after it
-        if not Path(path).resolve().parent.is_dir() or Path(path).is_dir():
-            raise FlyvizError(f"Cannot write {path}: its folder does not exist, or it is a folder.")
-    if options.plot and Path(options.plot).suffix.lower() not in (".pdf", ".svg", ".png"):
-        raise FlyvizError("--plot takes a file ending in .pdf, .svg or .png.")
+    outputs = study_outputs(options)
     sweeps: dict[str, Any] = {name: sweep_from(name, text) for name, text in _pairs(options.set).items()}
     known = design(options.name).sweeps(fv.target("gfx942"))
     if unknown := sweeps.keys() - known:  # one might pass for a keyword of `measure`
         raise unknown_name(f"parameter of {options.name}", min(unknown), known)
+    failure = None
     try:
         study = fv.measure(options.name, options.device, seed=options.seed, **sweeps)
     except FlyvizError as error:
         if error.study is None:
             raise
-        study = error.study
-        print(f"flyviz: {error}", file=sys.stderr)
+        study, failure = error.study, error
+    displaced = tell([save_or_rescue(study, output, options.force) for output in outputs])
+    if failure:
+        print(f"flyviz: {failure}", file=sys.stderr)
     print(study.to_json() if options.json else study)
-    if options.output:
-        study.save(options.output)
-    if options.plot:
-        study.plot().savefig(options.plot, dpi=200)
-    return not study.complete
+    return displaced or not study.complete
 
 
 def doctor_command(options: Namespace) -> bool:
@@ -215,7 +212,10 @@ def lab_command(options: Namespace) -> bool:
 
 def export_command(options: Namespace) -> bool:
     """Write the course and an atlas of every layout as static HTML."""
+    from flyviz.cli.outputs import tell
     from flyviz.course.export import export
 
-    print(export(Path(options.folder)))
-    return False
+    places = export(Path(options.folder), options.force)
+    displaced = tell(places)
+    print(places[0].path)
+    return displaced

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from flyviz.findings import FlyvizError
+from flyviz.files import saving
+from flyviz.files.failures import absolute, trying_to
 
 _PACKAGE = Path(__file__).parent.parent
 _SHIPPED = ".flyviz-shipped"  # the hash of each notebook that flyviz ever put in the folder
@@ -21,22 +22,17 @@ def notebooks() -> list[Path]:
 
 def copy_notebooks(folder: Path) -> None:
     """Adds those that are missing, and renews those that are still exactly as some release shipped them."""
-    try:
+    with trying_to(f"copy the notebooks to {folder} (--folder chooses another)"):
         folder.mkdir(parents=True, exist_ok=True)
         (record := folder / _SHIPPED).touch()
         shipped = set(record.read_text(encoding="ascii", errors="replace").split())
         for notebook in notebooks():
             copy, content = folder / notebook.name, notebook.read_bytes()
-            if not os.path.lexists(copy) or (
-                copy.is_file() and hashlib.sha256(copy.read_bytes()).hexdigest() in shipped
-            ):
-                copy.write_bytes(content)
+            is_untouched = copy.is_file() and hashlib.sha256(copy.read_bytes()).hexdigest() in shipped
+            if is_untouched or not os.path.lexists(copy):
+                saving.write(copy, content)
                 shipped.add(hashlib.sha256(content).hexdigest())
-        record.write_text("\n".join(sorted(shipped)), encoding="ascii", errors="replace")
-    except OSError as error:
-        raise FlyvizError(
-            f"Cannot copy the notebooks to {folder}: {error.strerror}. Choose another with --folder."
-        ) from None
+        saving.write(record, "\n".join(sorted(shipped)))
 
 
 def start(folder: Path, jupyter_options: Sequence[str]) -> NoReturn:
@@ -46,7 +42,7 @@ def start(folder: Path, jupyter_options: Sequence[str]) -> NoReturn:
         sys.executable,
         "-m",
         "jupyterlab",
-        f"--ServerApp.root_dir={folder.resolve()}",
+        f"--ServerApp.root_dir={absolute(folder)}",
         f"--LabApp.default_url={tour}",
     ]
     command += ["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)  # ROCm containers run as root

@@ -13,13 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from flyviz import tools
+from flyviz.files.failures import absolute
+from flyviz.files.reading import named_file, read_text
 from flyviz.findings import Finding, LoweringError
 from flyviz.isolation import Crashed, Server, Worker
 from flyviz.lowering import faults
 from flyviz.lowering.results import Job, Lowering, Lowerings, Output
 from flyviz.lowering.sections import by_section
 from flyviz.syntax import languages
-from flyviz.syntax.text import blank, decoded, plain, read_bytes
+from flyviz.syntax.text import blank, plain
 from flyviz.targets import RDNA, Target, target, targets
 
 SECONDS = 20.0
@@ -155,9 +157,8 @@ def lower(
     Given two `cores` or more, two workers share the job.
     """
     gpu = target(arch)
-    if isinstance(source, os.PathLike):
-        language = language or languages.of_file(source)
-        source, folder = decoded(read_bytes(source)), folder or Path(source).parent
+    if path := named_file(source, languages.SUFFIXES):
+        source, language, folder = read_text(path), language or languages.of_file(path), folder or path.parent
     text = plain(source).encode(errors="replace").decode()
     if len(text) > MAX_SOURCE or not text.strip():
         raise LoweringError(
@@ -170,9 +171,9 @@ def lower(
     tongue = language_of(text, language)
     own = text if tongue == "flydsl" else _OWN_TARGET.sub(blank, text)
     job = Job(tongue, own, gpu.name, _wave_size(wave_size, text, tongue, gpu), opt_level)
-    traced = (
-        _trace(job, arguments or {}, os.path.abspath(folder or "."), timeout, cancel) if tongue == "flydsl" else None
-    )
+    traced = None
+    if tongue == "flydsl":
+        traced = _trace(job, arguments or {}, str(absolute(Path(folder or "."))), timeout, cancel)
     bindings, deadline = "" if traced else os.environ.get(BINDINGS, ""), time.monotonic() + timeout
 
     def compiled(part: Job) -> Output:

@@ -8,7 +8,7 @@ from flyviz.findings import unknown_name
 
 Language = Literal["asm", "hip", "flydsl", "mlir", "llvm", "dump"]
 
-_SUFFIXES: dict[str, Language] = {
+SUFFIXES: dict[str, Language] = {
     **dict.fromkeys(
         (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hip", ".cl", ".inl", ".hxx"), "hip"
     ),
@@ -48,7 +48,7 @@ def named(language: str) -> Language:
 
 
 def of_file(path: str | os.PathLike[str]) -> Language | None:
-    return _SUFFIXES.get(os.path.splitext(path)[1].lower())
+    return SUFFIXES.get(os.path.splitext(path)[1].lower())
 
 
 def recognise(text: str) -> Language:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from flyviz.bits import Value
 from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.files.reading import named_file, read_text
 from flyviz.findings import Finding, FlyvizError
 from flyviz.shown import Shown
 from flyviz.syntax import languages
@@ -19,7 +20,7 @@ from flyviz.syntax.from_ir import in_llvm, in_mlir
 from flyviz.syntax.from_python import in_python
 from flyviz.syntax.languages import Language
 from flyviz.syntax.mentions import Mention, Reading
-from flyviz.syntax.text import blank, decoded, existing_path, plain, read_bytes
+from flyviz.syntax.text import blank, plain
 from flyviz.targets import Target, target
 
 # What a diff, a Python prompt or inline Markdown puts round a line. Blanks take their place, so columns hold.
@@ -79,11 +80,8 @@ def _resolved(mention: Mention, gpu: Target) -> Reading:
 
 def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, language: str | None = None) -> Scan:
     """Reads C, HIP, FlyDSL, MLIR, LLVM IR, assembly, listings, instruction words and register dumps."""
-    if isinstance(text, str) and languages.of_file(text[-20:]):
-        text = existing_path(text) or text
-    if isinstance(text, os.PathLike):
-        language = language or languages.of_file(text)
-        text = decoded(read_bytes(text))
+    if path := named_file(text, languages.SUFFIXES):
+        text, language = read_text(path), language or languages.of_file(path)
     text = _PASTE_MARKS.sub(blank, plain(text))
     gpu = target(arch) if arch else declared_target(text)
     if gpu is None:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from flyviz.files.reading import read_text
 from flyviz.findings import FlyvizError
 from flyviz.syntax.assembly import declared_target
 from flyviz.syntax.languages import of_file
 from flyviz.syntax.scanning import Scan, Use, scan
-from flyviz.syntax.text import decoded, read_bytes
 from flyviz.targets import Target, named_in
 
 _HEADING = 600
@@ -24,10 +24,13 @@ class Scanned(NamedTuple):
     skipped: str = ""  # why the file was not read
 
 
-def _sources(root: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(root):
+def _in_folder(root: Path, gpu: Target) -> Iterator[Scanned]:
+    closed: list[OSError] = []
+    for folder, folders, files in os.walk(root, onerror=closed.append):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_SOURCE)
-        yield from (Path(folder, name) for name in sorted(files) if of_file(name))
+        yield from (_found_in_folder(Path(folder, name), root, gpu) for name in sorted(files) if of_file(name))
+    for error in closed:
+        yield Scanned(error.filename, Scan(), f"the folder cannot be read: {error.strerror}")
 
 
 def _in_a_library(use: Use, path: Path, text: str, gpu: Target) -> Use:
@@ -44,7 +47,7 @@ def _in_a_library(use: Use, path: Path, text: str, gpu: Target) -> Use:
 
 def _found_in_folder(path: Path, root: Path, gpu: Target) -> Scanned:
     try:
-        text = decoded(read_bytes(path))
+        text = read_text(path)
         own = declared_target(text) if of_file(path) == "asm" else None
         meant_for = {own.generation} if own else named_in(str(path.relative_to(root)))
         if meant_for and gpu.generation not in meant_for:
@@ -58,9 +61,9 @@ def _found_in_folder(path: Path, root: Path, gpu: Target) -> Scanned:
 def scan_tree(paths: Iterable[Path], gpu: Target | None, language: str | None = None) -> Iterator[Scanned]:
     """A file that is named is always read. In a folder, one that is meant for another generation is passed over."""
     for root in paths:
-        if not root.is_dir():
+        if not os.path.isdir(root):
             yield Scanned(str(root), scan(root, gpu, language=language))
         elif gpu:
-            yield from (_found_in_folder(path, root, gpu) for path in _sources(root))
+            yield from _in_folder(root, gpu)
         else:
             raise FlyvizError("A number's meaning depends on the GPU: give --arch to scan a folder.")

@@ -5,6 +5,7 @@ from functools import cache
 from html import escape
 from pathlib import Path
 
+from flyviz.files.saving import Kind
 from flyviz.findings import Finding
 
 # After Okabe and Ito's palette for colour-blind readers, with tones that hold on white and on black.
@@ -42,6 +43,14 @@ def page(title: str, body: str) -> str:
         f'<title>{escape(title)}</title><style>{stylesheet()}</style><body class="fv-page"><div class="fv">'
         f"{body}</div></html>\n"
     )
+
+
+def _unless_a_page(old: bytes) -> str:
+    is_ours = old.startswith(b"<!doctype html>") and b'<body class="fv-page">' in old
+    return "" if is_ours else "is not a page that flyviz wrote"
+
+
+PAGE = Kind(".html", _unless_a_page)
 
 
 def action(do: str, **data: object) -> str:

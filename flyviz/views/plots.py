@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from matplotlib import rc_context
@@ -14,7 +15,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from flyviz.bench.published import FIGURES
 from flyviz.bench.statistics import vanishing_point
-from flyviz.bench.study import Study
+from flyviz.bench.study import Standing, Study
+from flyviz.files import saving
 from flyviz.findings import FlyvizError, listed
 from flyviz.views import look
 from flyviz.waits.report import Wait
@@ -41,6 +43,8 @@ _AXES = {
 }
 _PUBLISHED_AS = {"vector load": "L1", "scalar load": "scalar", "LDS": "LDS"}
 _MARKERS, _DASHES = "osD^vPX", ("-", "--", ":", "-.")
+_SIGNATURES = {".pdf": b"%PDF", ".svg": b"<?xml", ".png": b"\x89PNG"}
+_STANDING = re.compile(rb"flyviz: (\w+), (\w+), (in)?complete, (\d+) points")
 Row = dict[str, Any]
 
 
@@ -214,3 +218,25 @@ def stalls(waits: Sequence[Wait], behind: Sequence[str], arch: str) -> Plot:
         axes.set_xlabel("Stall (cycles, over all hits)")
         axes.set_title(f"The costliest waits, as rocprofv3 measured them on {arch}", loc="left", fontweight="bold")
     return figure
+
+
+def check_plot_name(path: Path) -> None:
+    if path.suffix.lower() not in _SIGNATURES:
+        raise FlyvizError(f"--plot takes a file ending in {listed(_SIGNATURES, 'or')}.")
+
+
+def save_plot(run: Study, path: Path, force: bool) -> saving.Place:
+    """The file's title says what it shows, so that a later and poorer plot leaves it alone."""
+    suffix = path.suffix.lower()
+
+    def objection(old: bytes) -> str:
+        if not (old.startswith(_SIGNATURES[suffix]) and b"Matplotlib" in old):
+            return "is not a plot"
+        if not (title := _STANDING.search(old)):
+            return ""
+        return Standing(title[1].decode(), title[2].decode(), not title[3], int(title[4])).lost_to(run.standing)
+
+    state = "complete" if run.complete else "incomplete"
+    metadata = {"Title": f"flyviz: {run.name}, {run.provenance}, {state}, {len(run.rows)} points"}
+    run.plot().savefig(drawn := io.BytesIO(), format=suffix[1:], dpi=200, metadata=metadata)
+    return saving.save(path, drawn.getvalue(), saving.Kind(suffix, objection, remakable=False), force=force)

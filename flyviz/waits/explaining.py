@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from flyviz import tools
+from flyviz.files.reading import decoded, named_file, read_bytes
 from flyviz.findings import Finding, FlyvizError
 from flyviz.syntax.assembly import code_lines, declared_target
-from flyviz.syntax.text import decoded, existing_path, plain, read_bytes
+from flyviz.syntax.text import plain
 from flyviz.targets import Target, target
 from flyviz.waits import advice, llvm_tools, traces
 from flyviz.waits.flow import Flow
@@ -17,7 +18,7 @@ from flyviz.waits.listing import Listing, read_assembly
 from flyviz.waits.report import Barrier, Region, Report, Wait
 
 _SP3 = re.compile(r"\n[ \t]*shader \w+\s*\n")
-_FILE_NAME = re.compile(r"[^\s:]+\.(?:s|asm|co|hsaco|o|json|csv|amdgcn|txt)", re.I)
+_SUFFIXES = (".s", ".asm", ".co", ".hsaco", ".o", ".json", ".csv", ".amdgcn", ".txt")
 _BUNDLES = (b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")
 
 
@@ -57,6 +58,12 @@ def _from_bytes(data: bytes, arch: str | Target | None, folder: Path | None) -> 
         return listing
 
 
+def source_file(given: object) -> Path | None:
+    """The file that `explain` would read for this source, if it is not the text itself."""
+    path = Path(given) if isinstance(given, str) and os.path.exists(given) else named_file(given, _SUFFIXES)
+    return traces.trace_in(path) if path and os.path.isdir(path) else path
+
+
 def _listing(given: Any, arch: str | Target | None) -> Listing:
     if hasattr(given, "panes"):  # a Lowering
         listing = _from_text(given.isa, arch or given.arch, None)
@@ -66,11 +73,8 @@ def _listing(given: Any, arch: str | Target | None) -> Listing:
             {line: f"line {at}: {source[at - 1].strip()}" for line, at in origins if at and at <= len(source)}
         )
         return listing
-    if path := existing_path(given):
-        path = traces.trace_in(path) if path.is_dir() else path
+    if path := source_file(given):
         return _from_bytes(read_bytes(path), arch, path.parent)
-    if isinstance(given, str) and _FILE_NAME.fullmatch(given[:300]):
-        raise FlyvizError(f"There is no file {given!r}.")
     return _from_bytes(given, arch, None) if isinstance(given, bytes) else _from_text(given, arch, None)
 
 

@@ -1,10 +1,10 @@
 """What only LLVM's own tools can read: macros, instructions given as `.long` words, and code objects."""
 
 import re
-import tempfile
 from pathlib import Path
 
 from flyviz import tools
+from flyviz.files.failures import scratch_folder
 from flyviz.findings import FlyvizError
 from flyviz.syntax.assembly import Symbols, statement
 from flyviz.syntax.constants import NotConstant
@@ -127,8 +127,8 @@ def with_words_decoded(listing: Listing, lines: list[Line]) -> list[Line]:
     if not words:
         return lines
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            built = Path(folder, "words.o")
+        with scratch_folder() as folder:
+            built = folder / "words.o"
             _assemble(
                 listing.gpu,
                 "Decoding .long words",
@@ -164,6 +164,6 @@ def code_object_target(data: bytes) -> Target:
 
 
 def disassembled(data: bytes, gpu: Target) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "code").write_bytes(data)
-        return _objdump(Path(folder, "code"), gpu, "Reading a code object").replace(f"{folder}/", "")
+    with scratch_folder() as folder:
+        (folder / "code").write_bytes(data)
+        return _objdump(folder / "code", gpu, "Reading a code object").replace(f"{folder}/", "")

@@ -9,6 +9,7 @@ from typing import Any
 
 import traitlets
 
+from flyviz.files.reading import decoded, read_bytes
 from flyviz.findings import FlyvizError, LoweringError
 from flyviz.isolation import Cancelled
 from flyviz.lowering.client import language_of, lower_many
@@ -16,7 +17,7 @@ from flyviz.lowering.examples import EXAMPLES
 from flyviz.lowering.results import STAGES, Lowering, Lowerings
 from flyviz.syntax import tokens
 from flyviz.syntax.scanning import scan
-from flyviz.syntax.text import decoded, plain, read_bytes
+from flyviz.syntax.text import plain
 from flyviz.syntax.values import decode
 from flyviz.targets import targets
 from flyviz.views import look, lowerings, reports, values

@@ -4,13 +4,13 @@ import contextlib
 import os
 import re
 import shutil
-import tempfile
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from flyviz.files.failures import scratch_folder
 from flyviz.findings import Finding, LoweringError
 from flyviz.lowering import faults
 from flyviz.lowering.panes import SNIPPET, Pane, isa_pane, llvm_pane, mlir_pane
@@ -45,7 +45,7 @@ def _checked(module: Any, options: str, job: Job) -> list[bytes]:
 @contextlib.contextmanager
 def _toolkit(linker: str) -> Iterator[str]:
     """MLIR looks for its linker only at llvm/bin/ld.lld under a folder."""
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         Path(folder, "llvm", "bin").mkdir(parents=True)
         Path(folder, "llvm", "bin", "ld.lld").symlink_to(linker)
         yield f"format=bin toolkit={folder}"
@@ -106,11 +106,11 @@ def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> 
 
 @contextlib.contextmanager
 def _linking(job: Job, version: str) -> Iterator[Any]:
-    with tempfile.NamedTemporaryFile("w", suffix=".ll", encoding="utf-8") as file:
-        file.write(from_llvm.linkable(job.source, job.line_maps))
-        file.flush()
+    with scratch_folder() as folder:
+        file = folder / "snippet.ll"
+        file.write_text(from_llvm.linkable(job.source, job.line_maps), encoding="utf-8")
         module = bindings.parse(f"module {{ gpu.module @{SNIPPET} {{}} }}", "flyviz")
-        run_passes(module, _attach_target(job, f"l={file.name} triple={from_llvm.triple(job.source)} abi={version}"))
+        run_passes(module, _attach_target(job, f"l={file} triple={from_llvm.triple(job.source)} abi={version}"))
         try:
             yield module
         except LoweringError as error:

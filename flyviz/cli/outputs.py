@@ -1,0 +1,70 @@
+"""The files that commands write. Each is saved before anything is printed, since printing can fail."""
+
+import contextlib
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from flyviz.files import saving
+from flyviz.files.failures import trying_to
+from flyviz.files.saving import Place
+from flyviz.findings import FlyvizError
+
+if TYPE_CHECKING:
+    from flyviz.bench.study import Study
+    from flyviz.waits.report import Report
+
+
+class Output(NamedTuple):
+    path: Path
+    save: Callable[["Study", Path, bool], Place]
+
+
+def tell(places: Iterable[Place]) -> bool:
+    """Says where each result went that is not where it was asked for, and returns whether any did."""
+    messages = [place.message for place in places if place.message]
+    for message in messages:
+        print(f"flyviz: {message}", file=sys.stderr)
+    return bool(messages)
+
+
+def save_page(report: "Report", options: Namespace) -> Place:
+    from flyviz.views import look, reports
+
+    inputs = [Path("/dev/stdin" if name == "-" else name) for name in (options.path, options.against) if name]
+    page = reports.review_page(report, Path(options.path).name)
+    return saving.save(Path(options.html), page, look.PAGE, inputs, options.force)
+
+
+def study_outputs(options: Namespace) -> list[Output]:
+    """Refuses before the long run what could not be saved after it."""
+    from flyviz.bench.study import check_study_name, save_study
+
+    outputs = []
+    if options.output:
+        check_study_name(Path(options.output))
+        outputs.append(Output(Path(options.output), save_study))
+    if options.plot:
+        from flyviz.views.plots import check_plot_name, save_plot
+
+        check_plot_name(Path(options.plot))
+        outputs.append(Output(Path(options.plot), save_plot))
+    for output in outputs:
+        saving.check_writable(output.path)
+    return outputs
+
+
+def save_or_rescue(study: "Study", output: Output, force: bool) -> Place:
+    """A run cannot be had again, so where its folder has gone or filled up it goes to a temporary one."""
+    try:
+        return output.save(study, output.path, force)
+    except (FlyvizError, BrokenPipeError) as failure:
+        cause = str(failure) if isinstance(failure, FlyvizError) else f"Nothing reads {output.path} any more."
+    with contextlib.suppress(FlyvizError), trying_to("use the temporary folder"):
+        rescued = Path(tempfile.mkdtemp(prefix="flyviz-"), os.path.basename(output.path))
+        return Place(rescued, f"{cause} The result is in {output.save(study, rescued, False).path}.")
+    return Place(output.path, cause)
