@@ -14,10 +14,10 @@ from benchmarks.timing import Row, compared, milliseconds
 _BARE_BUTTON = """import ipywidgets as w
 button, label = w.Button(), w.Label("0")
 button.on_click(lambda _: setattr(label, "value", str(int(label.value) + 1)))
-w.VBox([button, label, fv.Inspector(0xC07F, "gfx942")])"""
-# Starts at a random moment of a frame, as a person does.
+w.VBox([button, label, fv.Inspector("{}")])"""
+# Starts at a random moment of a frame, as a person does, and after the work that follows the click before.
 _TO_PAINT = """async ([action, watched]) => {
-  await new Promise((done) => setTimeout(done, 80 + 17 * Math.random()));
+  await new Promise((done) => setTimeout(done, 300 + 17 * Math.random()));
   const changed = new Promise((done) => new MutationObserver((_, self) => (self.disconnect(), done()))
     .observe(document.querySelector(watched), {subtree: true, childList: true, characterData: true}));
   const start = performance.now();
@@ -43,14 +43,12 @@ def _click(selector: str) -> str:
 
 def rows(_also: list[Path]) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as home, running_lab(Path(home), shutil.which("chromium")) as lab:
-        with lab.showing(_BARE_BUTTON) as (page, _):
-            clicks = [
-                [_click("[data-bit='8']"), ".fv-main"],
-                [_click(".widget-button"), ".widget-vbox > .widget-label"],
-            ]
-            rounds = [[page.evaluate(_TO_PAINT, click) for click in clicks] for _ in range(41)]
-            ours, theirs = map(median, zip(*rounds, strict=True))
-            yield compared("Inspector: click to paint", ours, "bare ipywidgets button", theirs)
+        clicks = [[_click("[data-bit='8']"), ".fv-main"], [_click(".widget-button"), ".widget-vbox > .widget-label"]]
+        for encoding in ("s_waitcnt", "buffer_rsrc", "tdm_group1"):
+            with lab.showing(_BARE_BUTTON.format(encoding)) as (page, _):
+                rounds = [[page.evaluate(_TO_PAINT, click) for click in clicks] for _ in range(41)]
+                ours, theirs = map(median, zip(*rounds, strict=True))
+                yield compared(f"Inspector, `{encoding}`: click to paint", ours, "bare ipywidgets button", theirs)
         with lab.showing("fv.Explorer('rocdl.s.sleep 1', 'gfx942')") as (page, explorer):
             explorer.locator("textarea").first.press("Control+End")
             keys = ["document.execCommand('insertText', false, '2')", "document.execCommand('delete')"] * 10

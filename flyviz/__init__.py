@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from flyviz.encodings.buffer_builder import in_bounds as in_bounds
     from flyviz.encodings.catalogue import encode as encode
     from flyviz.encodings.catalogue import layouts as layouts
-    from flyviz.encodings.catalogue import search as search
+    from flyviz.encodings.search import search as search
     from flyviz.encodings.tdm_builder import decode_tdm as decode_tdm
     from flyviz.encodings.tdm_builder import tdm_descriptor as tdm_descriptor
     from flyviz.findings import Finding as Finding
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from flyviz.waits.explaining import explain as explain
     from flyviz.waits.report import Report as Report
     from flyviz.widgets.explorer import Explorer as Explorer
-    from flyviz.widgets.inspector import Inspector as Inspector
+    from flyviz.widgets.inspector.widget import Inspector as Inspector
     from flyviz.widgets.latency_lab import LatencyLab as LatencyLab
     from flyviz.widgets.timeline import Timeline as Timeline
 
@@ -48,7 +48,8 @@ _MODULES = (
     ("findings", "Finding FlyvizError LoweringError NoDeviceError", ""),
     ("targets", "Target target", ""),
     ("bits", "Layout Value", "values"),
-    ("encodings.catalogue", "encode layouts search", "values"),
+    ("encodings.catalogue", "encode layouts", "values"),
+    ("encodings.search", "search", ""),
     ("encodings.buffer_builder", "buffer_descriptor in_bounds", "values"),
     ("encodings.tdm_builder", "decode_tdm tdm_descriptor", "values"),
     ("syntax.values", "decode port", "values"),
@@ -62,7 +63,7 @@ _MODULES = (
     ("bench.study", "Study load_study", "studies"),
     ("bench.devices.model", "Model", "studies"),
     ("course.exercises", "check", ""),
-    ("widgets.inspector", "Inspector", ""),
+    ("widgets.inspector.widget", "Inspector", ""),
     ("widgets.explorer", "Explorer", ""),
     ("widgets.timeline", "Timeline", ""),
     ("widgets.latency_lab", "LatencyLab", ""),

@@ -145,6 +145,14 @@ class Value(Shown):
     def says(self, name: str) -> str:
         return self.layout[name].says(self[name])
 
+    def bits_with(self, fields: Mapping[str, int | str]) -> int:
+        """The number that this becomes with some fields changed."""
+        bits = self.bits
+        for name, given in fields.items():
+            changed = self.layout[name]
+            bits = bits & ~changed.mask | changed.place(changed.checked(given))
+        return bits
+
     def svg(self) -> str:
         return as_svg(self)
 

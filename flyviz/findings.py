@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
 _PLURAL_END = re.compile(r"(?<=cop|uer)ies\b|(?<=[a-z])s\b|(?<=\A[SV]GPR)s\b")  # not "writes of VGPRs"
+
+
+class Fix(NamedTuple):
+    """The right number for a value's own encoding. With `written_for`, what that number means on that GPU."""
+
+    bits: int
+    written_for: str | None = None
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,7 @@ class Finding:
     message: str
     line: int | None = None
     column: int | None = None
+    fix: Fix | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         place = f"line {self.line}: " if self.line else ""

@@ -142,7 +142,7 @@ def target(name: str | int | Target) -> Target:
     """The GPU that `name` spells: 'gfx942', 'gfx942:xnack-', a triple, '9.4.2', 'MI300X', 'CDNA3'."""
     if isinstance(name, Target):
         return name
-    if name in TARGETS:
+    if str(name) in TARGETS:
         return TARGETS[str(name)]
     text = str(name)[:200].strip().lower()
     if len(set(re.findall(r"gfx\w+", text))) > 1:

@@ -17,39 +17,58 @@ SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
+LAPTOP = {"width": 1366, "height": 768}
+PLAIN_HTTP = "lab.test"  # this server, under a name that is no secure origin
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 
 
 class Lab:
-    def __init__(self, browser, folder, url, token):
-        self.browser, self.folder, self.url, self.token = browser, folder, url, token
+    def __init__(self, browser, folder, port, token):
+        self.browser, self.folder, self.port, self.token = browser, folder, port, token
+        self.url = f"http://127.0.0.1:{port}"
 
     @contextlib.contextmanager
-    def open(self, name):
-        page = self.browser.new_page(viewport={"width": 1040, "height": 1500})
+    def open(self, name, *, run=True, host="127.0.0.1"):
+        context = self.browser.new_context(viewport=LAPTOP, permissions=["clipboard-read", "clipboard-write"])
+        page = context.new_page()
         page.set_default_timeout(60_000)
         errors = []
         page.on("pageerror", lambda error: errors.append(error) if "blob:" in (error.stack or "") else None)
-        page.goto(f"{self.url}/lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}")
-        page.wait_for_function(f"{KERNEL}?.connectionStatus === 'connected' && {KERNEL}.status === 'idle'")
-        page.evaluate("jupyterapp.shell.collapseLeft()")
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => {})")
-        yield page
-        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
-        page.close()
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(f"http://{host}:{self.port}/lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}")
+        wait_for_kernel(page)
+        if run:
+            command(page, "notebook:run-all-cells")
+        try:
+            yield page
+        finally:
+            page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+            context.close()
         assert not errors
 
-    @contextlib.contextmanager
-    def showing(self, code):
-        """Runs `code` in a new notebook, and gives its page and its first widget."""
+    def new_notebook(self, *sources):
         name = f"{secrets.token_hex(4)}.ipynb"
-        cells = [nbformat.v4.new_code_cell(f"import flyviz as fv\n{code}")]
+        cells = [nbformat.v4.new_code_cell(f"import flyviz as fv\n{source}") for source in sources]
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
         nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), self.folder / name)
-        with self.open(name) as page:
+        return name
+
+    @contextlib.contextmanager
+    def showing(self, code, **options):
+        """Runs `code` in a new notebook, and gives its page and its first widget."""
+        with self.open(self.new_notebook(code), **options) as page:
             widget = page.locator(".fv-widget[data-ready]").first
             widget.wait_for()
             yield page, widget
+
+
+def wait_for_kernel(page):
+    page.wait_for_function(f"{KERNEL}?.connectionStatus === 'connected' && {KERNEL}.status === 'idle'")
+    page.locator("#jupyterlab-splash").wait_for(state="detached")
+
+
+def command(page, name, **arguments):
+    page.evaluate("([name, given]) => void jupyterapp.commands.execute(name, given)", [name, arguments])
 
 
 def ask_kernel(page, expression):
@@ -78,6 +97,7 @@ def running_lab(home: Path, chromium: str):
         f"--port={port}",
         "--ip=127.0.0.1",
         "--no-browser",
+        f"--ServerApp.local_hostnames={PLAIN_HTTP}",
         "--expose-app-in-browser",
         "--LabApp.extension_manager=readonly",
     ]
@@ -95,9 +115,10 @@ def running_lab(home: Path, chromium: str):
             time.sleep(0.2)
         time.sleep(0.5)
         token = json.loads(next((home / "run").glob("jpserver-*.json")).read_text())["token"]
+        flags = ["--disable-quic", "--no-proxy-server", f"--host-resolver-rules=MAP {PLAIN_HTTP} 127.0.0.1"]
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-            yield Lab(browser, home / "notebooks", f"http://127.0.0.1:{port}", token)
+            browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+            yield Lab(browser, home / "notebooks", port, token)
     finally:
         server.terminate()
         server.wait()

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from oracles import needs_flydsl
@@ -92,11 +93,14 @@ MARKUP = "--><img src=x onerror=alert(1)>"
 
 
 def assert_inert(*pages):
-    assert any("&lt;img" in page for page in pages) and not any("<img" in page for page in pages)
+    images = [unquote(image) for page in pages for image in re.findall("data:image/svg[^']*", page)]
+    pages = (*pages, *images)
+    assert any("&lt;img" in page for page in pages) and not any("<img src" in page for page in pages)
 
 
 def regions(widget):
-    return widget.controls, widget.problem, widget.main, widget.detail, widget.extras
+    still = widget._repr_mimebundle_()[0]["text/html"]
+    return widget.controls, widget.editor, widget.problem, widget.main, widget.detail, widget.extras, still
 
 
 def test_markup_stays_text():

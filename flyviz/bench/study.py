@@ -1,11 +1,13 @@
 """A study's results, and the file that holds them."""
 
+import base64
 import csv
 import io
 import json
 import math
 import os
 import warnings
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 from flyviz.bench import statistics, studies
 from flyviz.files import saving
-from flyviz.files.reading import decoded, read_text
+from flyviz.files.reading import MAX_BYTES, decoded, read_text
 from flyviz.findings import FlyvizError
 from flyviz.shown import Shown, as_plot
 from flyviz.targets import target
@@ -87,6 +89,18 @@ class Study(Shown):
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, allow_nan=False) + "\n"
+
+    def packed(self) -> str:
+        """The whole study file as a short text that is safe in a cell or a message."""
+        return base64.b64encode(zlib.compress(self.to_json().encode(), 9)).decode()
+
+    @staticmethod
+    def unpack(text: str) -> "Study":
+        try:
+            data = zlib.decompressobj().decompress(base64.b64decode(text), MAX_BYTES)
+        except (ValueError, zlib.error):
+            raise FlyvizError("The packed study is damaged: copy all of it again.") from None
+        return study_from(decoded(data), "The packed study")
 
     def to_csv(self) -> str:
         text = io.StringIO()

@@ -102,11 +102,7 @@ def list_command(options: Namespace) -> bool:
     from flyviz.views import catalogue
 
     if options.words:
-        print(
-            "\n".join(
-                f"{name} {' '.join(fields)}".strip() for name, fields in fv.search(" ".join(options.words)).items()
-            )
-        )
+        print(catalogue.matches_text(" ".join(options.words)))
     else:
         print(catalogue.markdown() if options.markdown else catalogue.availability_text())
     return False

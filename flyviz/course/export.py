@@ -44,7 +44,7 @@ def _cell(cell: Any, page_of: Mapping[str, str]) -> str:
         return re.sub(r'<a class="anchor-link".*?</a>', "", html)
     language = "mlir" if cell.source.startswith("%%lower") else "flydsl"
     source = "\n".join(code.coloured(line, language) for line in cell.source.split("\n"))
-    return f'<pre class="fv-editor">{source}</pre>{"".join(map(_output, cell.outputs))}'
+    return f'<pre class="fv-painted">{source}</pre>{"".join(map(_output, cell.outputs))}'
 
 
 def export(folder: Path, force: bool = False) -> list[saving.Place]:

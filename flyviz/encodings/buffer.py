@@ -1,17 +1,23 @@
 """The 128-bit buffer descriptor (V#), and the `flags` argument that fills its top bits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from flyviz.bits import Field, Value
 from flyviz.encodings.formats import DATA_FORMATS, GFX10_FORMATS, GFX11_FORMATS, NUM_FORMATS
 from flyviz.encodings.sources import LLVM, MESA, ROCJITSU
 from flyviz.encodings.table import Encoding, Row, names, placer
-from flyviz.findings import Finding
+from flyviz.findings import Finding, Fix
 from flyviz.targets import GENERATIONS, GFX9, GFX125, RDNA1, RDNA2, RDNA3, RDNA4, Target
 
 STRIDE_SCALES = (1, 4, 8, 32)
 OOB_RAW, OOB_OFF = 3, 2
+PLAIN_DWORDS: dict[str, int | str] = {
+    "num_format": "FLOAT",
+    "data_format": "32",
+    "format": "32_FLOAT",
+    "resource_level": 1,
+}
 
 _SELECTS = names("0 1 - - X Y Z W")
 _place = placer(
@@ -117,22 +123,30 @@ def stride_bytes(fields: dict[str, int]) -> int:
     return fields.get("stride", 0) * STRIDE_SCALES[fields.get("stride_scale", 0)]
 
 
-def _word3_faults(fields: dict[str, int], gpu: Target) -> Iterable[Finding]:
+def _word3_faults(value: Value, gpu: Target) -> Iterable[Finding]:
+    fields = value.fields
+
+    def setting(changes: Mapping[str, int | str]) -> Fix:
+        return Fix(value.bits_with({name: raw for name, raw in changes.items() if name in fields}))
+
     if fields["type"]:
-        yield Finding("warning", "not-a-buffer", f"type is {fields['type']}, and a buffer's must be 0.")
+        message = f"type is {fields['type']}, and a buffer's must be 0."
+        yield Finding("warning", "not-a-buffer", message, fix=setting({"type": 0}))
     if gpu.generation in GFX125:
         return
     if fields.get("format", fields.get("data_format")) == 0 and not fields["add_tid_enable"]:
         message = f"The format is 0 (INVALID) on {gpu}. Even plain loads and stores need a valid one."
-        yield Finding("warning", "invalid-format", message)
+        yield Finding("warning", "invalid-format", message, fix=setting(PLAIN_DWORDS))
     if fields.get("resource_level") == 0:
-        yield Finding("warning", "resource-level", f"resource_level (bit 24 of word 3) must be 1 on {gpu}.")
+        message = f"resource_level (bit 24 of word 3) must be 1 on {gpu}."
+        yield Finding("warning", "resource-level", message, fix=setting({"resource_level": 1}))
     if fields.get("oob_select", OOB_RAW) < OOB_OFF and not fields.get("stride"):
         effect = ("puts every access out of bounds at stride 0", "checks the index, and not the byte offset")
         yield Finding(
             "warning",
             "bounds-check",
             f"oob_select is {fields['oob_select']}, which {effect[fields['oob_select']]}. A raw buffer wants 3.",
+            fix=setting({"oob_select": OOB_RAW}),
         )
 
 
@@ -141,11 +155,11 @@ def is_older_word3(word: int) -> bool:
     if word >> 12 in (0x24, 0x27) or word == 0x20000:  # gfx9
         return True
     older = GENERATIONS[RDNA2]
-    return not word >> 19 & 0x1F and not any(_word3_faults(FLAGS.layout(older).unpack(word), older))
+    return not word >> 19 & 0x1F and not any(_word3_faults(Value(FLAGS.layout(older), word, older.name), older))
 
 
 def _check_descriptor(value: Value, gpu: Target) -> Iterable[Finding]:
-    yield from _word3_faults(value.fields, gpu)
+    yield from _word3_faults(value, gpu)
     low, high, size, word3 = value.words
     if gpu.generation in GFX125 and is_older_word3(word3):
         base = (high & 0xFFFF) << 32 | low
@@ -156,17 +170,19 @@ def _check_descriptor(value: Value, gpu: Target) -> Iterable[Finding]:
             f"These words look like an older GPU's descriptor. On {gpu} they mean {value['num_records']:,} records "
             f"with stride {value['stride']:,}. Base {base:#x} with {size:,} bytes is "
             f"{{{', '.join(map(hex, mended.words))}}} here.",
+            fix=Fix(mended.bits),
         )
 
 
 def _check_flags(value: Value, gpu: Target) -> Iterable[Finding]:
-    yield from _word3_faults(value.fields, gpu)
+    yield from _word3_faults(value, gpu)
     if gpu.generation in GFX125 and value.bits & value.layout.unused:
         yield Finding(
             "warning",
             "flags-lost",
             f"On {gpu} flags is 4 bits, placed at descriptor bits 127:124, so {value.bits:#x} acts as "
             f"{value.bits & ~value.layout.unused}. A raw buffer wants 0.",
+            fix=Fix(0),
         )
 
 

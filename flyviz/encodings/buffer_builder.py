@@ -4,17 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from flyviz.bits import Value, whole
-from flyviz.encodings.buffer import DESCRIPTOR, OOB_OFF, OOB_RAW, stride_bytes
+from flyviz.encodings.buffer import DESCRIPTOR, OOB_OFF, OOB_RAW, PLAIN_DWORDS, stride_bytes
 from flyviz.encodings.catalogue import build
 from flyviz.findings import FlyvizError
 from flyviz.targets import GFX9, GFX10, GFX125, RDNA3, RDNA4, Generation, Target, target
 
-_PLAIN_DWORDS: dict[str, int | str] = {
-    "num_format": "FLOAT",
-    "data_format": "32",
-    "format": "32_FLOAT",
-    "resource_level": 1,
-}
 _OOB_INDEX = 1
 
 
@@ -28,7 +22,7 @@ def buffer_descriptor(
     if stride and size % stride:
         raise FlyvizError(f"{size} bytes is not a whole number of {stride}-byte records.")
     records = layout["num_records"]
-    chosen: dict[str, int | str] = {name: value for name, value in _PLAIN_DWORDS.items() if name in layout}
+    chosen: dict[str, int | str] = {name: value for name, value in PLAIN_DWORDS.items() if name in layout}
     chosen.update(base_address=base, stride=stride, num_records=size if records.unit else size // (stride or 1))
     if gpu.generation not in GFX9 | GFX125:
         chosen["oob_select"] = (_OOB_INDEX if stride else OOB_RAW) if bounds_check else OOB_OFF

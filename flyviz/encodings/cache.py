@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from flyviz.bits import Field, Value, set_bits
 from flyviz.encodings.sources import LLVM, LLVM24
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check, placer
-from flyviz.findings import Finding, listed
+from flyviz.findings import Finding, Fix, listed
 from flyviz.targets import CDNA2, GCN5, GFX10, GFX12, GFX13, GFX94, GFX125, RDNA3, RDNA4, Generation, Target
 
 SCOPES = names("CU SE DEV SYS")
@@ -103,19 +103,23 @@ def _sentence(value: Value) -> str:
 def _check(value: Value, gpu: Target) -> Iterable[Finding]:
     device = reach_bits(gpu)[REACHES.index("device")]
     advice = f"Device scope here is {value.layout.pack(device)} ({' '.join(device)})."
+    meant = value.bits_with({**device, "swizzled": 0}) & ~value.layout.unused
+    widened = reach(Value(value.layout, meant, gpu.name), gpu) >= reach(value, gpu)
+    fix = Fix(meant) if widened and value.mode != "atomic" else None  # an atomic's bits mean other things
     if stray := value.bits & value.layout.unused:
         message = f"Bit {listed(set_bits(stray))} sets nothing on {gpu}: the compiler drops it. {advice}"
-        yield Finding("warning", "no-effect", message)
+        yield Finding("warning", "no-effect", message, fix=fix)
     if "th" not in value.layout and value["swizzled"]:
         yield Finding(
             "warning",
             "foreign-constant",
             f"8 sets nothing in the instruction on {gpu}: it only tells the compiler that the buffer is swizzled. "
             f"It is a scope bit from gfx12 on. {advice}",
+            fix=fix,
         )
     if "th" in value.layout and value.mode != "atomic" and value.bits == 2:
         message = f"2 is high-temporal on {gpu}, but non-temporal on gfx942 and older. Non-temporal here is 1."
-        yield Finding("note", "foreign-constant", message)
+        yield Finding("note", "foreign-constant", message, fix=Fix(1))
     if "th" in value.layout and value.mode and hint_name(value, value.mode) == "reserved":
         yield Finding("warning", "reserved-value", f"th {value['th']} is reserved for {value.mode}s.")
 

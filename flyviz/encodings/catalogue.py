@@ -138,18 +138,3 @@ def compare(name: str, bits: int, mode: str | None = None) -> Comparison:
     absent = merged(((on, gpu) for on, gpu in GENERATIONS.items() if on not in kind.on), kind.instead)
     reasons = tuple(kind.why_not(gpu, on) for on, gpu in absent)
     return Comparison(kind.name, tuple(merged(values, lambda value: value.layout)), reasons)
-
-
-def search(query: str) -> Mapping[str, list[str]]:
-    """The encodings that match every word of `query`, each with its matching fields."""
-    words = query.lower().split()
-    found: dict[str, list[str]] = {}
-    for name, each in ENCODINGS.items():
-        about = " ".join([name, each.title, *(alias for alias, to in ALIASES.items() if to == name)]).lower()
-        texts = {
-            (f.name, " ".join([f.name, f.meaning, *f.names.values()]).lower()) for r in each.rows for f in r.fields
-        }
-        fields = sorted({field for field, text in texts if all(word in text for word in words)})
-        if fields or all(word in about for word in words):
-            found[name] = fields
-    return found

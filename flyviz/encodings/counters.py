@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import NamedTuple
 
 from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.sources import LINUX, LLVM, LLVM24, MESA, RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row
-from flyviz.findings import Finding, counted, listed
+from flyviz.findings import Finding, Fix, counted, listed
 from flyviz.targets import (
     BEFORE_GFX12,
     CDNA2,
@@ -108,7 +109,15 @@ def _oddness(layout: Layout, bits: int) -> int:
     )
 
 
-def _likelier_reading(value: Value) -> tuple[str, dict[str, int]] | None:
+class _Family(NamedTuple):
+    name: str
+    chip: str
+
+
+_FAMILIES = {GFX9: _Family("gfx9", "gfx942"), GFX10: _Family("gfx10", "gfx1030"), RDNA3: _Family("gfx11", "gfx1100")}
+
+
+def _likelier_reading(value: Value) -> tuple[_Family, dict[str, int]] | None:
     """The family whose layout makes better sense of a number that looks odd here, and what it waits for there."""
     layout, bits = value.layout, value.bits
     if value["expcnt"] == layout["expcnt"].max and not bits & layout.unused:
@@ -116,38 +125,44 @@ def _likelier_reading(value: Value) -> tuple[str, dict[str, int]] | None:
     on, other = min(S_WAITCNT.layouts[:3], key=lambda row: _oddness(row[1], bits))
     meant = named_counts(Value(other, bits, ""))
     if meant and "expcnt" not in meant and _oddness(other, bits) < _oddness(layout, bits):
-        return {GFX9: "gfx9", GFX10: "gfx10", RDNA3: "gfx11"}[on], meant
+        return _FAMILIES[on], meant
     return None
 
 
+def _ignored_operand(value: Value, gpu: Target) -> Finding:
+    family, meant = _likelier_reading(value) or (_FAMILIES[RDNA3], named_counts(value))
+    split = {"vmcnt": "loadcnt", "lgkmcnt": "dscnt", "expcnt": "expcnt"}
+    offer = listed(f"s_wait_{split[name]} {count}" for name, count in meant.items())
+    return Finding(
+        "warning" if value.bits else "note",
+        "operand-ignored",
+        f"{gpu} ignores the operand of s_waitcnt and waits for everything, whatever fields LLVM prints. "
+        f"{f'Use {offer}' if offer else 'Drop it'}; stores count on storecnt and scalar loads on kmcnt.",
+        # 0 means everything on every GPU, and gfx9's reading of it includes the stores.
+        fix=Fix(value.bits, family.chip if value.bits else _FAMILIES[GFX9].chip) if meant else None,
+    )
+
+
 def _check_waitcnt(value: Value, gpu: Target) -> Iterable[Finding]:
-    layout, bits, likelier = value.layout, value.bits, _likelier_reading(value)
+    layout, bits = value.layout, value.bits
     here = spelled(named_counts(value)) or "no wait"
     if layout is _IGNORED:
-        split = {"vmcnt": "loadcnt", "lgkmcnt": "dscnt", "expcnt": "expcnt"}
-        offer = listed(
-            f"s_wait_{split[name]} {n}" for name, n in (likelier[1] if likelier else named_counts(value)).items()
-        )
-        yield Finding(
-            "warning" if bits else "note",
-            "operand-ignored",
-            f"{gpu} ignores the operand of s_waitcnt and waits for everything, whatever fields LLVM prints. "
-            f"{f'Use {offer}' if offer else 'Drop it'}; stores count on storecnt and scalar loads on kmcnt.",
-        )
+        yield _ignored_operand(value, gpu)
     elif 0 < bits < layout["vmcnt"].max and value["expcnt"] != layout["expcnt"].max:
-        yield Finding(
-            "warning",
-            "count-as-bitfield",
+        mended = layout.pack({"vmcnt": bits})
+        message = (
             f"{bits} looks like a count, but the operand is the raw bitfield: on {gpu} it is {here}. "
-            f"vmcnt({bits}) is {layout.pack({'vmcnt': bits}):#06x}.",
+            f"vmcnt({bits}) is {mended:#06x}."
         )
-    elif likelier:
+        yield Finding("warning", "count-as-bitfield", message, fix=Fix(mended))
+    elif likelier := _likelier_reading(value):
         family, meant = likelier
         mended = layout.pack({name: min(count, layout[name].max - 1) for name, count in meant.items()})
         message = (
-            f"On {gpu}, {bits:#06x} is {here}. It looks like {family}'s {spelled(meant)}; here that is {mended:#06x}."
+            f"On {gpu}, {bits:#06x} is {here}. It looks like {family.name}'s {spelled(meant)}; "
+            f"here that is {mended:#06x}."
         )
-        yield Finding("warning", "foreign-constant", message)
+        yield Finding("warning", "foreign-constant", message, fix=Fix(mended))
 
 
 def _check_width(value: Value, gpu: Target) -> Iterable[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from flyviz.bits import Field, Value
 from flyviz.encodings.sources import RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row
-from flyviz.findings import Finding
+from flyviz.findings import Finding, Fix
 from flyviz.targets import GFX9, GFX10, GFX125, RDNA3, RDNA4, Target
 
 PORTABLE = {True: 2, False: 1}
@@ -21,7 +21,7 @@ def _check(value: Value, gpu: Target) -> Iterable[Finding]:
         message = (
             f"s_wait_event {value.bits} has no effect on {gpu}: it does not wait. 2 waits on both gfx11 and gfx12."
         )
-        yield Finding("warning", "no-effect", message)
+        yield Finding("warning", "no-effect", message, fix=Fix(PORTABLE[True]))
 
 
 _POLARITY = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from flyviz.bits import Field, Layout, Value, set_bits
-from flyviz.findings import Finding, FlyvizError, listed, unknown_name
+from flyviz.findings import Finding, Fix, FlyvizError, listed, unknown_name
 from flyviz.targets import CDNA3, GENERATIONS, Generation, Target, describe
 
 
@@ -35,7 +35,7 @@ def stray_bits(value: Value, gpu: Target) -> Iterable[Finding]:
             f"No known field of {value.encoding} holds bit {bits} on {gpu}; "
             f"its fields read {value.bits:#x} as {known:#x}."
         )
-        yield Finding("warning", "stray-bits", message)
+        yield Finding("warning", "stray-bits", message, fix=Fix(known))
 
 
 def nothing_to_check(value: Value, gpu: Target) -> Iterable[Finding]:

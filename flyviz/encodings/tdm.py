@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from flyviz.bits import Field, Value, set_bits
 from flyviz.encodings.sources import HIP_TDM, LLVM24
 from flyviz.encodings.table import Encoding, Row, names
-from flyviz.findings import Finding, listed
+from flyviz.findings import Finding, Fix, listed
 from flyviz.targets import BEFORE_GFX12, GFX125, RDNA4, Target
 
 _SOURCE = f"{HIP_TDM}; {LLVM24}"
@@ -44,13 +44,15 @@ def _group0_sentence(value: Value) -> str:
 
 def _check_group0(value: Value, gpu: Target) -> Iterable[Finding]:
     if value["type"] != 2:
-        yield Finding("warning", "not-a-tensor", f"type is {value['type']}, and a TDM descriptor's must be 2.")
+        message = f"type is {value['type']}, and a TDM descriptor's must be 2."
+        yield Finding("warning", "not-a-tensor", message, fix=Fix(value.bits_with({"type": 2})))
     if value["gather_index_size"] and not value["gather_mode"]:
         yield Finding(
             "warning",
             "gather-bits-swapped",
             "Bit 30 is set without bit 31. MLIR writes that for a 16-bit gather, but by HIP's header it is no "
             "gather at all: 16-bit indices are 0x80000001 in word 0.",
+            fix=Fix(value.bits_with({"gather_mode": 1, "gather_index_size": 0})),
         )
 
 

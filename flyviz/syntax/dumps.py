@@ -19,6 +19,16 @@ _GDB_ROW = re.compile(r"^(s\d+) +(0x\w+) +-?\d+ *$", re.M)
 _MAX_WORDS = 64
 
 
+def _is_bare_hex(text: str, tokens: Sequence[str]) -> bool:
+    """Dumps print hex as eight digits with no prefix. Eight digits that could be decimal are so in a list of code."""
+    bare = [token for token in tokens if token[:2].lower() != "0x" and token != "0"]
+    if "i32" in text or not bare or not all(re.fullmatch(r"[0-9a-f]{8}", token, re.I) for token in bare):
+        return False
+    if not all(re.fullmatch(r"[1-9]\d*", token) for token in bare):
+        return True
+    return len(bare) == len(tokens) and "," not in text
+
+
 def words_in(text: str) -> tuple[list[int], str] | None:
     """The 32-bit words of a dump or a list, and how they were read; None where the text is something else."""
     text = _GDB_ROW.sub(r"\1: \2", text)
@@ -28,12 +38,7 @@ def words_in(text: str) -> tuple[list[int], str] | None:
     labels = [int(number) for number in re.findall(r"\b[sv](\d{1,4})\s*[:=]", text)]
     if len(labels) == len(tokens) == len(set(labels)):
         tokens = [token for _, token in sorted(zip(labels, tokens, strict=True))]
-    # Eight digits with no prefix are how dumps print hex. Beside 0x words, or in typed IR, plain digits are decimal.
-    bare = [token for token in tokens if token[:2].lower() != "0x" and token != "0"]
-    alone = not any(token[:2].lower() == "0x" for token in tokens) or not all(
-        re.fullmatch(r"[1-9]\d*", t) for t in bare
-    )
-    if "i32" not in text and bare and alone and all(re.fullmatch(r"[0-9a-f]{8}", token, re.I) for token in bare):
+    if _is_bare_hex(text, tokens):
         return [int(token.rstrip("uU"), 16) for token in tokens], "hexadecimal"
     try:
         words = [int(token.rstrip("uU"), 0) for token in tokens]

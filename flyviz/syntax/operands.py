@@ -6,7 +6,7 @@ from functools import partial
 
 from flyviz.encodings import cache, control, events, lanes
 from flyviz.encodings.catalogue import ALIASES, ENCODINGS, build, encode, encoding, read
-from flyviz.findings import Finding, FlyvizError, counted, unknown_name
+from flyviz.findings import Finding, Fix, FlyvizError, counted, unknown_name
 from flyviz.syntax.assembly import Symbols, split_operands
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
@@ -48,8 +48,10 @@ def immediate(mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Re
         )  # a register adds its run-time value
     if event := _EVENT.fullmatch(operands):
         value = build(name, gpu, {event[1]: symbols.evaluate(event[2])})
-        bug = [Finding("warning", "assembler-bug", events.PARSER_BUG)] * value.fields.get("export_ready", 0)
-        return Reading(value, findings=(*value.findings, *bug))
+        if not value.fields.get("export_ready"):
+            return Reading(value)
+        bug = Finding("warning", "assembler-bug", events.PARSER_BUG, fix=Fix(value.bits))
+        return Reading(value, findings=(*value.findings, bug))
     if not _NAMED.match(operands):
         return numeric(name, operands, "asm", gpu, symbols.lookup)
     if rest := _NAMED.sub("", operands).strip(" \t&,|"):

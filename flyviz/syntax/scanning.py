@@ -93,6 +93,6 @@ def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, lang
         if breaks := text.count("\n", seen, start):
             line, line_start = line + breaks, text.rfind("\n", seen, start) + 1
         seen, column = start, start - line_start + 1
-        placed = tuple(Finding(f.severity, f.kind, f.message, line, column) for f in findings or ())
+        placed = tuple(Finding(f.severity, f.kind, f.message, line, column, f.fix) for f in findings or ())
         uses.append(Use(line, column, text[start:end], tongue, encoding, value, how, placed))
     return Scan(uses)

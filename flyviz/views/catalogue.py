@@ -4,11 +4,13 @@ from html import escape
 
 from flyviz.bits import Layout
 from flyviz.encodings.catalogue import FAMILIES
+from flyviz.encodings.search import Match, matches
 from flyviz.encodings.table import Encoding
 from flyviz.targets import GENERATIONS, Generation, Target, describe, merged
 from flyviz.views import diagram, look, values
 
 KEY = "Equal letters in a row share a layout; – is absent, and ? unknown."
+_FIELDS_NAMED = 3
 _HEADS = ("Encoding", *(gpu.name for gpu in GENERATIONS.values()))
 
 
@@ -36,13 +38,40 @@ def availability_buttons() -> str:
         [
             look.code(name),
             *(
-                look.button(mark, "show", encoding=name, arch=gpu) if mark.isalpha() else mark
+                look.button(mark, "encoding", value=name, arch=gpu) if mark.isalpha() else mark
                 for mark, gpu in zip(marks, _HEADS[1:], strict=True)
             ),
         ]
         for name, *marks in _marks()
     )
     return f'<p class="fv-dim">{KEY}</p>{look.table(_HEADS, rows)}'
+
+
+def _about(found: list[Match]) -> str:
+    if not found:
+        return "Nothing matches."
+    return "" if found[0].whole else "Nothing matches every word. These match the most:"
+
+
+def _some_fields(match: Match) -> str:
+    return ", ".join(match.fields[:_FIELDS_NAMED]) + (", …" if len(match.fields) > _FIELDS_NAMED else "")
+
+
+def matches_text(query: str) -> str:
+    found = matches(query)
+    table = look.text_table([(match.encoding.name, match.encoding.title, _some_fields(match)) for match in found])
+    return f"{_about(found)}\n{table}".strip()
+
+
+def matches_buttons(query: str) -> str:
+    found = matches(query)
+    buttons = (
+        f'<button type="button" class="fv-match" {look.action("encoding", value=match.encoding.name)}>'
+        f"{look.code(match.encoding.name)} <span>{escape(match.encoding.title)}</span> "
+        f'<span class="fv-dim">{_some_fields(match)}</span></button>'
+        for match in found
+    )
+    return f'<div class="fv-dim">{_about(found)}</div>{"".join(buttons)}'
 
 
 def _where(on: Generation, layout: Layout) -> str:
@@ -57,8 +86,7 @@ def atlas() -> str:
         for kind in kinds:
             parts.append(f'<h3 id="{kind.name}">{kind.name}</h3>')
             parts += (
-                f"<h4>{escape(_where(on, each))}</h4>{diagram.whole(each)}{values.provenance(each)}"
-                for on, each in kind.layouts
+                f"<h4>{escape(_where(on, each))}</h4>{each.svg()}{values.provenance(each)}" for on, each in kind.layouts
             )
     return look.page("flyviz atlas", "".join(parts))
 

@@ -35,9 +35,15 @@ def magic(html: str, value: Value, **more: object) -> str:
 def row(number: object, html: str, classes: str = "", more: str = "", counter: str = "", remark: str = "") -> str:
     colour = f' style="--c:{look.COUNTER_COLOURS[counter]}"' if counter else ""
     return (
-        f'<div class="fv-row {classes}" {more}><u{colour}>{number}</u>'
-        f"{html}{remark and f'<small>{escape(remark)}</small>'}</div>"
+        f'<div class="fv-row {classes}" {more}><u{colour}>{number} </u>'
+        f"{html}{remark and f'<small>  {escape(remark)}</small>'}</div>"
     )
+
+
+def pane(rows: str, classes: str = "", style: str = "", more: str = "") -> str:
+    """Its font is set here, and not by the stylesheet, which an untrusted notebook loses."""
+    font = f"font-family:Menlo,Consolas,DejaVu Sans Mono,monospace;font-size:12px;line-height:{ROW_HEIGHT}px"
+    return f'<div class="fv-code {classes}" style="{font};white-space:pre;{style}" tabindex="0" {more}>{rows}</div>'
 
 
 def chunks(rows: Sequence[str], lazy: bool, backdrop: Callable[[int], str] = lambda _: "") -> str:

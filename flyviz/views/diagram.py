@@ -8,13 +8,28 @@ from typing import NamedTuple
 
 from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.catalogue import ENCODINGS, Comparison
+from flyviz.findings import Finding
 from flyviz.targets import Generation, describe, merged
-from flyviz.views.look import COUNTER_COLOURS, GREY, PALETTE, svg, svg_box, svg_text
+from flyviz.views.drawing import Drawing, svg_box, svg_text
+from flyviz.views.look import COUNTER_COLOURS, GREY, PALETTE, SEVERITY_COLOURS, SIGNS
 
 WIDTH = 848
 _MARGIN, _CHARACTER = 8, 6.7  # the advance of 11px monospace, rounded up
-_NUMBERS, _CELL, _STRIP, _LINE = 13, 24, 60, 16
-_MIDDLE, _FAINT = 'text-anchor="middle"', 'font-size="9" opacity=".7"'
+_LINE = 16
+_MIDDLE, _DASHED = 'text-anchor="middle"', 'stroke-dasharray="2 3"'
+
+
+class Size(NamedTuple):
+    """A diagram's width, and the heights of one word's bit numbers, boxes and whole strip."""
+
+    width: int
+    numbers: int
+    boxes: int
+    strip: int
+
+
+FULL = Size(WIDTH, 13, 24, 60)
+COMPACT = Size(496, 10, 16, 41)  # for a descriptor's many words, beside its fields
 
 
 class _Piece(NamedTuple):
@@ -54,54 +69,53 @@ def _pieces(layout: Layout, word: int) -> tuple[_Piece, ...]:
     return tuple(pieces)
 
 
-def _cell_width(layout: Layout) -> int:
-    return min((WIDTH - 2 * _MARGIN) // min(layout.width, 32), 52)
+def _cell_width(layout: Layout, size: Size = FULL) -> int:
+    return min((size.width - 2 * _MARGIN) // min(layout.width, 32), 52)
 
 
-def _frame(layout: Layout, word: int, numbered: Mapping[str, int], clickable: bool) -> str:
+def _bit_buttons(layout: Layout, piece: _Piece, top: int, size: Size) -> str:
+    """Only the first takes the Tab key; the arrows reach the rest."""
+    cell, first = _cell_width(layout, size), min(layout.width, 32) - 1
+    return "".join(
+        f'<rect class="fv-bit" x="{(top - bit) * cell}" y="{size.numbers}" width="{cell}" height="{size.boxes}" '
+        f'data-do="flip" data-bit="{bit}" tabindex="{0 if bit == first else -1}" role="button" '
+        f'aria-label="bit {bit} {piece.name}"/>'
+        for bit in range(piece.high, piece.low - 1, -1)
+    )
+
+
+def _frame(layout: Layout, word: int, numbered: Mapping[str, int], clickable: bool = False, size: Size = FULL) -> str:
     """One word's boxes, bit numbers and labels, with its top left corner at the origin."""
-    pieces, cell = _pieces(layout, word), _cell_width(layout)
+    pieces, cell = _pieces(layout, word), _cell_width(layout, size)
     top, parts = pieces[0].high, []
-    for name, high, low in pieces:
+    numbers_style = f'{_MIDDLE} font-size="{min(9, cell // 2)}" opacity=".7"'
+    for piece in pieces:
+        name, high, low = piece
         x, width = (top - high) * cell, (high - low + 1) * cell
-        box = svg_box(
-            x + 0.5,
-            _NUMBERS,
-            width - 1,
-            _CELL,
-            colours(layout.encoding).get(name, GREY),
-            0.24 if name else 0.08,
-            "" if name else 'stroke-dasharray="2 3"',
-        )
-        edges = "".join(svg_text((top - bit + 0.5) * cell, 9, bit, f"{_MIDDLE} {_FAINT}") for bit in {high, low})
+        box = x + 0.5, size.numbers, width - 1, size.boxes
+        rest = "".join(svg_text((top - bit + 0.5) * cell, size.numbers - 3, bit, numbers_style) for bit in {high, low})
+        if clickable:
+            rest += _bit_buttons(layout, piece, top, size)
+        if not name:
+            parts.append(f"<g><title>unused</title>{svg_box(*box, GREY, 0.08, _DASHED)}{rest}</g>")
+            continue
         label = name if len(name) * _CHARACTER <= width - 4 else numbered[name]
-        caption = svg_text(x + width / 2, _NUMBERS + _CELL + 13, label, _MIDDLE)
-        about = f"<title>{escape(f'{name}: {layout[name].meaning}' if name else 'unused')}</title>"
-        cells = "".join(
-            f'<rect class="fv-bit" x="{(top - bit) * cell}" y="{_NUMBERS}" width="{cell}" height="{_CELL}" '
-            'data-do="flip" '
-            f'data-bit="{bit}" tabindex="{-(bit != layout.width - 1 and bit != 31)}" role="button" '
-            f'aria-label="bit {bit} {name}"/>'
-            for bit in (range(high, low - 1, -1) if clickable else ())
-        )
         parts.append(
-            f'<g data-field="{name}">{about}{box}{edges}{caption}{cells}</g>'
-            if name
-            else f"<g>{about}{box}{edges}{cells}</g>"
+            f'<g data-field="{name}"><title>{escape(f"{name}: {layout[name].meaning}")}</title>'
+            f"{svg_box(*box, colours(layout.encoding)[name], 0.24)}"
+            f"{svg_text(x + width / 2, size.numbers + size.boxes + 12, label, _MIDDLE)}{rest}</g>"
         )
     return "".join(parts)
 
 
-def _digits(layout: Layout, word: int, bits: int) -> str:
-    count, cell = min(layout.width - 32 * word, 32), _cell_width(layout)
+def _digits(layout: Layout, word: int, bits: int, size: Size = FULL) -> str:
+    count, cell = min(layout.width - 32 * word, 32), _cell_width(layout, size)
     digits = f"{bits >> 32 * word & (1 << count) - 1:0{count}b}"
+    place = f'y="{size.numbers + size.boxes // 2 + 5}" font-size="13" {_MIDDLE} pointer-events="none"'
     parts = []
     for digit, style in (("1", 'font-weight="bold"'), ("0", 'opacity=".5"')):
-        if xs := [str(n * cell + cell // 2) for n, each in enumerate(digits) if each == digit]:
-            parts.append(
-                f'<text x="{" ".join(xs)}" y="30" font-size="13" {_MIDDLE} pointer-events="none" {style}>'
-                f"{digit * len(xs)}</text>"
-            )
+        xs = [str(n * cell + cell // 2) for n, shown in enumerate(digits) if shown == digit]
+        parts.append(f'<text x="{" ".join(xs)}" {place} {style}>{digit * len(xs)}</text>')
     return "".join(parts)
 
 
@@ -110,8 +124,8 @@ def _words(layout: Layout) -> range:
 
 
 @lru_cache(maxsize=256)
-def _frames(layout: Layout, clickable: bool) -> tuple[str, ...]:
-    return tuple(_frame(layout, word, tags([layout]), clickable) for word in _words(layout))
+def _frames(layout: Layout, clickable: bool, size: Size) -> tuple[str, ...]:
+    return tuple(_frame(layout, word, tags([layout]), clickable, size) for word in _words(layout))
 
 
 def _at(y: float, body: str) -> str:
@@ -125,10 +139,23 @@ def _wrapped(text: str, x: float = 0, character: float = _CHARACTER) -> list[str
 
 def _paragraph(text: str, y: float, size: int = 13) -> tuple[str, float]:
     lines = _wrapped(text, character=_CHARACTER * size / 11)
-    more = f'font-size="{size}"'
-    return "".join(svg_text(_MARGIN, y + _LINE * (n + 1), line, more) for n, line in enumerate(lines)), y + _LINE * len(
-        lines
-    ) + 6
+    drawn = (svg_text(_MARGIN, y + _LINE * number, line, f'font-size="{size}"') for number, line in enumerate(lines, 1))
+    return "".join(drawn), y + _LINE * len(lines) + 6
+
+
+def _findings(findings: Iterable[Finding], y: float) -> tuple[str, float]:
+    parts: list[str] = []
+    for finding in findings:
+        text, bottom = _paragraph(f"{SIGNS[finding.severity]} {finding.severity}: {finding.message}", y, 11)
+        parts += svg_box(2, y + 3, WIDTH - 4, bottom - y - 3, SEVERITY_COLOURS[finding.severity], 0.1), text
+        y = bottom + 3
+    return "".join(parts), y
+
+
+def with_findings(drawing: Drawing, findings: Iterable[Finding]) -> Drawing:
+    """For a picture that leaves its page, and must take its warnings along."""
+    said, y = _findings(findings, drawing.height)
+    return drawing._replace(height=y, body=drawing.body + said)
 
 
 def raw_text(field: Field, raw: int) -> str:
@@ -168,32 +195,33 @@ def _legend(layout: Layout, bits: int | None, y: float) -> tuple[str, float]:
     return "".join(parts), y + 4
 
 
-def _strips(layout: Layout, bits: int | None, y: float, clickable: bool) -> tuple[str, float]:
-    frames = enumerate(_frames(layout, clickable))
+def _strips(layout: Layout, bits: int | None, y: float, clickable: bool, size: Size = FULL) -> tuple[str, float]:
     strips = (
-        _at(y + _STRIP * word, frame + ("" if bits is None else _digits(layout, word, bits))) for word, frame in frames
+        _at(y + size.strip * word, frame + ("" if bits is None else _digits(layout, word, bits, size)))
+        for word, frame in enumerate(_frames(layout, clickable, size))
     )
-    return "".join(strips), y + _STRIP * len(_words(layout))
+    return "".join(strips), y + size.strip * len(_words(layout))
 
 
 def title(value: Value) -> str:
     return f"{value.encoding}{f' ({value.mode})' if value.mode else ''} {value.hex} on {value.arch}"
 
 
-def bits_only(value: Value, clickable: bool = False) -> str:
+def bits_only(value: Value, clickable: bool = False, size: Size = FULL) -> Drawing:
     """For a page that gives the sentence and the legend as HTML."""
-    strips, y = _strips(value.layout, value.bits, 2, clickable)
-    return svg(WIDTH, y, strips, title(value))
+    strips, y = _strips(value.layout, value.bits, 2, clickable, size)
+    return Drawing(size.width, y, strips, title(value))
 
 
-def whole(layout: Layout, value: Value | None = None) -> str:
-    """A picture that stands alone: heading, sentence, bits and legend."""
+def whole(layout: Layout, value: Value | None = None) -> Drawing:
+    """A picture that stands alone: heading, sentence, findings, bits and legend."""
     bits, name = (None, layout.encoding) if value is None else (value.bits, title(value))
     heading, y = _paragraph(name, 0, 11)
     sentence, y = _paragraph(ENCODINGS[layout.encoding].title if value is None else value.sentence, y)
+    findings, y = _findings(() if value is None else value.findings, y)
     strips, y = _strips(layout, bits, y + 4, False)
     legend, y = _legend(layout, bits, y)
-    return svg(WIDTH, y, heading + sentence + strips + legend, name)
+    return Drawing(WIDTH, y, heading + sentence + findings + strips + legend, name)
 
 
 @lru_cache(maxsize=64)
@@ -203,7 +231,7 @@ def _stack(rows: tuple[tuple[Generation, Layout], ...]) -> tuple[list[tuple[int,
     for word in _words(rows[0][1]):
         for on, layout in merged(rows, partial(_pieces, word=word)):
             label = svg_text(0, -3, describe(on) + f", word {word}" * (layout.width > 32), 'font-weight="bold"')
-            frames.append((word, layout, label + _frame(layout, word, numbered, False)))
+            frames.append((word, layout, label + _frame(layout, word, numbered)))
     cell = _cell_width(rows[0][1])
     narrow = {
         piece.name
@@ -214,11 +242,11 @@ def _stack(rows: tuple[tuple[Generation, Layout], ...]) -> tuple[list[tuple[int,
     return frames, _wrapped("  ".join(f"{number}\xa0{name}" for name, number in numbered.items() if name in narrow))
 
 
-def stacked(comparison: Comparison) -> str:
+def stacked(comparison: Comparison) -> Drawing:
     """One row for each distinct layout, bit under bit."""
     frames, key = _stack(tuple((on, value.layout) for on, value in comparison.rows))
-    bits, step = comparison.rows[0][1].bits, _STRIP + 14
+    bits, step = comparison.rows[0][1].bits, FULL.strip + 14
     parts = [_at(16 + step * n, frame + _digits(layout, word, bits)) for n, (word, layout, frame) in enumerate(frames)]
     y = step * len(frames)
     parts += [svg_text(_MARGIN, y + 10 + 14 * n, line, 'opacity=".8"') for n, line in enumerate(key)]
-    return svg(WIDTH, y + 4 + 14 * len(key), "".join(parts), f"{comparison.encoding} on every generation")
+    return Drawing(WIDTH, y + 4 + 14 * len(key), "".join(parts), f"{comparison.encoding} on every generation")

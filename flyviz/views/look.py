@@ -7,6 +7,7 @@ from pathlib import Path
 
 from flyviz.files.saving import Kind
 from flyviz.findings import Finding
+from flyviz.views.drawing import as_images
 
 # After Okabe and Ito's palette for colour-blind readers, with tones that hold on white and on black.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, GREY = PALETTE = (
@@ -22,9 +23,9 @@ COUNTER_COLOURS = {
     "expcnt": YELLOW,
     "xcnt": GREY,
 }
-INK, PAPER = "var(--jp-ui-font-color1,#1c1c1c)", "var(--jp-layout-color1,#fff)"
 MAX_FINDINGS = 50
-_SIGNS = {"error": "✖", "warning": "▲", "note": "●"}
+SIGNS = {"error": "✖", "warning": "▲", "note": "●"}
+SEVERITY_COLOURS = {"error": RED, "warning": ORANGE, "note": GREY}
 
 
 @cache
@@ -33,8 +34,8 @@ def stylesheet() -> str:
 
 
 def standalone(body: str) -> str:
-    """A view that needs nothing from the page round it."""
-    return f'<style>{stylesheet()}</style><div class="fv">{body}</div>'
+    """A view that needs nothing from the page round it, and still reads where its stylesheet is stripped."""
+    return f'<style>{stylesheet()}</style><div class="fv">{as_images(body)}</div>'
 
 
 def page(title: str, body: str) -> str:
@@ -74,23 +75,27 @@ def prose(text: str) -> str:
 
 
 def message(severity: str, html: str) -> str:
-    return f'<div class="fv-finding fv-{severity}"><b>{_SIGNS[severity]} {severity}</b><span>{html}</span></div>'
+    return f'<div class="fv-finding fv-{severity}"><b>{SIGNS[severity]} {severity}</b> <span>{html}</span></div>'
+
+
+def gravest_first(found: Iterable[Finding]) -> list[Finding]:
+    return sorted(found, key=lambda finding: list(SIGNS).index(finding.severity))
+
+
+def _place(line: int | None, as_link: bool) -> str:
+    if not line:
+        return ""
+    return f"{button(f'line {line}', 'line', line=line)} " if as_link else f"Line {line}: "
 
 
 def findings(found: Iterable[Finding], links: bool = False, most: int = MAX_FINDINGS) -> str:
-    """The gravest first. With `links`, a line number calls the widget's `on_line`."""
-    ordered = sorted(found, key=lambda each: list(_SIGNS).index(each.severity))
-    parts = []
-    for each in ordered[:most]:
-        place = (
-            ""
-            if not each.line
-            else f"{button(f'line {each.line}', 'line', line=each.line)} "
-            if links
-            else f"Line {each.line}: "
-        )
-        parts.append(message(each.severity, place + prose(each.message)))
-    parts += [f'<p class="fv-dim">and {len(ordered) - most:,} more</p>'] * (len(ordered) > most)
+    """With `links`, a line number calls the widget's `on_line`."""
+    ordered = gravest_first(found)
+    parts = [
+        message(finding.severity, _place(finding.line, links) + prose(finding.message)) for finding in ordered[:most]
+    ]
+    if len(ordered) > most:
+        parts.append(f'<p class="fv-dim">and {len(ordered) - most:,} more</p>')
     return f"<div>{''.join(parts)}</div>"  # always one node, so that a widget need not redraw what follows
 
 
@@ -127,23 +132,3 @@ def code(text: object) -> str:
 
 def counter_chip(counter: str, label: str = "") -> str:
     return f'<span class="fv-chip" style="--c:{COUNTER_COLOURS[counter]}">{escape(label or counter)}</span>'
-
-
-def svg(width: float, height: float, body: str, title: str) -> str:
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="fv-svg" viewBox="0 0 {width:g} {height:g}" width="{width:g}" '
-        f'height="{height:g}" role="group" aria-label="{escape(title)}" font-family="Menlo,Consolas,DejaVu Sans '
-        'Mono,monospace" '
-        f'font-size="11" style="fill:{INK};background:{PAPER}">{body}</svg>'
-    )
-
-
-def svg_text(x: float, y: float, text: object, more: str = "") -> str:
-    return f'<text x="{x:g}" y="{y:g}" {more}>{escape(str(text))}</text>'
-
-
-def svg_box(x: float, y: float, width: float, height: float, colour: str, opacity: float = 0.22, more: str = "") -> str:
-    return (
-        f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" fill="{colour}" fill-opacity="{opacity}" '
-        f'stroke="{colour}" {more}/>'
-    )

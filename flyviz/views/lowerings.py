@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from html import escape
-from itertools import groupby
-from typing import Any
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 from flyviz.findings import FlyvizError, LoweringError
 from flyviz.lowering.results import STAGES, Lowering, Lowerings
@@ -31,6 +31,16 @@ _SHORTEST_FOLD = 2
 _CHANGES_SHOWN = 40
 
 
+class Extent(NamedTuple):
+    """How much of each pane is drawn: at most so many lines, and lazily where a widget's script is there to help."""
+
+    lines: int | None = None
+    lazy: bool = False
+
+
+WHOLE = Extent()
+
+
 def _shapes(lowering: Lowering, stage: str) -> list[str]:
     """Each line without its register or value numbers, which differ for no reason of interest."""
     return _NAMES.sub("", lowering.panes[stage].text).split("\n")
@@ -51,7 +61,7 @@ def _linked(text: str, language: str, uses: Sequence[Use], line: int | None) -> 
     return "".join(parts) + code.coloured(text[done:], language)
 
 
-def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Report | None, lazy: bool) -> str:
+def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Report | None, extent: Extent) -> str:
     pane, language = lowering.panes[stage], _LANGUAGES[stage]
     uses = {
         line: list(same)
@@ -60,9 +70,9 @@ def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Repor
     waits = {wait.line: wait for wait in report.waits} if report else {}
     code_lines = zip(report.listing.lines, report.listing.instructions, strict=True) if report else ()
     counters = {line: each.event.counters[0] for line, each in code_lines if each.event and each.event.counters}
-    shapes = _shapes(lowering, stage) if shared is not None else []
+    shapes = _shapes(lowering, stage)
     parts = []
-    numbered = enumerate(pane.lines(), 1)
+    numbered = islice(enumerate(pane.lines(), 1), extent.lines)
     for is_boilerplate, run in groupby(numbered, lambda entry: bool(_BOILERPLATE[stage].match(entry[1][0]))):
         rows = []
         for line, (text, origin) in run:
@@ -80,10 +90,13 @@ def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Repor
                 )
             )
         if is_boilerplate and len(rows) >= _SHORTEST_FOLD:
-            parts.append(f"<details><summary>{len(rows)} lines</summary>{code.chunks(rows, lazy)}</details>")
+            parts.append(f"<details><summary>{len(rows)} lines</summary>{code.chunks(rows, extent.lazy)}</details>")
         else:
-            parts.append(code.chunks(rows, lazy))
-    return f'<div class="fv-code" data-pane="{stage} {lowering.arch}" tabindex="0">{"".join(parts)}</div>'
+            parts.append(code.chunks(rows, extent.lazy))
+    if extent.lines and len(shapes) > extent.lines:
+        parts.append(f"<small>and {len(shapes) - extent.lines:,} more lines</small>")
+    label = f'data-pane="{stage} {lowering.arch}" aria-label="{STAGES[stage]} for {lowering.arch}" role="group"'
+    return code.pane("".join(parts), more=label)
 
 
 def error_text(error: LoweringError) -> str:
@@ -103,13 +116,13 @@ def _shared(results: Results, stage: str) -> set[str] | None:
     return set.intersection(*(set(_shapes(each, stage)) for each in good)) if len(good) > 1 else None
 
 
-def _cell(arch: str, result: Lowering | LoweringError, stage: str, shared: set[str] | None, lazy: bool) -> str:
+def _cell(arch: str, result: Lowering | LoweringError, stage: str, shared: set[str] | None, extent: Extent) -> str:
     if isinstance(result, LoweringError):
         body = look.message("error", look.prose(error_text(result)))
     elif stage not in result.panes:
         body = f'<p class="fv-dim">Missing: {escape(result.missing[stage])}.</p>'
     else:
-        body = _pane(result, stage, shared, _explained(result) if stage == "isa" else None, lazy)
+        body = _pane(result, stage, shared, _explained(result) if stage == "isa" else None, extent)
     return f"<div><h4>{STAGES[stage]} <span class='fv-dim'>{escape(arch)}</span></h4>{body}</div>"
 
 
@@ -136,7 +149,7 @@ _VERDICT_COLOURS = {
 }
 
 
-def side_by_side(results: Results, stages: Sequence[str] = DEFAULT_STAGES, lazy: bool = False) -> str:
+def side_by_side(results: Results, stages: Sequence[str] = DEFAULT_STAGES, extent: Extent = WHOLE) -> str:
     """One target's stages side by side; or for several targets, a row of them for each stage, the last stage first."""
     if len(results) == 1:
         ((arch, result),) = results.items()
@@ -149,7 +162,7 @@ def side_by_side(results: Results, stages: Sequence[str] = DEFAULT_STAGES, lazy:
     else:
         grid = [[(arch, stage) for arch in results] for stage in reversed(stages)]
     shared = {stage: _shared(results, stage) for stage in stages}
-    rows = ["".join(_cell(arch, results[arch], stage, shared[stage], lazy) for arch, stage in row) for row in grid]
+    rows = ["".join(_cell(arch, results[arch], stage, shared[stage], extent) for arch, stage in row) for row in grid]
     blocks = [f'<div class="fv-columns{" fv-stages" * (len(results) == 1)}">{row}</div>' for row in rows]
     return "".join([*blocks[:1], _tables(results), *blocks[1:]])
 

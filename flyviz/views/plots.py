@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from flyviz.bench.statistics import vanishing_point
 from flyviz.bench.study import Standing, Study
 from flyviz.files import saving
 from flyviz.findings import FlyvizError, listed
-from flyviz.views import look
+from flyviz.views import drawing, look
 from flyviz.waits.report import Wait
 
 _INK, _PAPER = "#1c1c1c", "#fefefe"
@@ -59,7 +60,9 @@ class Plot(Figure):
                 metadata={"Date": None, "Creator": None, "Format": None, "Type": None},
             )
         drawn = re.sub(r"(?s)\A.*?(?=<svg)|<style.*?</style>", "", text.getvalue())
-        return f'<div class="fv-plot">{drawn.replace(_INK, look.INK).replace(_PAPER, look.PAPER)}</div>'
+        title = escape(" ".join(axes.get_title("left") for axes in self.axes))
+        drawn = drawn.replace("<svg", f'<svg aria-label="{title}"', 1)
+        return f'<div class="fv-plot">{drawn.replace(_INK, drawing.INK).replace(_PAPER, drawing.PAPER)}</div>'
 
     def _repr_html_(self) -> str:
         return look.standalone(self.html())

@@ -78,7 +78,7 @@ def queues(report: Report, line: int, wait: Wait | None) -> str:
         entries = [_slot(report, slot, counter, wait) for slot in queue[-_QUEUE_SHOWN:]]
         limit = f"≤ {wait.limits[counter]}" if wait and counter in wait.limits else ""
         older = f"{len(queue) - _QUEUE_SHOWN} older, " * (len(queue) > _QUEUE_SHOWN)
-        rows.append((look.counter_chip(counter, f"{counter} {limit}".strip()), older + "".join(entries)))
+        rows.append((look.counter_chip(counter, f"{counter} {limit}".strip()), older + " ".join(entries)))
     return (
         look.table(("Counter", "In flight, by line, oldest first"), rows)
         if rows
@@ -91,12 +91,9 @@ def at_line(report: Report, line: int) -> str:
     index, wait = report.index_at(line), report.wait_at(line)
     each = report.listing.instructions[index]
     heading = f"<h4>Line {report.listing.lines[index]}: {look.code(each.text)}</h4>"
-    said = (
-        "".join(f"<p><b>{name.capitalize()}:</b> {escape(text)}</p>" for name, text in facts(report, wait))
-        if wait
-        else ""
-    )
-    bits = "" if each.value is None else values.sentence(each.value) + diagram.bits_only(each.value)
+    known = (f"<b>{name.capitalize()}:</b> {escape(text)}" for name, text in facts(report, wait)) if wait else ()
+    said = f"<p>{' &emsp; '.join(known)}</p>"
+    bits = "" if each.value is None else values.sentence(each.value) + diagram.bits_only(each.value).svg()
     return (
         heading + look.findings(f for f in report.findings if f.line == line) + queues(report, line, wait) + said + bits
     )
@@ -134,10 +131,7 @@ def review_page(report: Report, name: str) -> str:
         )
         for wait in report.waits
     )
-    bits = "".join(
-        f'<div id="{key}-{number}">{diagram.whole(value.layout, value)}</div>'
-        for (key, number), value in distinct.items()
-    )
+    bits = "".join(f'<div id="{key}-{number}">{value.svg()}</div>' for (key, number), value in distinct.items())
     stalls = f"<h2>Stalls</h2>{as_plot(report).html()}" if any(wait.stall for wait in report.waits) else ""
     body = f"<h1>{escape(name)}</h1>{summary(report)}{Chart(report).html()}{stalls}<h2>Waits</h2>"
     return look.page(

@@ -135,20 +135,17 @@ class Chart:
         def backdrop(start: int) -> str:
             height = ROW_HEIGHT * min(CHUNK, len(rows) - start)
             return (
-                f'<svg class="fv-lanes" width="{width}" height="{height}">'
+                f'<svg xmlns="http://www.w3.org/2000/svg" class="fv-lanes" width="{width}" height="{height}">'
                 f"{''.join(lanes.get(skipped + start // CHUNK, ()))}</svg>"
             )
 
-        names = "".join(
+        names = " ".join(
             f'<span style="width:{_LANE}px;--c:{look.COUNTER_COLOURS[counter]}">{counter}</span>'
             for counter in self.bars
         )
-        style = f"--lanes:{width}px;--digits:{len(str(max(self.report.listing.lines, default=0)))}ch"
-        return (
-            f'<div class="fv-code fv-tall" style="{style}" tabindex="0" data-steps><div class="fv-lane-names">'
-            f"{names}</div>"
-            f"{code.chunks(rows, lazy, backdrop)}</div>"
-        )
+        style = f"--lanes:{width}px;--digits:{len(str(max(self.report.listing.lines, default=0))) + 1}ch"
+        body = f'<div class="fv-lane-names">{names}</div>{code.chunks(rows, lazy, backdrop)}'
+        return code.pane(body, "fv-tall", style, "data-steps")
 
 
 def _tracks(bars: list[_Bar]) -> list[int]:

@@ -1,6 +1,7 @@
 """Views of values, layouts, comparisons, ports and TDM descriptors."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -68,30 +69,27 @@ def _(value: Value) -> dict[str, Any]:
 
 @as_svg.register
 def _(value: Value) -> str:
-    return diagram.whole(value.layout, value)
+    return diagram.whole(value.layout, value).svg()
 
 
-def _plain_raw(each: Field, raw: int) -> str:
-    return look.code(diagram.raw_text(each, raw))
+def field_chip(value: Value, field: Field, number: int) -> str:
+    colour = diagram.colours(value.encoding)[field.name]
+    return f'<span class="fv-chip" data-field="{field.name}" style="--c:{colour}">{number} {field.name}</span>'
 
 
-def legend(value: Value, raw_cell: Callable[[Field, int], str] = _plain_raw) -> str:
-    colours, rows = diagram.colours(value.encoding), []
-    for number, each in enumerate(diagram.high_first(value.layout), 1):
-        raw = each.read(value.bits)
-        chip = (
-            f'<span class="fv-chip" data-field="{each.name}" style="--c:{colours[each.name]}">'
-            f"{number} {each.name}</span>"
-        )
-        rows.append((chip, look.code(each.bits), raw_cell(each, raw), escape(each.says(raw)), escape(each.meaning)))
+def legend(value: Value) -> str:
+    rows = (
+        (field_chip(value, value.layout[name], number), look.code(bits), look.code(raw), escape(says), escape(meaning))
+        for number, (name, bits, raw, says, meaning) in enumerate(_field_rows(value), 1)
+    )
     return look.table(_HEADS, rows)
 
 
 def picture(value: Value) -> str:
     if sources := lane_sources(value):
-        return pictures.lanes(sources)
+        return pictures.lanes(sources).svg()
     if value.encoding == "tdm_group1" and value["tile_dim0"]:
-        return pictures.tile(TdmDescriptor((value,)))
+        return pictures.tile(TdmDescriptor((value,))).svg()
     return ""
 
 
@@ -105,7 +103,8 @@ def sentence(value: Value) -> str:
 
 def card(value: Value, findings: Iterable[Finding] | None = None) -> str:
     heading = f'<p class="fv-dim" style="overflow-wrap:anywhere">{look.code(diagram.title(value))}</p>'
-    drawn = diagram.bits_only(value) + look.findings(value.findings if findings is None else findings) + picture(value)
+    said = look.findings(value.findings if findings is None else findings)
+    drawn = diagram.bits_only(value).svg() + said + picture(value)
     return heading + sentence(value) + drawn + legend(value) + provenance(value.layout)
 
 
@@ -122,12 +121,12 @@ def _(layout: Layout) -> str:
 
 @as_svg.register
 def _(layout: Layout) -> str:
-    return diagram.whole(layout)
+    return diagram.whole(layout).svg()
 
 
 @as_html.register
 def _(layout: Layout) -> str:
-    return look.standalone(diagram.whole(layout) + provenance(layout))
+    return look.standalone(layout.svg() + provenance(layout))
 
 
 @as_text.register
@@ -147,7 +146,13 @@ def _(comparison: Comparison) -> dict[str, Any]:
 
 @as_svg.register
 def _(comparison: Comparison) -> str:
-    return diagram.stacked(comparison)
+    warnings = (
+        replace(finding, message=f"Read for {describe(on)}. {finding.message}")
+        for on, value in comparison.rows
+        for finding in value.findings
+        if finding.severity != "note"
+    )
+    return diagram.with_findings(diagram.stacked(comparison), warnings).svg()
 
 
 def generations(comparison: Comparison, drawn: bool = True) -> str:
@@ -160,7 +165,7 @@ def generations(comparison: Comparison, drawn: bool = True) -> str:
         for on, value in comparison.rows
     ]
     absent = "".join(f'<p class="fv-dim">{escape(line)}</p>' for line in comparison.absent)
-    return (diagram.stacked(comparison) if drawn else "") + look.table(("On", "It means"), rows) + absent
+    return (diagram.stacked(comparison).svg() if drawn else "") + look.table(("On", "It means"), rows) + absent
 
 
 @as_html.register
@@ -216,14 +221,19 @@ def _(copy: TdmDescriptor) -> str:
 
 @as_svg.register
 def _(copy: TdmDescriptor) -> str:
-    return pictures.tile(copy)
+    return diagram.with_findings(pictures.tile(copy), copy.findings).svg()
+
+
+def tdm_card(copy: TdmDescriptor, open_group: int | None = None) -> str:
+    terms = look.table(("", ""), ((name, look.code(text)) for name, text in _terms(copy)))
+    groups = "".join(
+        look.folded(f"Bits of group {number}", group.svg(), number == open_group)
+        for number, group in enumerate(copy.groups)
+    )
+    heading = f'<p class="fv-sentence">{escape(tile_sentence(copy.groups[1], copy.tile))}</p>'
+    return heading + pictures.tile(copy).svg() + look.findings(copy.findings) + terms + groups
 
 
 @as_html.register
 def _(copy: TdmDescriptor) -> str:
-    terms = look.table(("", ""), ((name, look.code(text)) for name, text in _terms(copy)))
-    groups = "".join(
-        look.folded(f"Bits of group {n}", diagram.whole(group.layout, group)) for n, group in enumerate(copy.groups)
-    )
-    heading = f'<p class="fv-sentence">{escape(tile_sentence(copy.groups[1], copy.tile))}</p>'
-    return look.standalone(heading + pictures.tile(copy) + look.findings(copy.findings) + terms + groups)
+    return look.standalone(tdm_card(copy))

@@ -8,6 +8,7 @@ from typing import Any
 from flyviz import tools
 from flyviz.files.reading import decoded, named_file, read_bytes
 from flyviz.findings import Finding, FlyvizError
+from flyviz.syntax import languages
 from flyviz.syntax.assembly import code_lines, declared_target
 from flyviz.syntax.text import plain
 from flyviz.targets import Target, target
@@ -18,7 +19,7 @@ from flyviz.waits.listing import Listing, read_assembly
 from flyviz.waits.report import Barrier, Region, Report, Wait
 
 _SP3 = re.compile(r"\n[ \t]*shader \w+\s*\n")
-_SUFFIXES = (".s", ".asm", ".co", ".hsaco", ".o", ".json", ".csv", ".amdgcn", ".txt")
+_SUFFIXES = (*languages.SUFFIXES, ".co", ".hsaco", ".o", ".json", ".csv", ".txt")
 _BUNDLES = (b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")
 
 
@@ -58,7 +59,7 @@ def _from_bytes(data: bytes, arch: str | Target | None, folder: Path | None) -> 
         return listing
 
 
-def source_file(given: object) -> Path | None:
+def _source_file(given: object) -> Path | None:
     """The file that `explain` would read for this source, if it is not the text itself."""
     path = Path(given) if isinstance(given, str) and os.path.exists(given) else named_file(given, _SUFFIXES)
     return traces.trace_in(path) if path and os.path.isdir(path) else path
@@ -72,10 +73,16 @@ def _listing(given: Any, arch: str | Target | None) -> Listing:
         listing.sources.update(
             {line: f"line {at}: {source[at - 1].strip()}" for line, at in origins if at and at <= len(source)}
         )
+        listing.origin = given.isa
         return listing
-    if path := source_file(given):
-        return _from_bytes(read_bytes(path), arch, path.parent)
-    return _from_bytes(given, arch, None) if isinstance(given, bytes) else _from_text(given, arch, None)
+    if path := _source_file(given):
+        listing = _from_bytes(read_bytes(path), arch, path.parent)
+    elif isinstance(given, bytes):
+        listing = _from_bytes(given, arch, None)
+    else:
+        listing = _from_text(given, arch, None)
+    listing.origin = path or given
+    return listing
 
 
 def _waits(flow: Flow, advise: bool) -> list[Wait]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from flyviz.findings import Finding
@@ -31,6 +32,7 @@ class Listing:
     sources: dict[int, str] = field(default_factory=dict)  # by line: where in the user's source it came from
     timings: dict[int, Timing] = field(default_factory=dict)  # by line
     problems: list[Finding] = field(default_factory=list)
+    origin: Path | str | bytes = ""  # what `explain` would make this listing from again
     decoder: Decoder = field(init=False)
 
     def __post_init__(self) -> None:

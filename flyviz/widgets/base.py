@@ -1,144 +1,292 @@
-"""What the four widgets share: regions of HTML, actions from the page, one target picker and one place for errors."""
+"""The loop that all four widgets run: an action gives the next state, the state a result, and both the page.
 
-import contextlib
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from html import escape
+An element with `data-do="x"` calls `on_x(state, ...)`, with its other data attributes and its value as text. That
+returns the next state, or a Reply for the view that asked. A FlyvizError refuses the edit, and nothing changes.
+"""
+
+import threading
+import uuid
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import anywidget
 import traitlets
 
 from flyviz.findings import FlyvizError
-from flyviz.shown import as_html
-from flyviz.targets import GENERATIONS, TARGETS, target
 from flyviz.views import look
+from flyviz.widgets import controls
+from flyviz.widgets.history import History, Refusal, State, Step
+from flyviz.widgets.jobs import Jobs
+from flyviz.widgets.recipes import Code
+
+Outcome = TypeVar("Outcome")
+MAX_KEPT_PYTHON = 150_000
+MAX_KEPT_TEXT = 10_000
+_SCRIPTS = ("dom", "clipboard", "editor", "panes", "events", "notebook", "link", "view")
 
 
-def static(*names: str) -> str:
+def _static(*names: str) -> str:
     return "\n".join(Path(__file__).with_name("static").joinpath(name).read_text(encoding="utf-8") for name in names)
 
 
-class Widget(anywidget.AnyWidget):
-    """An element with `data-do="x"` calls `on_x`, with its other data attributes and its value as text."""
+class Page(NamedTuple):
+    """A widget's regions of HTML. Only those that change are sent."""
 
-    _esm = static("shell.js", "editor.js")
-    _css = look.stylesheet() + static("controls.css")
+    controls: str = ""
+    editor: str = ""
+    main: str = ""
+    detail: str = ""
+    extras: str = ""
 
-    _quiet = False
+
+class Reply(NamedTuple):
+    """Text for the one view that asked: to download under `file_name`, or else to copy."""
+
+    text: str
+    file_name: str = ""
+
+
+class Setting(traitlets.TraitType[Any, Any]):
+    """An attribute that follows the state. Setting it does the action of the same name, at once."""
+
+    def __init__(self, parse: Callable[[Any], Any] = lambda given: given) -> None:
+        super().__init__(None, allow_none=True)
+        self.parse = parse
+
+    def __set__(self, widget: Any, value: Any) -> None:
+        widget._act(self.name, {"value": self.parse(value)}, at_once=True)
+
+
+def describe(error: Exception) -> str:
+    """Jupyter shows a callback's exception nowhere, so even a bug goes into the widget."""
+    return str(error) if isinstance(error, FlyvizError) else f"flyviz itself failed here, which is a bug: {error!r}"
+
+
+class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
+    _esm = _static(*(f"{name}.js" for name in _SCRIPTS))
+    _css = look.stylesheet() + _static("controls.css", "layouts.css")
+    _is_slow = False  # whether an edit on the page is worked out in the background
 
     controls = traitlets.Unicode().tag(sync=True)
+    menu = traitlets.Unicode().tag(sync=True)
+    editor = traitlets.Unicode().tag(sync=True)
     problem = traitlets.Unicode().tag(sync=True)
     main = traitlets.Unicode().tag(sync=True)
     detail = traitlets.Unicode().tag(sync=True)
     extras = traitlets.Unicode().tag(sync=True)
-    _follower_id = traitlets.Unicode().tag(sync=True)
+    _status = traitlets.Dict().tag(sync=True)
 
     result = traitlets.Any(help="The last good result.")
     error = traitlets.Unicode(help="Why the latest change gave no result; empty when it did.")
     follower = traitlets.Any(help="The widget that this one has opened below itself.")
 
-    def __init__(self, **traits: Any) -> None:
-        super().__init__(**traits)
+    def __init__(self, state: State, refusal: Refusal | None = None, **traits: Any) -> None:
+        self._lock = threading.RLock()
+        self._jobs = Jobs(self._lock)
+        self._history = History(state)
+        self._history.now = Step(state, refusal)
+        self._asked: object = None  # the request that was last started
+        self._answered: object = None  # and the one that `_outcome` is for
+        self._outcome: Outcome | None = None
+        self._failure: Exception | None = None
+        self._heard = ""  # the page's newest message
+        self._parts: dict[str, list[str]] = {}
+        self._id = uuid.uuid4().hex
+        self._refresh(at_once=True)  # first, so that the browser never meets a widget that has no page
+        super().__init__(model_id=self._id, **traits)
         self.on_msg(lambda _widget, content, _buffers: self.act(**content))
 
-    def act(self, do: str, **data: Any) -> None:
-        """Does what the page asks."""
-        with self.reporting():
-            getattr(self, f"on_{do}")(**data)
+    # What each widget says for itself.
 
-    @contextlib.contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Jupyter shows a callback's exception nowhere, so it goes into the widget, beside the last good result."""
-        with self.hold_sync():
+    def _request(self, state: State) -> object:
+        """The part of the state that the result depends on."""
+        raise NotImplementedError
+
+    def _compute(self, state: State, cancel: threading.Event) -> Outcome:
+        raise NotImplementedError
+
+    def _page(self, state: State) -> Page:
+        raise NotImplementedError
+
+    def _attributes(self, state: State) -> Mapping[str, Any]:
+        """`result`, and the other attributes that follow the state."""
+        raise NotImplementedError
+
+    def _still(self, state: State) -> str:
+        """What was typed and what came of it, for a reader with no kernel."""
+        raise NotImplementedError
+
+    def _recipe(self, state: State) -> Code:
+        raise NotImplementedError
+
+    def _may_compute(self, state: State) -> bool:
+        return True
+
+    def _view_status(self, state: State) -> Mapping[str, Any]:
+        return {}
+
+    # The loop.
+
+    @property
+    def state(self) -> State:
+        return self._history.now.state
+
+    @property
+    def _refusal(self) -> Refusal | None:
+        return self._history.now.refusal
+
+    @property
+    def _is_stale(self) -> bool:
+        return self._answered != self._request(self.state) or self._failure is not None or self._jobs.busy
+
+    def act(self, do: str, id: str = "", typing: str = "", **data: Any) -> None:
+        """Does what the page asks. `id` names the message, and `typing` the run of keys that it belongs to."""
+        if do == "part":  # of a text too long for one message
+            self._parts.setdefault(id, []).append(data["value"])
+        elif do == "keep":
+            self.send({"to": id, "kept": self._kept()})
+        else:
+            if id in self._parts:
+                data["value"] = "".join(self._parts.pop(id))
+            self._act(do, data, id, typing)
+
+    def _act(self, do: str, data: Mapping[str, Any], id: str = "", typing: str = "", at_once: bool = False) -> None:
+        with self._lock:
+            before = self._history.before(typing)
             try:
-                yield
-            except FlyvizError as error:
-                self.error = str(error)
+                answer = getattr(self, f"on_{do}")(before, **data)
             except Exception as error:
-                self.error = f"flyviz itself failed here, which is a bug: {error!r}"
+                typed = data["value"] if isinstance(data.get("value"), str) else None
+                self._history.record(Step(before, Refusal(describe(error), do, data.get("name", ""), typed)), typing)
+            else:
+                if isinstance(answer, Reply):
+                    self.send({"to": id, **answer._asdict()})
+                elif answer is not None:
+                    self._history.record(Step(answer), typing)
+            self._heard = id or self._heard
+            self._refresh(at_once)
 
-    @traitlets.observe("error")
-    def _show_error(self, _change: Any) -> None:
-        self.problem = self.error and look.message("error", look.prose(self.error))
+    def _refresh(self, at_once: bool = False) -> None:
+        state = self.state
+        request = self._request(state)
+        is_awaited = at_once and self._jobs.busy
+        if request != self._asked or is_awaited:
+            self._jobs.drop()
+            self._asked, self._failure = None, None
+            if self._may_compute(state):
+                self._start(state, request, at_once)
+        self._show()
 
-    def _quietly(self, **traits: Any) -> None:
-        """Sets traits as a result of what the widget is already doing, so that its own observer does not act again."""
-        self._quiet = True
-        try:
-            for name, value in traits.items():
-                setattr(self, name, value)
-        finally:
-            self._quiet = False
+    def _ask_again(self) -> None:
+        self._asked = None
 
-    def open_below(self, widget: "Widget | None") -> None:
-        old, self.follower = self.follower, widget
-        self._follower_id = widget.model_id if widget else ""
-        if old:
-            old.close()
+    def _start(self, state: State, request: object, at_once: bool) -> None:
+        def attempt(cancel: threading.Event) -> Outcome | Exception:
+            try:
+                return self._compute(state, cancel)
+            except Exception as error:
+                return error
 
-    def on_close_follower(self) -> None:
-        self.open_below(None)
+        if self._is_slow and not at_once:
+            self._jobs.start(attempt, partial(self._land, request))
+        else:
+            try:
+                self._settle(request, attempt(threading.Event()))
+            except KeyboardInterrupt:
+                self._land(request, FlyvizError("This was interrupted."))
+                raise
+        self._asked = request
 
-    def download(self, name: str, text: str) -> None:
-        self.send({"download": name, "text": text})
+    def _settle(self, request: object, outcome: Outcome | Exception) -> None:
+        if isinstance(outcome, Exception):
+            self._failure = outcome
+        else:
+            self._outcome, self._answered = outcome, request
+
+    def _land(self, request: object, outcome: Outcome | Exception) -> None:
+        self._settle(request, outcome)
+        self._show()
+
+    def _show(self) -> None:
+        state, refusal, history = self.state, self._refusal, self._history
+        error = describe(self._failure) if self._failure else ""
+        error = refusal.message if refusal else error
+        is_at_its_field = refusal and refusal.field
+        attributes = {"error": error, "follower": None, **self._attributes(state)}
+        shown = {
+            **self._page(state)._asdict(),
+            "problem": look.message("error", self._problem(error)) if error and not is_at_its_field else "",
+            "menu": controls.toolbar(
+                controls.button("Undo", "undo", bool(history.past), "Ctrl+Z"),
+                controls.button("Redo", "redo", bool(history.future), "Ctrl+Shift+Z"),
+                controls.button("Copy as Python", "python", True, "The code that makes this widget as it stands"),
+            ),
+            "_status": {
+                "id": self._id,
+                "kind": type(self).__name__,
+                "heard": self._heard,
+                "typing": history.typing,
+                "stale": self._is_stale,
+                "busy": self._jobs.busy,
+                "follower": attributes["follower"] and attributes["follower"].model_id,
+                **self._view_status(state),
+            },
+        }
+        # Observers are told once all attributes agree, and the page is sent once they have had their say.
+        with self.hold_sync(), self.hold_trait_notifications():
+            for name, value in (shown | attributes).items():
+                self.set_trait(name, value)
+
+    def _problem(self, error: str) -> str:
+        return look.prose(error)
+
+    # Actions that every widget has.
+
+    def on_undo(self, state: State) -> None:
+        self._history.undo()
+
+    def on_redo(self, state: State) -> None:
+        self._history.redo()
+
+    def on_python(self, state: State) -> Reply:
+        return Reply(self.python())
+
+    def wait(self) -> None:
+        """Blocks until work that the page started has finished. An interrupt stops that work."""
+        self._jobs.wait()
+
+    def python(self) -> str:
+        """The code that makes this widget again, as it stands."""
+        return f"import flyviz as fv\n\n{self._recipe(self.state).text}\n"
+
+    # What a notebook keeps.
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}:\n{self.error if self.result is None else self.result}"
+        return "\n".join(
+            filter(None, [f"{type(self).__name__}:", self.error, "" if self.result is None else str(self.result)])
+        )
+
+    def _still_with_follower(self) -> str:
+        remarks = [look.message("error", look.prose(self.error))] if self.error else []
+        if self._is_stale and self._outcome is not None:
+            remarks.append(look.message("note", "The result below is that of an earlier input."))
+        below = f"<hr>{self.follower._still_with_follower()}" if self.follower else ""
+        return "".join(remarks) + self._still(self.state) + below
+
+    def _bundle(self) -> dict[str, str]:
+        text = repr(self)
+        if len(text) > MAX_KEPT_TEXT:
+            text = f"{text[:MAX_KEPT_TEXT]}…"
+        return {"text/plain": text, "text/html": look.standalone(self._still_with_follower())}
+
+    def _kept(self) -> dict[str, Any]:
+        """The page asks for this when it falls quiet, to put in the notebook when that is saved."""
+        with self._lock:
+            python = self.python()
+            return {"bundle": self._bundle(), "python": python if len(python) <= MAX_KEPT_PYTHON else ""}
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        """Adds a still picture, for readers with no kernel."""
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        still = look.standalone(self.problem) if self.result is None else as_html(self.result)
-        return {**data, "text/plain": repr(self), "text/html": still}, metadata
-
-
-class Arch(traitlets.Unicode[str, Any]):
-    """Takes any spelling of a target, and holds its name."""
-
-    def validate(self, owner: Any, value: Any) -> str:
-        return target(value).name
-
-
-def labelled(label: str, control: str) -> str:
-    return f"<label><span>{escape(label)}</span>{control}</label>"
-
-
-def toolbar(*controls: str) -> str:
-    return f'<div class="fv-bar">{"".join(controls)}</div>'
-
-
-def select(do: str, groups: Mapping[str, Mapping[str, str]], chosen: str) -> str:
-    """`groups` maps each heading ('' for none) to its options' values and labels."""
-    parts = []
-    for heading, options in groups.items():
-        html = "".join(
-            f'<option value="{escape(value)}"{" selected" * (value == chosen)}>{escape(label)}</option>'
-            for value, label in options.items()
-        )
-        parts.append(f'<optgroup label="{escape(heading)}">{html}</optgroup>' if heading else html)
-    return f'<select {look.action(do)} aria-label="{do}">{"".join(parts)}</select>'
-
-
-def choices(names: Iterable[str]) -> dict[str, dict[str, str]]:
-    return {"": {name: name for name in names}}
-
-
-@cache
-def target_picker(do: str, chosen: str, prompt: str = "") -> str:
-    labels = {
-        name: f"{name} {f'({gpu.products[0]})' if gpu.products else '(provisional)' * gpu.provisional}".strip()
-        for name, gpu in TARGETS.items()
-    }
-    typical = {gpu.name: labels.pop(gpu.name) for gpu in GENERATIONS.values()}
-    return select(do, {"": {"": prompt} if prompt else {}, "One of each generation": typical, "Others": labels}, chosen)
-
-
-def text_box(do: str, text: str, size: int, label: str, **data: object) -> str:
-    attributes = f'aria-label="{escape(label)}" size="{size}" spellcheck="false" autocomplete="off"'
-    return f'<input {look.action(do, **data)} value="{escape(text)}" {attributes}>'
-
-
-def copy_button(label: str, text: str) -> str:
-    return f'<button type="button" data-copy="{escape(text)}">{escape(label)}</button>'
+        return {**data, **self._bundle()}, metadata

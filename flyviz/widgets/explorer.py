@@ -2,44 +2,121 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import traitlets
-
-from flyviz.files.reading import decoded, read_bytes
-from flyviz.findings import FlyvizError, LoweringError
-from flyviz.isolation import Cancelled
+from flyviz.bits import Value
+from flyviz.files.failures import absolute
+from flyviz.files.reading import named_file, read_text
+from flyviz.findings import FlyvizError, LoweringError, unknown_name
 from flyviz.lowering.client import language_of, lower_many
 from flyviz.lowering.examples import EXAMPLES
 from flyviz.lowering.results import STAGES, Lowering, Lowerings
-from flyviz.syntax import tokens
+from flyviz.syntax.languages import SUFFIXES, of_file
 from flyviz.syntax.scanning import scan
 from flyviz.syntax.text import plain
 from flyviz.syntax.values import decode
 from flyviz.targets import targets
 from flyviz.views import look, lowerings, reports, values
 from flyviz.waits.explaining import explain
-from flyviz.widgets.base import Widget, choices, labelled, select, target_picker, toolbar
-from flyviz.widgets.inspector import Inspector
-from flyviz.widgets.timeline import Timeline, cost_of
+from flyviz.waits.report import Report
+from flyviz.widgets import controls, recipes
+from flyviz.widgets.base import Page, Setting, Widget
+from flyviz.widgets.controls import toolbar
+from flyviz.widgets.inspector.widget import Inspector
+from flyviz.widgets.timeline import Timeline, cost_of, lab_for
 
 _FIRST = next(iter(EXAMPLES.values()))
 _NAMES = {"mlir": "MLIR", "llvm": "LLVM IR", "flydsl": "FlyDSL"}
+_STILL_LINES = 600  # over all panes
 
 
-class Explorer(Widget):
-    """`result` maps each target to its Lowering or its LoweringError. Setting a trait from Python lowers at once."""
+class Card(NamedTuple):
+    """The number that was clicked, with its line if it is in the ISA."""
 
-    source = traitlets.Unicode()
-    archs = traitlets.List[str]()
-    stages = traitlets.List[str](list(lowerings.DEFAULT_STAGES))
-    language = traitlets.Unicode(None, allow_none=True)
-    arguments = traitlets.Dict()
-    _editor = traitlets.Dict().tag(sync=True)  # text that Python has put in the editor
-    _marks = traitlets.Dict().tag(sync=True)  # how the editor colours it, and its error line
+    encoding: str
+    bits: str
+    arch: str
+    mode: str | None = None
+    line: int | None = None
+
+    @property
+    def value(self) -> Value:
+        return decode(self.encoding, self.bits, self.arch, self.mode)
+
+
+@dataclass(frozen=True)
+class ExplorerState:
+    source: str
+    archs: tuple[str, ...]
+    stages: tuple[str, ...]
+    language: str | None
+    arguments: Mapping[str, Any]
+    folder: Path | None  # where a FlyDSL snippet's imports are
+    card: Card | None = None
+    follower: Widget[Any, Any] | None = None
+
+    @property
+    def text(self) -> str:
+        """The source, in a form that cannot pass for the name of a file or an example."""
+        is_a_name = self.source in EXAMPLES or named_file(self.source, SUFFIXES)
+        return f"{self.source}\n" if is_a_name else self.source
+
+
+@lru_cache(maxsize=4)
+def _language(source: str, asked: str | None) -> str:
+    try:
+        return language_of(plain(source), asked)
+    except FlyvizError:
+        return "mlir"
+
+
+def _source_text(given: object) -> str:
+    if not isinstance(given, str):
+        raise FlyvizError(f"source is the snippet's text, not {type(given).__name__}.")
+    return given
+
+
+def _arch_names(given: Any) -> tuple[str, ...]:
+    return tuple(gpu.name for gpu in targets(given))
+
+
+def _stage_names(given: Iterable[str]) -> tuple[str, ...]:
+    if unknown := set(given := list(given)) - STAGES.keys():
+        raise unknown_name("stage", min(unknown), STAGES)
+    return tuple(stage for stage in STAGES if stage in given)
+
+
+class Lowered:
+    """A result, and the drawings and reports that are made from it when they are first wanted."""
+
+    def __init__(self, results: Lowerings) -> None:
+        self.results = results
+        self.panes = lru_cache(maxsize=1)(self._panes)
+        self.report = cache(self._report)
+
+    def _panes(self, stages: Sequence[str]) -> str:
+        return lowerings.side_by_side(self.results, stages, lowerings.Extent(lazy=True))
+
+    def _report(self, arch: str) -> Report | None:
+        lowering = self.results.get(arch)
+        return explain(lowering) if isinstance(lowering, Lowering) else None
+
+
+class Explorer(Widget[ExplorerState, Lowered]):
+    """`result` maps each target to its Lowering or its LoweringError. Setting an attribute lowers at once."""
+
+    _is_slow = True
+
+    source = Setting(_source_text)
+    archs = Setting(_arch_names)
+    stages = Setting(_stage_names)
+    language = Setting()
+    arguments = Setting(dict)
 
     def __init__(
         self,
@@ -49,176 +126,213 @@ class Explorer(Widget):
         arch: str | None = None,
         language: str | None = None,
         arguments: Mapping[str, Any] | None = None,
+        stages: Iterable[str] = lowerings.DEFAULT_STAGES,
+        folder: str | os.PathLike[str] | None = None,
+        card: Sequence[Any] | None = None,
+        follower: Widget[Any, Any] | None = None,
         **traits: Any,
     ) -> None:
-        self._folder = Path(source).resolve().parent if isinstance(source, os.PathLike) else None
-        self._cancel, self._publishing = threading.Event(), threading.Lock()
-        source = decoded(read_bytes(source)) if isinstance(source, os.PathLike) else source
-        start = EXAMPLES.get(source or "", _FIRST)
-        super().__init__(
-            source=source if source and source not in EXAMPLES else start.source,
-            language=language,
-            arguments=dict(arguments or {}),
-            **traits,
-        )
-        chosen = archs or arch or (start.archs if self.source == start.source else "gfx942")
-        self.archs = [gpu.name for gpu in targets(chosen)]
-        self._job: threading.Thread | None = None
-        self._ran = self.source  # the Python that the user last chose to run
-        self._editor = {"text": self.source, "version": 0}
-        self.observe(self._changed, ["source", "archs", "language", "arguments", "stages"])
-        self._start(self.source)
-        self.wait()
-
-    @traitlets.validate("archs")
-    def _target_names(self, proposal: Any) -> list[str]:
-        return [gpu.name for gpu in targets(proposal.value)]
-
-    def _changed(self, change: Any) -> None:
-        if self._quiet:
-            return
-        if change.name == "source":
-            self._ran = self.source
-            self._editor = {"text": self.source, "version": self._editor["version"] + 1}
-        self._refresh()
-        self.wait()
-
-    def wait(self) -> None:
-        """Blocks until the newest edit has been lowered. An interrupt cancels it."""
-        try:
-            if self._job:
-                self._job.join()
-        except KeyboardInterrupt:
-            self._cancel.set()
-            self._draw_controls("interrupted")
-            raise
-
-    def _language(self, text: str) -> str:
-        try:
-            return language_of(plain(text), self.language)
-        except FlyvizError:
-            return "mlir"
-
-    def _refresh(self) -> None:
-        """Lowers again, but never runs Python that is newer than the last Shift-Enter."""
-        language = self._language(self.source)
-        if language != "flydsl" or self.source == self._ran:
-            self._start(self.source)
+        archs = archs or arch
+        if path := named_file(source, SUFFIXES):
+            text, folder = read_text(path), folder or path.parent
+            language = language or (of_file(path) if of_file(path) != _language(text, None) else None)
+        elif source is None or source in EXAMPLES:
+            example = EXAMPLES.get(str(source), _FIRST)
+            text, archs = example.source, archs or example.archs
         else:
-            self._cancel.set()
-            with self.hold_sync():
-                self._mark(language, None)
-                self._draw_controls("press Shift-Enter to run")
-
-    def _start(self, source: str) -> None:
-        self._cancel.set()
-        self._cancel = threading.Event()
-        self._job = threading.Thread(target=self._lower, args=(source, self._cancel), daemon=True)
-        self._job.start()
-
-    def _lower(self, source: str, cancel: threading.Event) -> None:
-        slow = threading.Timer(0.3, lambda: None if cancel.is_set() else self._draw_controls("lowering…"))
-        slow.start()
-        try:
-            outcome: Lowerings | Exception = lower_many(
-                source, self.archs, language=self.language, arguments=self.arguments, folder=self._folder, cancel=cancel
-            )
-        except Cancelled:
-            return
-        except Exception as error:
-            outcome = error
-        finally:
-            slow.cancel()
-        with self._publishing, self.reporting():
-            if not cancel.is_set():
-                self._draw_controls()
-                self._publish(source, outcome)
-
-    def _publish(self, source: str, outcome: Lowerings | Exception) -> None:
-        if isinstance(outcome, Exception):
-            raise outcome
-        errors = [each for each in outcome.values() if isinstance(each, LoweringError)]
-        self._mark(self._language(source), next((each.line for each in errors if each.line), None))
-        if len(errors) == len(outcome):
-            raise FlyvizError(" ".join(dict.fromkeys(map(lowerings.error_text, errors))))
-        self.main = lowerings.side_by_side(outcome, [stage for stage in STAGES if stage in self.stages], lazy=True)
-        self.detail = ""
-        if isinstance(self.follower, Timeline):  # it shows the ISA that has just gone
-            self.open_below(None)
-        self.result, self.error = outcome, ""
-
-    def _mark(self, language: str, error_line: int | None) -> None:
-        self._marks = {"pattern": tokens.PATTERNS[language], "kinds": tokens.KINDS, "error_line": error_line}
-
-    def _draw_controls(self, status: str = "") -> None:
-        targets = (
-            look.button(f"{arch} ✕" if len(self.archs) > 1 else arch, "drop_arch", True, arch=arch)
-            for arch in self.archs
+            text = _source_text(source)
+        self._approved = text  # the one Python source that the user has asked to run
+        state = ExplorerState(
+            text,
+            _arch_names(archs or "gfx942"),
+            _stage_names(stages),
+            language,
+            dict(arguments or {}),
+            absolute(Path(folder)) if folder else None,
+            Card(*card) if card else None,
+            follower,
         )
-        stages = (look.button(label, "stage", stage in self.stages, stage=stage) for stage, label in STAGES.items())
-        self.controls = toolbar(
-            labelled("Example", select("example", {"": {"": "Choose…"}, " ": choices(EXAMPLES)[""]}, "")),
-            labelled("Targets", target_picker("add_arch", "", "Add…")),
-            *targets,
-        ) + toolbar(
-            *stages,
-            look.button("Run", "run"),
-            f'<span class="fv-dim">{_NAMES[self._language(self.source)]}{status and f": {status}"}</span>',
+        super().__init__(state, **traits)
+
+    def _request(self, state: ExplorerState) -> object:
+        return state.source, state.archs, state.language, state.arguments, state.folder
+
+    def _may_compute(self, state: ExplorerState) -> bool:
+        return state.source == self._approved or _language(state.source, state.language) != "flydsl"
+
+    def _compute(self, state: ExplorerState, cancel: threading.Event) -> Lowered:
+        results = lower_many(
+            state.text,
+            state.archs,
+            language=state.language,
+            arguments=state.arguments,
+            folder=state.folder,
+            cancel=cancel,
         )
+        errors = [result for result in results.values() if isinstance(result, LoweringError)]
+        if len(errors) == len(results):
+            raise LoweringError(" ".join(dict.fromkeys(map(lowerings.error_text, errors))), _first_line(errors))
+        lowered = Lowered(results)
+        lowered.panes(state.stages)
+        return lowered
 
-    def _from_page(self, **traits: Any) -> None:
-        self._quietly(**traits)
-        self._refresh()
+    def _attributes(self, state: ExplorerState) -> Mapping[str, Any]:
+        return {
+            "result": self._outcome.results if self._outcome else None,
+            "source": state.source,
+            "archs": list(state.archs),
+            "stages": list(state.stages),
+            "language": state.language,
+            "arguments": dict(state.arguments),
+            "follower": state.follower,
+        }
 
-    def on_edit(self, value: str, run: bool = False) -> None:
-        self._ran = value if run else self._ran
-        self._from_page(source=value)
+    def _error_line(self) -> int | None:
+        if self._is_stale:
+            return _first_line([self._failure])
+        return _first_line(self._outcome.results.values() if self._outcome else ())
 
-    def on_run(self) -> None:
-        self.on_edit(self.source, run=True)
+    def _page(self, state: ExplorerState) -> Page:
+        language = _language(state.source, state.language)
+        examples = {"": {"": "Choose…", **controls.choices(EXAMPLES)}}
+        chips = (look.button(f"{arch} ✕", "drop_arch", True, arch=arch) for arch in state.archs)
+        top = toolbar(
+            controls.picker("example", "Example", examples, ""),
+            controls.target_picker("add_arch", "Targets", "", "Add…"),
+            *chips,
+        )
+        box = controls.editor(
+            "typed",
+            "Snippet. Escape leaves the editor.",
+            state.source,
+            language,
+            error_line=self._error_line(),
+            is_program=True,
+        )
+        stages = (look.button(label, "stage", stage in state.stages, stage=stage) for stage, label in STAGES.items())
+        waiting = "" if self._may_compute(state) else ": <b>press Shift-Enter to run</b>"
+        status = f'<span class="fv-dim">{_NAMES[language]}{waiting}<span class="fv-working">: lowering…</span></span>'
+        editor = box + toolbar(*stages, look.button("Run", "run"), status)
+        return Page(top, editor, self._outcome.panes(state.stages) if self._outcome else "", self._card(state.card))
 
-    def on_example(self, value: str) -> None:
-        if value:
-            self._ran = EXAMPLES[value].source
-            self._editor = {"text": self._ran, "version": self._editor["version"] + 1}
-            self._from_page(source=self._ran, archs=list(EXAMPLES[value].archs), language=None, arguments={})
-
-    def on_add_arch(self, value: str) -> None:
-        if value:
-            self._from_page(archs=[*self.archs, value])
-
-    def on_drop_arch(self, arch: str) -> None:
-        self._from_page(archs=[each for each in self.archs if each != arch])
-
-    def on_stage(self, stage: str) -> None:
-        self._from_page(stages=[each for each in STAGES if (each in self.stages) != (each == stage)])
-
-    def on_caret(self, line: int, column: int) -> None:
-        """A click in the editor, which opens the number under it."""
-        for use in scan(self.source, self.archs[0], language=self._language(self.source)):
-            if use.value is not None and use.line == line and 0 <= column - use.column <= len(use.text):
-                return self.on_bits(use.encoding, use.value.hex, use.value.arch, use.value.mode)
-
-    def on_bits(self, encoding: str, bits: str, arch: str, mode: str | None = None, line: str | None = None) -> None:
-        value = decode(encoding, bits, arch, mode)
-        buttons = [look.button("Open in the Inspector", "inspect", encoding=encoding, bits=bits, arch=arch, mode=mode)]
-        body = values.card(value)
-        lowering = self.result.get(arch) if line else None
-        if line and isinstance(lowering, Lowering) and (wait := (report := explain(lowering)).wait_at(int(line))):
+    def _card(self, card: Card | None) -> str:
+        if card is None:
+            return ""
+        buttons, body = [look.button("Open in the Inspector", "inspect")], values.card(card.value)
+        report = self._outcome.report(card.arch) if self._outcome and card.line else None
+        if report and (wait := report.wait_at(card.line or 0)):
             body = reports.at_line(report, wait.line) + cost_of(report, wait)
-            buttons.append(look.button("Open the Timeline", "timeline", arch=arch, line=line))
-        self.detail = (
-            f'<div class="fv-card" aria-label="{escape(encoding)}">'
-            f"{body}{toolbar(*buttons, look.button('Close', 'close'))}</div>"
+            buttons.append(look.button("Open the Timeline", "timeline"))
+        bar = toolbar(*buttons, '<span class="fv-gap"></span>', look.button("Close", "close"))
+        return (
+            f'<div class="fv-card fv-floating" role="dialog" aria-label="{escape(card.encoding)}" data-dismiss="close">'
+            f"{bar}<div>{body}</div></div>"
         )
 
-    def on_close(self) -> None:
-        self.detail = ""
+    def _still(self, state: ExplorerState) -> str:
+        typed = f"<pre>{escape(state.source)}</pre>"
+        if self._outcome is None:
+            return typed
+        results = self._outcome.results
+        lines = _STILL_LINES // max(len(results) * len(state.stages), 1)
+        return typed + lowerings.side_by_side(results, state.stages, lowerings.Extent(lines))
 
-    def on_inspect(self, encoding: str, bits: str, arch: str, mode: str | None = None) -> None:
-        self.open_below(Inspector(decode(encoding, bits, arch, mode)))
+    def _recipe(self, state: ExplorerState) -> recipes.Code:
+        imports = _language(state.source, state.language) == "flydsl"
+        return recipes.call(
+            "Explorer",
+            state.text,
+            state.archs,
+            language=state.language,
+            arguments=state.arguments or None,
+            stages=None if state.stages == lowerings.DEFAULT_STAGES else state.stages,
+            folder=state.folder if imports else None,
+            card=state.card,
+            follower=state.follower and state.follower._recipe(state.follower.state),
+        )
 
-    def on_timeline(self, arch: str, line: str) -> None:
-        self.open_below(Timeline(self.result[arch], line=int(line)))
+    def on_typed(self, state: ExplorerState, value: str) -> ExplorerState:
+        return _for_new_code(state, source=value)
 
-    on_measure = Timeline.on_measure
+    def on_source(self, state: ExplorerState, value: str) -> ExplorerState:
+        self._approved = value
+        return _for_new_code(state, source=value)
+
+    def on_run(self, state: ExplorerState) -> ExplorerState:
+        self._approved = state.source
+        self._ask_again()  # what it imports may have changed
+        return _for_new_code(state)
+
+    def on_example(self, state: ExplorerState, value: str) -> ExplorerState:
+        example = EXAMPLES[value]
+        self._approved = example.source
+        return _for_new_code(state, source=example.source, archs=example.archs, language=None, arguments={})
+
+    def on_archs(self, state: ExplorerState, value: tuple[str, ...]) -> ExplorerState:
+        return _for_new_code(state, archs=value)
+
+    def on_add_arch(self, state: ExplorerState, value: str) -> ExplorerState:
+        return _for_new_code(state, archs=_arch_names([*state.archs, value]))
+
+    def on_drop_arch(self, state: ExplorerState, arch: str) -> ExplorerState:
+        if state.archs == (arch,):
+            raise FlyvizError("One target must stay: add another before you remove this one.")
+        return _for_new_code(state, archs=tuple(name for name in state.archs if name != arch))
+
+    def on_language(self, state: ExplorerState, value: str | None) -> ExplorerState:
+        return _for_new_code(state, language=value)
+
+    def on_arguments(self, state: ExplorerState, value: Mapping[str, Any]) -> ExplorerState:
+        return _for_new_code(state, arguments=value)
+
+    def on_stages(self, state: ExplorerState, value: tuple[str, ...]) -> ExplorerState:
+        return replace(state, stages=value)
+
+    def on_stage(self, state: ExplorerState, stage: str) -> ExplorerState:
+        return replace(state, stages=_stage_names(set(state.stages) ^ {stage}))
+
+    def on_caret(self, state: ExplorerState, line: int, column: int) -> ExplorerState | None:
+        """A click in the editor, which opens the number under it."""
+        for use in scan(state.text, state.archs[0], language=_language(state.source, state.language)):
+            if use.value is not None and use.line == line and 0 <= column - use.column <= len(use.text):
+                return replace(state, card=Card(use.encoding, use.value.hex, use.value.arch, use.value.mode))
+        return replace(state, card=None) if state.card else None
+
+    def on_bits(
+        self,
+        state: ExplorerState,
+        encoding: str,
+        bits: str,
+        arch: str,
+        mode: str | None = None,
+        line: str | None = None,
+    ) -> ExplorerState:
+        return replace(state, card=Card(encoding, bits, arch, mode, int(line) if line else None))
+
+    def on_close(self, state: ExplorerState) -> ExplorerState:
+        return replace(state, card=None)
+
+    def on_inspect(self, state: ExplorerState) -> ExplorerState:
+        return replace(state, card=None, follower=Inspector(state.card.value)) if state.card else state
+
+    def on_timeline(self, state: ExplorerState) -> ExplorerState:
+        if not (state.card and self._outcome):
+            return state
+        timeline = Timeline(self._outcome.report(state.card.arch), line=state.card.line)
+        return replace(state, card=None, follower=timeline)
+
+    def on_measure(self, state: ExplorerState, arch: str) -> ExplorerState:
+        return replace(state, card=None, follower=lab_for(arch))
+
+    def on_close_follower(self, state: ExplorerState) -> ExplorerState:
+        return replace(state, follower=None)
+
+
+def _first_line(results: Iterable[object]) -> int | None:
+    return next((result.line for result in results if isinstance(result, LoweringError) and result.line), None)
+
+
+def _for_new_code(state: ExplorerState, **changes: Any) -> ExplorerState:
+    """Closes what shows the ISA that is about to go."""
+    follower = None if isinstance(state.follower, Timeline) else state.follower
+    return replace(state, card=None, follower=follower, **changes)

@@ -1,12 +1,14 @@
 """The Timeline: a kernel's listing beside its counters, to step through as on a whiteboard."""
 
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from html import escape
-from typing import Any
-
-import traitlets
+from typing import Any, NamedTuple
 
 from flyviz.bench.devices.model import Model
 from flyviz.bench.dialects import SUPPORTED
+from flyviz.bits import whole
 from flyviz.findings import listed
 from flyviz.targets import target
 from flyviz.views import look, reports
@@ -14,11 +16,14 @@ from flyviz.views.timeline import Chart
 from flyviz.waits.examples import PIPELINED_LOOP
 from flyviz.waits.explaining import explain
 from flyviz.waits.report import Report, Wait
-from flyviz.widgets.base import Widget, labelled, select, toolbar
-from flyviz.widgets.inspector import Inspector
+from flyviz.widgets import controls, recipes
+from flyviz.widgets.base import Page, Setting, Widget
+from flyviz.widgets.controls import toolbar
+from flyviz.widgets.inspector.widget import Inspector
 from flyviz.widgets.latency_lab import LatencyLab
 
 _PLACES_LISTED = 200
+_STEPS = (("◀ wait", -1, "wait"), ("◀ step", -1, "event"), ("step ▶", 1, "event"), ("wait ▶", 1, "wait"))
 _LATENCIES = {
     "load": ("L1", "L2", "L3", "DRAM"),
     "copy": ("L1", "L2", "L3", "DRAM"),
@@ -43,73 +48,135 @@ def cost_of(report: Report, wait: Wait) -> str:
     )
 
 
-class Timeline(Widget):
+def lab_for(arch: str) -> LatencyLab:
+    return LatencyLab(study="wait_depth", device=f"model:{arch}")
+
+
+@dataclass(frozen=True)
+class TimelineState:
+    report: Report
+    line: int
+    follower: Widget[Any, Any] | None = None
+
+    @property
+    def index(self) -> int:
+        return self.report.index_at(self.line)
+
+
+class Charted(NamedTuple):
+    """The parts of the page that are the same at every line."""
+
+    top: str
+    summary: str
+    chart: str
+    stalls: str
+
+
+def _first_line(report: Report) -> int:
+    loop = report.hottest
+    inside = [wait for wait in report.waits if loop is None or wait.line in loop]
+    if inside:
+        return max(inside, key=lambda wait: wait.stall or 0).line
+    return report.listing.lines[0] if report.flow else 0
+
+
+def _top(report: Report) -> str:
+    places = {
+        heading: {
+            str(region.first): f"{region.name[:50]} (lines {region.first}–{region.last})"
+            for region in regions[:_PLACES_LISTED]
+        }
+        for heading, regions in (("Kernels", report.kernels), ("Loops", report.loops))
+    }
+    return toolbar(
+        controls.picker("line", "Go to", {"": {"": "Choose…"}, **places}, ""),
+        *(look.button(label, "step", by=by, to=to) for label, by, to in _STEPS),
+        '<span class="fv-dim">or click a line, and use the arrows</span>',
+    )
+
+
+class Timeline(Widget[TimelineState, Charted]):
     """Takes a Report, or anything that `explain` takes. `result` is the Report, and `line` the line in view."""
 
-    line = traitlets.Int()
-    _focus_line = traitlets.Int().tag(sync=True)
+    line = Setting(lambda given: whole("line", given))
 
-    def __init__(self, source: Any = None, arch: str | None = None, *, line: int | None = None, **traits: Any) -> None:
+    def __init__(
+        self,
+        source: Any = None,
+        arch: str | None = None,
+        *,
+        line: int | None = None,
+        follower: Widget[Any, Any] | None = None,
+        **traits: Any,
+    ) -> None:
         report = source if isinstance(source, Report) else explain(PIPELINED_LOOP if source is None else source, arch)
-        super().__init__(result=report, **traits)
-        self.main = Chart(report).html(lazy=True)
-        self.extras = report.plot().html() if any(wait.stall for wait in report.waits) else ""
-        self._draw_controls()
-        if report.flow:
-            self.observe(self._move, "line")
-            self.line = line or self._first_line()
+        super().__init__(TimelineState(report, line or _first_line(report), follower), **traits)
 
-    def _first_line(self) -> int:
-        report = self.result
-        loop = report.hottest
-        inside = [wait for wait in report.waits if loop is None or wait.line in loop]
-        return int(max(inside, key=lambda wait: wait.stall or 0).line if inside else report.listing.lines[0])
+    def _request(self, state: TimelineState) -> object:
+        return id(state.report)
 
-    def _draw_controls(self) -> None:
-        report = self.result
-        places = {
-            heading: {
-                str(each.first): f"{each.name[:50]} (lines {each.first}–{each.last})"
-                for each in regions[:_PLACES_LISTED]
-            }
-            for heading, regions in (("Kernels", report.kernels), ("Loops", report.loops))
-        }
-        steps = (("◀ wait", -1, "wait"), ("◀ step", -1, "event"), ("step ▶", 1, "event"), ("wait ▶", 1, "wait"))
-        self.controls = reports.summary(report, links=True) + toolbar(
-            labelled("Go to", select("line", {"": {"": "Choose…"}, **places}, "")),
-            *(look.button(label, "step", by=by, to=to) for label, by, to in steps),
-            '<span class="fv-dim">or click a line, then use the arrow keys</span>',
+    def _compute(self, state: TimelineState, cancel: threading.Event) -> Charted:
+        report = state.report
+        stalls = report.plot().html() if any(wait.stall for wait in report.waits) else ""
+        return Charted(_top(report), reports.summary(report, links=True), Chart(report).html(lazy=True), stalls)
+
+    def _attributes(self, state: TimelineState) -> Mapping[str, Any]:
+        return {"result": state.report, "line": state.line, "follower": state.follower}
+
+    def _view_status(self, state: TimelineState) -> Mapping[str, Any]:
+        return {"line": state.report.listing.lines[state.index]} if state.report.flow else {}
+
+    def _page(self, state: TimelineState) -> Page:
+        if (charted := self._outcome) is None:
+            return Page()
+        return Page(charted.top, charted.summary, charted.chart, self._card(state), charted.stalls)
+
+    def _card(self, state: TimelineState) -> str:
+        report = state.report
+        if not report.flow:
+            return ""
+        line, value = report.listing.lines[state.index], report.listing.instructions[state.index].value
+        parts = [reports.at_line(report, line)]
+        if wait := report.wait_at(line):
+            parts.append(cost_of(report, wait))
+        if value is not None:
+            parts.insert(0, f'<div class="fv-corner">{look.button("Open in the Inspector", "inspect")}</div>')
+        return f'<div class="fv-card">{"".join(parts)}</div>'
+
+    def _still(self, state: TimelineState) -> str:
+        report = state.report
+        if not (report.flow and self._outcome):
+            return reports.summary(report)
+        card = reports.at_line(report, report.listing.lines[state.index])
+        return reports.summary(report) + card + Chart(report).html(around=state.index) + self._outcome.stalls
+
+    def _recipe(self, state: TimelineState) -> recipes.Code:
+        return recipes.call(
+            "Timeline",
+            state.report.listing.origin,
+            state.report.arch,
+            line=state.line,
+            follower=state.follower and state.follower._recipe(state.follower.state),
         )
 
-    def _move(self, _change: Any) -> None:
-        with self.reporting():
-            report = self.result
-            index = report.index_at(self.line)
-            line, value = report.listing.lines[index], report.listing.instructions[index].value
-            wait = report.wait_at(line)
-            cost = cost_of(report, wait) if wait else ""
-            inspect = "" if value is None else toolbar(look.button("Open in the Inspector", "inspect"))
-            self.detail = f'<div class="fv-card">{reports.at_line(report, line)}{cost}{inspect}</div>'
-            self._focus_line, self.error = line, ""
+    def on_line(self, state: TimelineState, line: str = "", value: str | int = "") -> TimelineState:
+        return replace(state, line=int(line or value))
 
-    def on_line(self, line: str = "", value: str = "") -> None:
-        if line or value:
-            self.line = int(line or value)
-
-    def on_step(self, by: str, to: str) -> None:
+    def on_step(self, state: TimelineState, by: str, to: str) -> TimelineState:
         """Moves to the next instruction, the next that changes a queue, or the next wait."""
-        listing, direction = self.result.listing, int(by)
-        for index in range(
-            self.result.index_at(self.line) + direction, len(listing.lines) if direction > 0 else -1, direction
-        ):
-            each = listing.instructions[index]
-            stops = {"line": True, "event": each.notable, "wait": each.limits is not None}[to]
-            if stops and listing.lines[index] != self.line:
-                self.line = listing.lines[index]
-                return
+        listing, direction = state.report.listing, int(by)
+        for index in range(state.index + direction, len(listing.lines) if direction > 0 else -1, direction):
+            instruction = listing.instructions[index]
+            stops = {"line": True, "event": instruction.notable, "wait": instruction.limits is not None}[to]
+            if stops and listing.lines[index] != state.line:
+                return replace(state, line=listing.lines[index])
+        return state
 
-    def on_inspect(self) -> None:
-        self.open_below(Inspector(self.result.listing.instructions[self.result.index_at(self.line)].value))
+    def on_inspect(self, state: TimelineState) -> TimelineState:
+        return replace(state, follower=Inspector(state.report.listing.instructions[state.index].value))
 
-    def on_measure(self: Widget, arch: str) -> None:
-        self.open_below(LatencyLab(study="wait_depth", device=f"model:{arch}"))
+    def on_measure(self, state: TimelineState, arch: str) -> TimelineState:
+        return replace(state, follower=lab_for(arch))
+
+    def on_close_follower(self, state: TimelineState) -> TimelineState:
+        return replace(state, follower=None)

@@ -194,7 +194,7 @@ def test_an_unwritable_path_is_refused_before_the_run(path):
 
 
 @pytest.mark.parametrize("name", ["missing.hip", "my kernels/missing.ll", "x" * 300 + ".s"])
-@pytest.mark.parametrize("read", [fv.scan, fv.lower, fv.explain, fv.Timeline])
+@pytest.mark.parametrize("read", [fv.scan, fv.lower, fv.explain, fv.Explorer, fv.Timeline])
 def test_a_missing_file_is_not_taken_for_code(name, read):
     with pytest.raises(fv.FlyvizError, match="Cannot read"):
         read(name, "gfx942")

@@ -73,6 +73,11 @@ class Model:
         return Model(f"model of {product}", gpu, known)
 
     @staticmethod
+    def having(name: str, arch: str | Target, parameters: Mapping[str, tuple[float, str | None]]) -> "Model":
+        """A model from all its parameters, each as its value and its source."""
+        return Model(name, target(arch), {key: Parameter(*parameter) for key, parameter in parameters.items()})
+
+    @staticmethod
     def from_study(*studies: Study) -> "Model":
         """A model with the levels of a working_set study, and the LDS, scalar and store times of a counters study."""
         if not studies or not all(isinstance(s, Study) and s.name in ("working_set", "counters") for s in studies):

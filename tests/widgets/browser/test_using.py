@@ -4,17 +4,11 @@ import urllib.error
 import urllib.request
 
 import pytest
-from jupyter_lab import ask_kernel, running_lab
-from oracles import needs_flydsl, program
+from jupyter_lab import ask_kernel
+from oracles import needs_flydsl
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with running_lab(tmp_path_factory.mktemp("jupyter"), program("chromium")) as running:
-        yield running
+import flyviz as fv
 
 
 def test_the_server_wants_its_token(lab):
@@ -26,7 +20,7 @@ def test_the_server_wants_its_token(lab):
 def test_the_tour_shows_everything(lab):
     with lab.open("01_tour.ipynb") as page:
         expect(page.locator(".fv-widget[data-ready]")).to_have_count(3)
-        expect(page.locator(".fv-plot")).to_contain_text("modelled")
+        expect(page.get_by_alt_text("(modelled)")).to_be_visible()
         assert page.evaluate(
             "[...document.querySelectorAll('.fv')].every(view => view.scrollWidth <= view.clientWidth)"
         )
@@ -46,7 +40,7 @@ def test_the_inspector_by_mouse_and_keyboard(lab):
         expect(inspector.get_by_label("vmcnt", exact=True)).to_have_value("17")
         expect(value).to_have_value("s_waitcnt vmcnt(17)")
         inspector.get_by_label("lgkmcnt", exact=True).fill("99")
-        expect(inspector.get_by_role("alert")).to_contain_text("0 to 15")
+        expect(inspector.locator(".fv-refusal")).to_contain_text("0 to 15")
         with page.expect_download() as download:
             inspector.get_by_text("Save SVG").click()
         assert download.value.path().read_text().startswith("<svg")
@@ -56,7 +50,7 @@ def test_a_256_bit_value_survives(lab):
     wide = int("f0e1d2c3b4a59687" * 4, 16)
     with lab.showing("w = fv.Inspector('tdm_group1'); w") as (page, inspector):
         inspector.get_by_label("value", exact=True).fill(hex(wide))
-        expect(inspector.locator(".fv-main")).to_contain_text(hex(wide))
+        expect(inspector.get_by_label("workgroup_mask", exact=True)).to_have_value(str(wide & 0xFFFF))
         inspector.locator("[data-bit='0']").click()
         expect(inspector.get_by_label("value", exact=True)).to_have_value(hex(wide ^ 1))
         assert ask_kernel(page, "int(w.result)") == str(wide ^ 1)
@@ -73,7 +67,7 @@ def test_the_explorer_follows_typing_and_leads_to_the_other_widgets(lab):
         expect(isa).to_contain_text("s_sleep 7")
         page.keyboard.type("d d")
         expect(editor).to_have_value(original + "rocdl.s.sleep 7\n    d d")
-        expect(explorer.locator(".fv-editor .fv-faulty")).to_contain_text("11")
+        expect(explorer.locator(".fv-painted .fv-faulty")).to_contain_text("11")
         expect(isa).to_contain_text("s_sleep 7")
         while editor.input_value() != original:
             page.keyboard.press("Control+z")
@@ -99,17 +93,76 @@ def test_the_timeline_draws_only_what_is_in_view(lab):
         page.keyboard.press("ArrowRight")
         expect(timeline.locator(".fv-card")).to_contain_text("Retires: line 40009")
         assert timeline.locator(".fv-row").count() < 2000
-        (go_to := timeline.get_by_label("line", exact=True)).select_option(index=1)
+        (go_to := timeline.get_by_label("Go to", exact=True)).select_option(index=1)
         expect(timeline.locator(".fv-card")).to_contain_text("Line 1:")
         expect(go_to).to_have_value("")
 
 
 def test_the_lab_runs_and_saves(lab):
     with lab.showing("fv.LatencyLab()") as (page, widget):
-        widget.get_by_label("study", exact=True).select_option("counters")
+        widget.get_by_label("Study", exact=True).select_option("counters")
         widget.get_by_role("button", name="Run", exact=True).click()
         expect(widget.locator(".fv-plot")).to_contain_text("scalar load")
         with page.expect_download() as download:
             widget.get_by_text("Save JSON").click()
         widget.locator("input[type=file]").set_input_files(download.value.path())
         expect(widget.locator("[data-do=toggle]")).to_have_count(2)
+
+
+def test_a_refused_edit_changes_nothing_and_is_marked_at_its_field(lab):
+    with lab.showing("w = fv.Inspector('tdm_group1'); w") as (page, inspector):
+        box = inspector.get_by_label("tile_dim0", exact=True)
+        for typed, words, stays in (("0x20", None, 32), ("70000", "0 to 65535", 32), ("", "needs a value", 32)):
+            box.select_text()
+            page.keyboard.type(typed, delay=40) if typed else page.keyboard.press("Delete")
+            if words:
+                expect(inspector.locator(".fv-refusal")).to_contain_text(words)
+                expect(inspector.locator(".fv-refusal")).to_be_in_viewport(ratio=1)
+            expect(inspector.locator(".fv-sentence")).to_contain_text(f"16×{stays} tile")
+            expect(box).to_have_value(typed)
+            assert ask_kernel(page, "w.result['tile_dim0']") == str(stays)
+
+
+def test_nothing_moves_under_the_pointer(lab):
+    places = (
+        "root => [...root.querySelectorAll('.fv-bit, .fv-field input, textarea')].map(e => e.getBoundingClientRect().y)"
+    )
+    with lab.showing("fv.Inspector(0xFFFF, 'gfx1100')") as (page, inspector):
+        inspector.evaluate("root => root.scrollIntoView()")
+        before, number = inspector.evaluate(places), 0xFFFF
+        for bit in (15, 9, 0, 13, 12, 11, 10, 8, 7):  # the sentence grows, and warnings come and go
+            inspector.locator(f"[data-bit='{bit}']").click()
+            number ^= 1 << bit
+            expect(inspector.get_by_label("value", exact=True)).to_have_value(f"{number:#06x}")
+            assert inspector.evaluate(places) == before
+        for label in ("vmcnt", "value"):
+            inspector.get_by_label(label, exact=True).fill("99\n" * 9 if label == "value" else "99")
+            expect(inspector.get_by_label(label, exact=True)).to_have_attribute("aria-invalid", "true")
+            assert inspector.evaluate(places) == before
+        page.keyboard.press("Tab")
+        page.keyboard.press("Control+z")
+        expect(inspector.get_by_label("value", exact=True)).to_have_value(f"{number:#06x}")
+
+
+@needs_flydsl
+def test_what_a_click_opens_is_on_screen(lab):
+    with lab.showing("fv.Explorer()") as (page, explorer):
+        explorer.locator("[data-pane='rocdl gfx942'] .fv-magic").first.click()
+        expect(explorer.get_by_role("dialog")).to_be_in_viewport(ratio=0.99)
+        page.keyboard.press("Escape")
+        expect(explorer.get_by_role("dialog")).to_have_count(0)
+        explorer.locator("[data-pane='isa gfx942']").get_by_text("vmcnt(1)").click()
+        explorer.get_by_text("Open the Timeline").click()
+        timeline = explorer.locator(".fv-Timeline")
+        expect(timeline.locator(".fv-card")).to_be_in_viewport(ratio=0.99)
+        timeline.get_by_text("Open in the Inspector").click()
+        timeline.get_by_text("By GPU").click()
+        expect(timeline.locator(".fv-sheet tr").nth(3)).to_be_in_viewport()
+
+
+def test_a_file_larger_than_one_message_opens(lab, tmp_path):
+    study = fv.measure("counters", "model:gfx90a")
+    (tmp_path / "large.json").write_text(study.to_json() + " " * (12 << 20))
+    with lab.showing("fv.LatencyLab()") as (_, widget):
+        widget.locator("input[type=file]").set_input_files(tmp_path / "large.json")
+        expect(widget.locator(".fv-plot")).to_contain_text("MI210")

@@ -1,0 +1,203 @@
+"""Each way that an Inspector's state changes. One that cannot be made raises a FlyvizError."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from flyviz.bits import Value
+from flyviz.encodings import catalogue
+from flyviz.encodings.fixes import fixed
+from flyviz.encodings.table import Encoding
+from flyviz.encodings.tdm_builder import TdmDescriptor, decode_tdm
+from flyviz.findings import FlyvizError
+from flyviz.syntax.assembly import declared_target
+from flyviz.syntax.dumps import words_in
+from flyviz.syntax.scanning import Use
+from flyviz.syntax.spelling import spell
+from flyviz.syntax.values import decode
+from flyviz.targets import target
+from flyviz.widgets.inspector.state import (
+    TDM_GROUPS,
+    Entry,
+    InspectorState,
+    first_entry,
+    inspect,
+    tdm_entry,
+    use_of,
+    uses_in,
+)
+
+_DESCRIPTOR_BITS = 128
+# Groups 0 and 1 choose the layout of groups 2 and 3.
+_TDM_MODES: Mapping[str | None, Mapping[str, Mapping[str, int]]] = {
+    None: {"tdm_group0": {"gather_mode": 0, "gather_index_size": 0}, "tdm_group1": {"iterate_enable": 0}},
+    "iterate": {"tdm_group0": {"gather_mode": 0, "gather_index_size": 0}, "tdm_group1": {"iterate_enable": 1}},
+    "gather16": {"tdm_group0": {"gather_mode": 1, "gather_index_size": 0}},
+    "gather32": {"tdm_group0": {"gather_mode": 1, "gather_index_size": 1}},
+}
+
+
+def _has(arch: str, kind: Encoding) -> bool:
+    return target(arch).generation in kind.on
+
+
+def choose_encoding(state: InspectorState, name: str, arch: str | None = None) -> InspectorState:
+    """Opens an encoding as it was left, on a GPU that has it."""
+    kind = catalogue.encoding(name)
+    left = state.entries.get(kind.name)
+    wanted = (arch, left.arch if left else None, state.entry.arch, kind.typical().name)
+    arch = next(gpu for gpu in wanted if gpu and _has(gpu, kind))
+    entry = left._replace(arch=arch) if left else first_entry(kind.name, arch)
+    return replace(state.showing(kind.name, entry), chosen=True, search="", table=False)
+
+
+def choose_arch(state: InspectorState, arch: str) -> InspectorState:
+    """The same text, read for another GPU. Where that GPU lacks the encoding, the choice stands, with no result."""
+    entries = {
+        name: entry._replace(arch=arch) if name == state.encoding or _has(arch, catalogue.ENCODINGS[name]) else entry
+        for name, entry in state.entries.items()
+    }
+    was = use_of(state.encoding, state.entry)
+    moved = replace(state, entries=entries)
+    use = use_of(moved.encoding, moved.entry)
+    if use and use.encoding not in (state.encoding, was and was.encoding):  # code may be another instruction there
+        return choose_use(moved, moved.entry.use)
+    return moved
+
+
+def choose_use(state: InspectorState, number: int) -> InspectorState:
+    return _at_use(state, state.entry.text, state.entry.arch, number)
+
+
+def _at_use(state: InspectorState, text: str, arch: str, number: int) -> InspectorState:
+    uses = uses_in(text, arch)
+    number = min(number, len(uses) - 1)
+    use = uses[number]
+    name = use.encoding if use.encoding in catalogue.ENCODINGS else state.encoding
+    return state.showing(name, Entry(text, arch, None if use.value is None else use.value.mode, number))
+
+
+def choose_mode(state: InspectorState, mode: str | None) -> InspectorState:
+    kind, entry = catalogue.ENCODINGS[state.encoding], state.entry
+    mode = kind.layout(target(entry.arch), mode).mode
+    if state.encoding in TDM_GROUPS:
+        return _with_tdm_mode(state, mode)
+    if kind.mode_of:  # the value's own bits choose its mode
+        return set_bits(state, int(first_entry(kind.name, entry.arch, mode).text, 16))
+    return state.holding(kind.name, entry._replace(mode=mode))
+
+
+def _with_tdm_mode(state: InspectorState, mode: str | None) -> InspectorState:
+    if inspect(state).value.mode == mode:
+        return state
+    for group, fields in _TDM_MODES[mode].items():
+        descriptor = inspect(state).descriptor
+        assert descriptor
+        state = _holding_bits(state, group, descriptor.groups[TDM_GROUPS.index(group)].bits_with(fields))
+    return state
+
+
+def _holding_bits(state: InspectorState, encoding: str, bits: int) -> InspectorState:
+    entry = tdm_entry(state, encoding) if encoding in TDM_GROUPS else state.entries[encoding]
+    use = use_of(encoding, entry)
+    is_code = use and (use.language != "dump" or len(uses_in(entry.text, entry.arch)) > 1)
+    if use and use.value is not None and is_code:
+        return state.holding(encoding, entry._replace(edited=None if bits == use.value.bits else bits))
+    text = catalogue.read(encoding, bits, entry.arch, entry.mode).hex
+    return state.holding(encoding, Entry(text, entry.arch, entry.mode))
+
+
+def set_bits(state: InspectorState, bits: int) -> InspectorState:
+    return _holding_bits(state, state.encoding, bits)
+
+
+def apply_fix(state: InspectorState, number: int) -> InspectorState:
+    inspected = inspect(state)
+    finding = inspected.findings[number]
+    assert finding.fix
+    groups = inspected.descriptor.groups if inspected.descriptor else ()
+    faulty = next((group for group in groups if finding in group.findings), inspected.value)
+    first, *more = fixed(faulty, finding.fix)
+    if first.encoding != faulty.encoding or more:
+        return _at_use(state, "\n".join(map(spell, (first, *more))), first.arch, 0)
+    if first.bits == faulty.bits:  # the fault was in how the code spelled it
+        return set_value(state, first)
+    return _holding_bits(state, first.encoding, first.bits)
+
+
+def set_value(state: InspectorState, value: Value) -> InspectorState:
+    if value.encoding in TDM_GROUPS[2:]:
+        return _with_tdm_mode(state.showing(value.encoding, Entry(value.hex, value.arch)), value.mode)
+    return state.showing(value.encoding, Entry(value.hex, value.arch, value.mode))
+
+
+def set_descriptor(state: InspectorState, descriptor: TdmDescriptor) -> InspectorState:
+    arch = descriptor.groups[0].arch
+    entries = {group: first_entry(group, arch) for group in TDM_GROUPS}
+    entries |= {group.encoding: Entry(group.hex, arch) for group in descriptor.groups}
+    shown = state.encoding if state.encoding in TDM_GROUPS else TDM_GROUPS[1]
+    return replace(state, encoding=shown, entries={**state.entries, **entries})
+
+
+def _whole_descriptor(text: str, arch: str) -> TdmDescriptor | None:
+    """From the words of two groups or of four."""
+    words, _ = words_in(text) or ([], "")
+    if len(words) not in (12, 20) or not _has(arch, catalogue.ENCODINGS[TDM_GROUPS[0]]):
+        return None
+    return decode_tdm(*filter(None, (words[:4], words[4:12], words[12:16], words[16:])), arch=arch)
+
+
+def _likeliest(state: InspectorState, uses: Sequence[Use]) -> int:
+    """Which of the numbers in new text to open on."""
+    if len(uses) > 1 and len(uses) == len(uses_in(state.entry.text, state.entry.arch)):
+        return state.entry.use  # the same code, a little changed
+    known = [number for number, use in enumerate(uses) if use.value is not None]
+    of_the_choice = [number for number in known if state.chosen and uses[number].encoding == state.encoding]
+    return (of_the_choice or known or [0])[0]
+
+
+def _is_words_for(use: Use, kind: Encoding) -> bool:
+    """Whether `scan` has only guessed what a list of words is, and they would as well fill this encoding."""
+    return (
+        use.value is not None and use.value.layout.width == kind.width >= _DESCRIPTOR_BITS and bool(words_in(use.text))
+    )
+
+
+def set_text(state: InspectorState, text: str) -> InspectorState:
+    """Code names its own encoding. Bare numbers are read as the chosen one, and guessed at only if there is none."""
+    if not text.strip():
+        raise FlyvizError("Type a number, or paste code or a dump.")
+    declared = declared_target(text)
+    arch = declared.name if declared and declared != declared_target(state.entry.text) else state.entry.arch
+    if (state.encoding in TDM_GROUPS or not state.chosen) and (descriptor := _whole_descriptor(text, arch)):
+        return set_descriptor(state, descriptor)
+    uses = uses_in(text, arch)
+    number = _likeliest(state, uses)
+    if uses:
+        use = uses[number]
+        is_guess = use.language == "dump" or _is_words_for(use, catalogue.ENCODINGS[state.encoding])
+        if not is_guess or (use.value is not None and not state.chosen):
+            return _at_use(state, text, arch, number)
+    typed = state.holding(state.encoding, Entry(text, arch, state.entry.mode, number))
+    inspect(typed)
+    return typed
+
+
+def guess_at(text: str, arch: str) -> str | None:
+    """The encoding that a refused text looks like."""
+    try:
+        return next((use.encoding for use in uses_in(text, arch) if use.value is not None), None)
+    except FlyvizError:
+        return None
+
+
+def take(state: InspectorState, given: object) -> InspectorState:
+    """Anything that the `value` attribute takes."""
+    if isinstance(given, TdmDescriptor):
+        return set_descriptor(state, given)
+    if isinstance(given, Value):
+        return set_value(state, given)
+    if isinstance(given, str):
+        return set_text(state, given)
+    entry = state.entry
+    value = decode(state.encoding, given, entry.arch, entry.mode)  # type: ignore[call-overload]
+    return state.holding(state.encoding, Entry(value.hex, entry.arch, entry.mode))

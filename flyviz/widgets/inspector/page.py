@@ -1,0 +1,240 @@
+"""The Inspector's page. Whatever varies in length has a place of fixed size, so nothing moves while it is edited."""
+
+from functools import lru_cache
+from html import escape
+
+from flyviz.bits import Value
+from flyviz.encodings import catalogue
+from flyviz.encodings.buffer_builder import in_bounds
+from flyviz.encodings.fixes import fixed, fully_fixed
+from flyviz.encodings.tdm import tile_sentence
+from flyviz.findings import Finding, FlyvizError, listed
+from flyviz.syntax.dumps import number_in
+from flyviz.syntax.spelling import spell
+from flyviz.syntax.values import port
+from flyviz.targets import target
+from flyviz.views import catalogue as catalogue_view
+from flyviz.views import diagram, look, pictures, scans, values
+from flyviz.views.drawing import Drawing
+from flyviz.widgets import controls
+from flyviz.widgets.controls import toolbar
+from flyviz.widgets.history import Refusal
+from flyviz.widgets.inspector.state import TDM_GROUPS, Inspected, InspectorState, use_of, uses_in
+
+LANGUAGES = {"asm": "assembly", "hip": "HIP", "flydsl": "FlyDSL", "mlir": "MLIR", "llvm": "LLVM IR"}
+_ENCODINGS = {family: controls.choices(kind.name for kind in kinds) for family, kinds in catalogue.FAMILIES.items()}
+_GROUP_LABELS = ("0: addresses", "1: shapes", "2: outer axes", "3: fifth axis")
+_VERDICTS = {True: "In bounds", False: "Out of bounds", None: "Unknown"}
+_USES_LISTED = 500
+_WIDEST_FULL_DIAGRAM = 64
+
+
+@lru_cache(maxsize=16)
+def top(arch: str, encoding: str, search: str, table: bool) -> str:
+    bar = toolbar(
+        controls.target_picker("arch", "Architecture", arch),
+        controls.picker("encoding", "Encoding", _ENCODINGS, encoding),
+        controls.labelled("Search", controls.text_box("search", "Search", search, hint="wait for LDS")),
+        look.button("By GPU", "table", table),
+    )
+    if search.strip():
+        return f'{bar}<div class="fv-sheet" data-dismiss="dismiss">{catalogue_view.matches_buttons(search)}</div>'
+    if table:
+        return f'{bar}<div class="fv-sheet" data-dismiss="dismiss">{catalogue_view.availability_buttons()}</div>'
+    return bar
+
+
+def _pickers(state: InspectorState, mode: str | None) -> list[str]:
+    entry, kind, pickers = state.entry, catalogue.ENCODINGS[state.encoding], []
+    uses = uses_in(entry.text, entry.arch)
+    if len(uses) > 1 and use_of(state.encoding, entry):
+        first = max(entry.use - _USES_LISTED // 2, 0)
+        near = enumerate(uses[first : first + _USES_LISTED], first)
+        options = {str(number): f"line {use.line}: {scans.excerpt(use)}" for number, use in near}
+        pickers.append(controls.select("use", "Number in the code", {"": options}, str(entry.use)))
+    modes = kind.modes(target(entry.arch)) if target(entry.arch).generation in kind.on else {}
+    if len(modes) > 1:
+        options = {name or "": f"Mode: {name or 'plain'}" for name in modes}
+        pickers.append(controls.select("mode", "Mode", {"": options}, mode or ""))
+    return pickers
+
+
+def value_box(state: InspectorState, mode: str | None, refusal: Refusal | None) -> str:
+    refused_text = refusal.text if refusal and refusal.action == "value" else None
+    use = use_of(state.encoding, state.entry)
+    box = controls.editor(
+        "value",
+        "value",
+        state.entry.text if refused_text is None else refused_text,
+        use.language if use else "",
+        refused=refused_text is not None,
+    )
+    beside = _pickers(state, mode) or ['<span class="fv-dim">Type a number, or paste code or a register dump.</span>']
+    return f'{box}<div class="fv-beside">{"".join(beside)}</div>'
+
+
+def _fix_label(value: Value, finding: Finding) -> str:
+    assert finding.fix
+    new = fixed(value, finding.fix)
+    if finding.fix.written_for:
+        return f"Use {listed(map(spell, new))}"
+    return f"Use {new[0].hex}" if value.layout.width <= 32 else "Fix it"
+
+
+def _findings(inspected: Inspected) -> str:
+    parts = []
+    for finding in look.gravest_first(inspected.findings):
+        words = look.prose(finding.message)
+        if finding.fix:
+            label = "Fix it" if inspected.descriptor else _fix_label(inspected.value, finding)
+            words = f"{look.button(label, 'fix', number=inspected.findings.index(finding))} {words}"
+        parts.append(look.message(finding.severity, words))
+    return "".join(parts)
+
+
+def _reading(state: InspectorState, inspected: Inspected) -> str:
+    if state.entry.edited is not None:
+        return ", <b>edited: it differs from the code above</b>"
+    return f", read as {escape(inspected.reading)}" if inspected.reading else ""
+
+
+def _sentence(inspected: Inspected) -> str:
+    descriptor = inspected.descriptor
+    return tile_sentence(descriptor.groups[1], descriptor.tile) if descriptor else inspected.value.sentence
+
+
+def _verdict(state: InspectorState, inspected: Inspected) -> str:
+    value = inspected.value
+    name = diagram.title(value) if value.layout.width <= _WIDEST_FULL_DIAGRAM else f"{value.encoding} on {value.arch}"
+    return (
+        f'<div class="fv-verdict"><div><div class="fv-dim">{look.code(name)}{_reading(state, inspected)}</div>'
+        f'<div class="fv-sentence">{escape(_sentence(inspected))}</div></div><div>{_findings(inspected)}</div></div>'
+    )
+
+
+def _fields(value: Value, refusal: Refusal | None) -> str:
+    rows = []
+    for number, field in enumerate(diagram.high_first(value.layout), 1):
+        raw = field.read(value.bits)
+        says, meaning = escape(field.says(raw)), escape(field.meaning)
+        rows.append(
+            f'<div class="fv-field-row" data-field="{field.name}" title="{field.bits}: {meaning}">'
+            f"<span>{values.field_chip(value, field, number)}</span>"
+            f'<code class="fv-dim fv-bits">{field.bits}</code>'
+            f"{controls.field_box('field', field.name, diagram.raw_text(field, raw), refusal)}"
+            f'<span class="fv-says" title="{says}">{says}</span>'
+            f'<span class="fv-dim fv-meaning">{meaning}</span></div>'
+        )
+    widest = max(len(diagram.raw_text(field, field.max)) for field in value.layout.fields)
+    return f'<div class="fv-fields" style="--digits:{max(widest, 8)}ch">{"".join(rows)}</div>'
+
+
+def _bounds(value: Value, offset: str) -> str:
+    try:
+        bounds = in_bounds(value, number_in(offset)[0])
+        answer = f"{_VERDICTS[bounds.inside]}: {bounds.rule}"
+    except FlyvizError as error:
+        answer = str(error)
+    box = controls.labelled("4 bytes at offset", controls.text_box("offset", "4 bytes at offset", offset))
+    return toolbar(box, f"<span>{escape(answer)}</span>", classes="fv-bounds")
+
+
+def main(state: InspectorState, inspected: Inspected, refusal: Refusal | None) -> str:
+    value, descriptor = inspected.value, inspected.descriptor
+    if value.layout.width <= _WIDEST_FULL_DIAGRAM:
+        bits = diagram.bits_only(value, clickable=True).svg()
+        return _verdict(state, inspected) + bits + _fields(value, refusal) + values.picture(value)
+    bits = diagram.bits_only(value, clickable=True, size=diagram.COMPACT).svg()
+    panes = f'<div class="fv-descriptor"><div>{bits}</div>{_fields(value, refusal)}</div>'
+    if descriptor is None:
+        below = _bounds(value, state.offset) if value.encoding == "buffer_rsrc" else ""
+        return _verdict(state, inspected) + panes + below
+    tabs = (
+        look.button(f"Group {label}", "encoding", group == value.encoding, value=group)
+        for group, label in zip(TDM_GROUPS, _GROUP_LABELS, strict=True)
+    )
+    return _verdict(state, inspected) + toolbar(*tabs, classes="fv-tabs") + panes + pictures.tile(descriptor).svg()
+
+
+def language_of(state: InspectorState, inspected: Inspected) -> str:
+    pasted = inspected.use.language if inspected.use else None
+    return state.language or (pasted if pasted in LANGUAGES else "asm")
+
+
+def _code(state: InspectorState, inspected: Inspected) -> tuple[str, str]:
+    """The code and its button. A value that a warning knows to be wrong is never offered to copy."""
+    value, descriptor = inspected.value, inspected.descriptor
+    given = [(group, group.findings) for group in descriptor.groups] if descriptor else [(value, inspected.findings)]
+    sound = [new for old, findings in given for new in fully_fixed(old, findings)]
+    try:
+        ports = [port(new, state.port_to or value.arch, language_of(state, inspected)) for new in sound]
+    except FlyvizError as error:
+        return look.message("note", look.prose(str(error))), ""
+    notes = [note for ported in ports for note in ported.findings if note not in ported.source.findings]
+    if sound != [old for old, _ in given]:
+        notes.insert(
+            0, Finding("note", "fixed", "This is the code with the warning's fix, and not the value as it stands.")
+        )
+    code = "\n".join(filter(None, (ported.code() for ported in ports)))
+    shown = f"<pre>{escape(code or values.ported_code(ports[0]))}</pre>{look.findings(dict.fromkeys(notes))}"
+    return shown, controls.copy_button("Copy code", code)
+
+
+def markdown(inspected: Inspected) -> str:
+    groups = inspected.descriptor.groups if inspected.descriptor else [with_own_findings(inspected)]
+    return "\n".join(group.markdown() for group in groups)
+
+
+def with_own_findings(inspected: Inspected) -> Value:
+    """The code round a number may know more, or less, than the number does."""
+    value = inspected.value
+    return Value(value.layout, value.bits, value.arch, value.sentence, inspected.findings)
+
+
+def drawing(inspected: Inspected) -> Drawing:
+    if inspected.descriptor is None:
+        return diagram.whole(inspected.value.layout, with_own_findings(inspected))
+    whole = diagram.with_findings(pictures.tile(inspected.descriptor), inspected.findings)
+    for group in inspected.descriptor.groups:
+        whole = whole.above(diagram.whole(group.layout, group))
+    return whole
+
+
+def detail(state: InspectorState, inspected: Inspected) -> str:
+    code, copy = _code(state, inspected)
+    bar = toolbar(
+        controls.target_picker("port_to", "The same meaning on", state.port_to or "", "this GPU"),
+        controls.picker("language", "Language", {"": LANGUAGES}, language_of(state, inspected)),
+        copy,
+        '<span class="fv-gap"></span>',
+        controls.copy_button("Copy Markdown", markdown(inspected)),
+        look.button("Save SVG", "save_svg"),
+    )
+    return bar + code
+
+
+def extras(inspected: Inspected) -> str:
+    value = inspected.value
+    every = catalogue.compare(value.encoding, value.bits, value.mode)
+    generations = values.generations(every, len(every.rows) > 1)
+    is_wide = value.layout.width > _WIDEST_FULL_DIAGRAM
+    return (
+        look.folded("The same number on every generation", generations, True)
+        + (look.folded("What each field means", values.legend(value)) if is_wide else "")
+        + values.provenance(value.layout)
+    )
+
+
+def still(state: InspectorState, inspected: Inspected | None, refusal: Refusal | None) -> str:
+    texts = [state.entry.text] if inspected is None or state.entry.text != inspected.value.hex else []
+    if refusal and refusal.text:
+        texts.append(refusal.text)
+    typed = "".join(f"<pre>{escape(text)}</pre>" for text in texts)
+    if inspected is None:
+        return typed
+    if inspected.descriptor:
+        shown = values.tdm_card(inspected.descriptor, TDM_GROUPS.index(inspected.value.encoding))
+    else:
+        shown = values.card(inspected.value, inspected.findings)
+    heading = f"<h4>In {LANGUAGES[language_of(state, inspected)]} on {state.port_to or inspected.value.arch}</h4>"
+    return typed + shown + heading + _code(state, inspected)[0]

@@ -1,0 +1,111 @@
+"""What an Inspector holds, and the value that this comes to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from flyviz.bits import Value
+from flyviz.encodings import tdm
+from flyviz.encodings.catalogue import ENCODINGS, read
+from flyviz.encodings.examples import example
+from flyviz.encodings.tdm_builder import TdmDescriptor, decode_tdm
+from flyviz.findings import Finding, FlyvizError
+from flyviz.syntax.dumps import number_in
+from flyviz.syntax.scanning import Scan, Use, scan
+from flyviz.syntax.text import plain
+from flyviz.syntax.values import decode
+from flyviz.targets import target
+
+TDM_GROUPS = tuple(kind.name for kind in tdm.ENCODINGS)
+
+
+class Entry(NamedTuple):
+    """One encoding's value."""
+
+    text: str  # as it was typed or pasted
+    arch: str
+    mode: str | None = None
+    use: int = 0  # which of the numbers in pasted code
+    edited: int | None = None  # what clicks have made of that number; the code stays as it was pasted
+
+
+@dataclass(frozen=True)
+class InspectorState:
+    encoding: str
+    entries: Mapping[str, Entry]  # of each encoding that has been looked at
+    port_to: str | None = None  # None follows the value's own GPU
+    language: str | None = None  # None follows the pasted code
+    offset: str = "0"
+    search: str = ""
+    table: bool = False
+    chosen: bool = field(default=True, compare=False)  # until an encoding is, bare words may be taken for any
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[self.encoding]
+
+    def holding(self, encoding: str, entry: Entry) -> "InspectorState":
+        return replace(self, entries={**self.entries, encoding: entry})
+
+    def showing(self, encoding: str, entry: Entry) -> "InspectorState":
+        return replace(self.holding(encoding, entry), encoding=encoding)
+
+
+class Inspected(NamedTuple):
+    value: Value
+    findings: tuple[Finding, ...]
+    reading: str = ""  # how the text was taken
+    use: Use | None = None  # where the text is code
+    descriptor: TdmDescriptor | None = None  # all four groups, where the value is one of them
+
+
+@lru_cache(maxsize=8)
+def uses_in(text: str, arch: str) -> Scan:
+    return scan(text, arch)
+
+
+def first_entry(encoding: str, arch: str, mode: str | None = None) -> Entry:
+    """An example. That of the TDM is one two-dimensional copy, which leaves groups 2 and 3 empty."""
+    value = read(encoding, 0, arch, mode) if encoding in TDM_GROUPS[2:] else example(encoding, target(arch), mode)
+    return Entry(value.hex, arch, value.mode)
+
+
+def use_of(encoding: str, entry: Entry) -> Use | None:
+    """The number that an entry takes from its code. None where its text is read as one number."""
+    uses = uses_in(entry.text, entry.arch)
+    if not uses:
+        return None
+    use = uses[min(entry.use, len(uses) - 1)]
+    is_a_wrong_guess = use.language == "dump" and (use.encoding != encoding or use.value is None)
+    return None if is_a_wrong_guess else use
+
+
+def _alone(encoding: str, entry: Entry) -> Inspected:
+    use = use_of(encoding, entry)
+    if use is None:
+        bits, reading = number_in(plain(entry.text))
+    elif use.value is None:
+        raise FlyvizError(" ".join(finding.message for finding in use.findings))
+    elif (use.encoding, use.value.mode, entry.edited) == (encoding, entry.mode, None):
+        return Inspected(use.value, use.findings, use.reading, use)
+    else:
+        bits, reading = use.value.bits, use.reading
+    value = decode(encoding, bits if entry.edited is None else entry.edited, entry.arch, entry.mode)
+    return Inspected(value, value.findings, reading, use)
+
+
+def tdm_entry(state: InspectorState, group: str) -> Entry:
+    arch = state.entry.arch
+    return state.entries[group]._replace(arch=arch) if group in state.entries else first_entry(group, arch)
+
+
+def inspect(state: InspectorState) -> Inspected:
+    ENCODINGS[state.encoding].layout(target(state.entry.arch))
+    own = _alone(state.encoding, state.entry)
+    if state.encoding not in TDM_GROUPS:
+        return own
+    groups = (_alone(group, tdm_entry(state, group)).value for group in TDM_GROUPS)
+    descriptor = decode_tdm(*groups, arch=state.entry.arch)
+    value = descriptor.groups[TDM_GROUPS.index(state.encoding)]
+    return own._replace(value=value, findings=descriptor.findings, descriptor=descriptor)
