@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from flyviz.bits import Value, set_bits, whole
@@ -37,7 +38,7 @@ class TdmDescriptor(Shown):
 
     groups: tuple[Value, ...]
 
-    @property
+    @cached_property
     def _fields(self) -> Mapping[str, int]:
         return {name: raw for group in self.groups for name, raw in group.fields.items()}
 

@@ -46,15 +46,18 @@ def pane(rows: str, classes: str = "", style: str = "", more: str = "") -> str:
     return f'<div class="fv-code {classes}" style="{font};white-space:pre;{style}" tabindex="0" {more}>{rows}</div>'
 
 
-def chunks(rows: Sequence[str], lazy: bool, backdrop: Callable[[int], str] = lambda _: "") -> str:
-    """A lazy chunk holds its rows in a comment, until a widget's script sees it scroll near."""
+def chunks(rows: Sequence[str], lazy: bool, backdrop: Callable[[int], str] = lambda _: "", margin: int = 0) -> str:
+    """A lazy chunk holds its rows in a comment, until a widget's script sees it scroll near.
+
+    `backdrop` draws in the `margin` of the chunk that starts at a row.
+    """
     parts = []
     for start in range(0, len(rows), CHUNK):
         part = rows[start : start + CHUNK]
         html = backdrop(start) + "".join(part)
-        waits = lazy and len(rows) > CHUNK
-        parts.append(
-            f'<div class="fv-chunk" style="height:{ROW_HEIGHT * len(part)}px"{" data-lazy" * waits}>'
-            f"{f'<!--{html}-->' if waits else html}</div>"
-        )
+        style = f"height:{ROW_HEIGHT * len(part)}px" + (f";padding-left:{margin}px" if margin else "")
+        if lazy and len(rows) > CHUNK:
+            parts.append(f'<div class="fv-chunk" style="{style}" data-lazy><!--{html}--></div>')
+        else:
+            parts.append(f'<div class="fv-chunk" style="{style}">{html}</div>')
     return "".join(parts)

@@ -1,6 +1,7 @@
 """Bit diagrams, as an ISA manual draws them, with a value's bits filled in."""
 
 import textwrap
+import zlib
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache, partial
 from html import escape
@@ -105,7 +106,9 @@ def _frame(layout: Layout, word: int, numbered: Mapping[str, int], clickable: bo
             f"{svg_box(*box, colours(layout.encoding)[name], 0.24)}"
             f"{svg_text(x + width / 2, size.numbers + size.boxes + 12, label, _MIDDLE)}{rest}</g>"
         )
-    return "".join(parts)
+    frame = "".join(parts)
+    # No value changes a frame, and its key lets a widget's script pass over one that it has drawn before.
+    return f'<g data-frame="{zlib.crc32(frame.encode()):x}">{frame}</g><!--frame-->'
 
 
 def _digits(layout: Layout, word: int, bits: int, size: Size = FULL) -> str:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 INK, PAPER = "var(--jp-ui-font-color1,#1c1c1c)", "var(--jp-layout-color1,#fff)"
 
 _SVG = re.compile(r"(<svg\b[^>]*>)(.*?</svg>)", re.S)
-_KEPT_ON_THE_IMAGE = re.compile(r' (?:class="[^"]*"|aria-label="[^"]*")')
+_KEPT_ON_THE_IMAGE = re.compile(r' (?:class="|aria-label="|style="float)[^"]*"')
+_FLOAT = re.compile(r' style="float[^"]*"')
 # An image cannot see the page's variables, only whether the page is dark. These are JupyterLab's dark colours.
 _DARK = "<style>@media(prefers-color-scheme:dark){svg{--jp-ui-font-color1:#dedede;--jp-layout-color1:#212121}}</style>"
 _NOT_IN_A_URL = str.maketrans({"%": "%25", "#": "%23", "\n": "%0A", "&": "%26", "'": "%27", "<": "%3C", ">": "%3E"})
@@ -46,8 +47,8 @@ def svg_box(x: float, y: float, width: float, height: float, colour: str, opacit
 def _image(drawing: re.Match[str]) -> str:
     opening, rest = drawing.groups()
     attributes = "".join(_KEPT_ON_THE_IMAGE.findall(opening)).replace("aria-label=", "alt=")
-    beside = ' style="float:left"' if "fv-lanes" in attributes else ""
-    return f"<img{attributes}{beside} src='data:image/svg+xml,{(opening + _DARK + rest).translate(_NOT_IN_A_URL)}'>"
+    source = (_FLOAT.sub("", opening) + _DARK + rest).translate(_NOT_IN_A_URL)
+    return f"<img{attributes} src='data:image/svg+xml,{source}'>"
 
 
 def as_images(html: str) -> str:

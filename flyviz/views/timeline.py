@@ -135,7 +135,8 @@ class Chart:
         def backdrop(start: int) -> str:
             height = ROW_HEIGHT * min(CHUNK, len(rows) - start)
             return (
-                f'<svg xmlns="http://www.w3.org/2000/svg" class="fv-lanes" width="{width}" height="{height}">'
+                f'<svg xmlns="http://www.w3.org/2000/svg" class="fv-lanes" width="{width}" height="{height}" '
+                f'style="float:left;margin-left:-{width}px">'
                 f"{''.join(lanes.get(skipped + start // CHUNK, ()))}</svg>"
             )
 
@@ -143,8 +144,8 @@ class Chart:
             f'<span style="width:{_LANE}px;--c:{look.COUNTER_COLOURS[counter]}">{counter}</span>'
             for counter in self.bars
         )
-        style = f"--lanes:{width}px;--digits:{len(str(max(self.report.listing.lines, default=0))) + 1}ch"
-        body = f'<div class="fv-lane-names">{names}</div>{code.chunks(rows, lazy, backdrop)}'
+        style = f"--digits:{len(str(max(self.report.listing.lines, default=0))) + 1}ch"
+        body = f'<div class="fv-lane-names">{names}</div>{code.chunks(rows, lazy, backdrop, width)}'
         return code.pane(body, "fv-tall", style, "data-steps")
 
 

@@ -1,16 +1,20 @@
 """Writes the Python that makes a widget again."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 _LINE_LENGTH = 100
 
 
 class Code(NamedTuple):
-    """An expression that is already Python."""
+    """An expression that is already Python. Its lines may be indented; the line breaks inside a string may not."""
 
-    text: str
+    lines: Sequence[str]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
 
 
 def _text(text: str) -> str:
@@ -40,9 +44,14 @@ def literal(value: object) -> str:
 
 def call(function: str, *arguments: object, **keywords: object) -> Code:
     """Keywords that are None are left out."""
-    parts = [*map(literal, arguments)]
-    parts += (f"{name}={literal(value)}" for name, value in keywords.items() if value is not None)
-    line = f"fv.{function}({', '.join(parts)})"
+    named = [("", value) for value in arguments]
+    named += ((f"{name}=", value) for name, value in keywords.items() if value is not None)
+    line = f"fv.{function}({', '.join(name + literal(value) for name, value in named)})"
     if len(line) <= _LINE_LENGTH and "\n" not in line:
-        return Code(line)
-    return Code(f"fv.{function}(\n" + "".join(f"    {part},\n" for part in parts) + ")")
+        return Code([line])
+    lines: list[str] = []
+    for name, value in named:
+        first, *rest = value.lines if isinstance(value, Code) else [literal(value)]
+        lines += name + first, *rest
+        lines[-1] += ","
+    return Code([f"fv.{function}(", *(f"    {line}" for line in lines), ")"])

@@ -219,7 +219,7 @@ def extras(inspected: Inspected) -> str:
     generations = values.generations(every, len(every.rows) > 1)
     is_wide = value.layout.width > _WIDEST_FULL_DIAGRAM
     return (
-        look.folded("The same number on every generation", generations, True)
+        look.folded("The same number on every generation", generations, not is_wide)
         + (look.folded("What each field means", values.legend(value)) if is_wide else "")
         + values.provenance(value.layout)
     )

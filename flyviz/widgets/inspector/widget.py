@@ -138,7 +138,7 @@ class Inspector(Widget[InspectorState, Inspected]):
             state.encoding,
             mode=entry.mode,
             use=entry.use or None,
-            edited=None if entry.edited is None else recipes.Code(hex(entry.edited)),
+            edited=None if entry.edited is None else recipes.Code([hex(entry.edited)]),
             others=others or None,
             port_to=state.port_to,
             language=state.language,

@@ -8,8 +8,15 @@ function element(tag, parent, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
+const FRAME = /<g data-frame="(\w+)">.*?<!--frame-->/gs;
+
+// A diagram's frames are most of its markup, so those that are already drawn are not even parsed, unless they moved.
 function patch(region, html) {
-  morphChildren(region, Object.assign(document.createElement("template"), { innerHTML: html }).content);
+  const parsed = (markup) => Object.assign(document.createElement("template"), { innerHTML: markup }).content;
+  const drawn = new Set([...region.querySelectorAll("[data-frame]")].map((frame) => frame.dataset.frame));
+  const stub = (frame, key) => (drawn.has(key) ? `<g data-frame="${key}" data-stub></g><!--frame-->` : frame);
+  morphChildren(region, parsed(html.replace(FRAME, stub)));
+  if (region.querySelector("[data-stub]")) morphChildren(region, parsed(html));
 }
 
 function morphChildren(parent, fresh) {
@@ -20,7 +27,8 @@ function morphChildren(parent, fresh) {
 }
 
 function morph(old, next) {
-  if (old.isEqualNode(next)) return;
+  const isSameFrame = next.dataset?.frame && old.dataset?.frame === next.dataset.frame && old.hasChildNodes();
+  if (isSameFrame || old.isEqualNode(next)) return;
   if (old.nodeName !== next.nodeName || (old.matches?.(TEXT_BOX) && controlKey(old) !== controlKey(next))) {
     old.replaceWith(next);
   } else if (!(old instanceof Element)) {
