@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from flyviz.lowering.client import lower as lower
     from flyviz.lowering.client import lower_many as lower_many
     from flyviz.lowering.results import Lowering as Lowering
-    from flyviz.syntax.scanning import scan as scan
+    from flyviz.scanners.scanning import scan as scan
     from flyviz.syntax.values import decode as decode
     from flyviz.syntax.values import port as port
     from flyviz.targets import Target as Target
@@ -53,7 +53,7 @@ _MODULES = (
     ("encodings.buffer_builder", "buffer_descriptor in_bounds", "values"),
     ("encodings.tdm_builder", "decode_tdm tdm_descriptor", "values"),
     ("syntax.values", "decode port", "values"),
-    ("syntax.scanning", "scan", "scans"),
+    ("scanners.scanning", "scan", "scans"),
     ("lowering.client", "lower lower_many", "lowerings"),
     ("lowering.results", "Lowering", "lowerings"),
     ("waits.explaining", "explain", "reports"),

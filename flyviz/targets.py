@@ -6,38 +6,26 @@ Names and ELF machine numbers: LLVM 22's ELF.h and AMDGPUUsage.rst, and code obj
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from enum import Flag, auto
 from typing import TypeVar
 
 from flyviz.findings import FlyvizError, listed, unknown_name
+from flyviz.generations import (
+    CDNA2,
+    CDNA3,
+    CDNA4,
+    GCN5,
+    GFX13,
+    GFX125,
+    HARDWARE,
+    RDNA1,
+    RDNA2,
+    RDNA3,
+    RDNA4,
+    Generation,
+    Hardware,
+)
 
 _Item = TypeVar("_Item")
-
-
-class Generation(Flag):
-    """GPUs that share every encoding. Tables name sets of these, joined with `|`."""
-
-    GCN5 = auto()  # with CDNA1, which changed no encoding
-    CDNA2 = auto()
-    CDNA3 = auto()
-    CDNA4 = auto()
-    RDNA1 = auto()
-    RDNA2 = auto()
-    RDNA3 = auto()
-    RDNA4 = auto()
-    GFX125 = auto()
-    GFX13 = auto()
-
-
-GCN5, CDNA2, CDNA3, CDNA4, RDNA1, RDNA2, RDNA3, RDNA4, GFX125, GFX13 = Generation
-GFX94 = CDNA3 | CDNA4
-GFX9 = GCN5 | CDNA2 | GFX94
-GFX10 = RDNA1 | RDNA2
-GFX12 = RDNA4 | GFX125
-RDNA = GFX10 | RDNA3 | RDNA4
-BEFORE_GFX12 = GFX9 | GFX10 | RDNA3
-DOCUMENTED = BEFORE_GFX12 | GFX12
-EVERY = DOCUMENTED | GFX13
 
 
 @dataclass(frozen=True)
@@ -49,12 +37,16 @@ class Target:
     chip: str = ""  # the plain chip that stands for a generic target where a tool refuses those
 
     @property
+    def hardware(self) -> Hardware:
+        return HARDWARE[self.generation]
+
+    @property
     def wave_size(self) -> int:
-        return 64 if self.generation in GFX9 else 32
+        return self.hardware.wave_size
 
     @property
     def provisional(self) -> bool:
-        return self.generation is GFX13
+        return self.hardware.provisional
 
     @property
     def chipset(self) -> str:
@@ -116,8 +108,7 @@ _ROWS = (
 )
 TARGETS = {row.name: row for row in _ROWS}
 
-_TYPICAL = "gfx900 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1201 gfx1250 gfx1310"
-GENERATIONS = {TARGETS[name].generation: TARGETS[name] for name in _TYPICAL.split()}
+GENERATIONS = {generation: TARGETS[hardware.typical] for generation, hardware in HARDWARE.items()}
 """One typical GPU of each generation, oldest first."""
 
 

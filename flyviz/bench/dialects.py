@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
-from flyviz.encodings.counters import counter_of
 from flyviz.encodings.porting import wait_values
 from flyviz.findings import FlyvizError
+from flyviz.generations import CDNA2, GFX94, GFX125, RDNA2, RDNA3, RDNA4
 from flyviz.syntax.spelling import spell
-from flyviz.targets import CDNA2, GFX94, GFX125, RDNA2, RDNA3, RDNA4, Target, describe
+from flyviz.targets import Target, describe
 
 
 @dataclass(frozen=True)
@@ -73,5 +73,5 @@ def dialect(gpu: Target) -> Dialect:
 
 def wait_for(gpu: Target, count: int, *traffic: str) -> list[str]:
     """The instructions that wait until at most `count` of these kinds of traffic are outstanding."""
-    counters = counter_of(gpu)
+    counters = gpu.hardware.counters
     return [spell(value) for value in wait_values(gpu, {counters[kind]: count for kind in traffic if kind in counters})]

@@ -15,12 +15,11 @@ from flyviz.bench.kernels import BUFFER, LANE_ADDRESS, Probe, cursor, fetched, h
 from flyviz.bits import whole
 from flyviz.encodings import cache
 from flyviz.encodings.catalogue import build, encode
-from flyviz.encodings.counters import counter_of
 from flyviz.encodings.tdm_builder import tdm_descriptor
 from flyviz.findings import FlyvizError, LoweringError, unknown_name
+from flyviz.isa.statements import code_lines, statement
 from flyviz.lowering.client import lower
-from flyviz.syntax.assembly import code_lines, statement
-from flyviz.syntax.scanning import scan
+from flyviz.scanners.scanning import scan
 from flyviz.syntax.spelling import spell
 from flyviz.syntax.text import plain
 from flyviz.targets import Target
@@ -74,7 +73,7 @@ def _tensor_setup(gpu: Target) -> list[str]:
 
 
 def _operations(gpu: Target) -> dict[str, Probe]:
-    words, traffic = dialect(gpu), counter_of(gpu)
+    words, traffic = dialect(gpu), gpu.hardware.counters
 
     def timed(instruction: str, kind: str, *setup: str) -> Probe:
         return Probe([instruction, *wait_for(gpu, 0, kind)], setup=setup)

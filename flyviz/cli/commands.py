@@ -110,7 +110,7 @@ def list_command(options: Namespace) -> bool:
 
 def scan_command(options: Namespace) -> bool:
     """Check the magic numbers in files or whole source trees."""
-    from flyviz.syntax.tree import Scanned, scan_tree
+    from flyviz.scanners.tree import Scanned, scan_tree
     from flyviz.views import scans
 
     gpu, there = (fv.target(name) if name else None for name in (options.arch, options.to))

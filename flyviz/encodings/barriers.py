@@ -6,7 +6,8 @@ from flyviz.bits import Field, Value
 from flyviz.encodings.sources import LLVM, LLVM24, ROCJITSU
 from flyviz.encodings.table import Encoding, Row
 from flyviz.findings import Finding
-from flyviz.targets import BEFORE_GFX12, GFX125, RDNA4, Target
+from flyviz.generations import BEFORE_GFX12, GFX125, RDNA4
+from flyviz.targets import Target
 
 _FIXED = {0xFFFF: "workgroup", 0xFFFE: "trap"}
 _WITH_CLUSTERS = {**_FIXED, 0xFFFD: "cluster", 0xFFFC: "cluster trap", **{n: f"named {n}" for n in range(1, 17)}}

@@ -8,7 +8,8 @@ from flyviz.encodings.formats import DATA_FORMATS, GFX10_FORMATS, GFX11_FORMATS,
 from flyviz.encodings.sources import LLVM, MESA, ROCJITSU
 from flyviz.encodings.table import Encoding, Row, names, placer
 from flyviz.findings import Finding, Fix
-from flyviz.targets import GENERATIONS, GFX9, GFX125, RDNA1, RDNA2, RDNA3, RDNA4, Target
+from flyviz.generations import GFX9, GFX125, RDNA1, RDNA2, RDNA3, RDNA4
+from flyviz.targets import GENERATIONS, Target
 
 STRIDE_SCALES = (1, 4, 8, 32)
 OOB_RAW, OOB_OFF = 3, 2

@@ -7,7 +7,8 @@ from flyviz.bits import Value, whole
 from flyviz.encodings.buffer import DESCRIPTOR, OOB_OFF, OOB_RAW, PLAIN_DWORDS, stride_bytes
 from flyviz.encodings.catalogue import build
 from flyviz.findings import FlyvizError
-from flyviz.targets import GFX9, GFX10, GFX125, RDNA3, RDNA4, Generation, Target, target
+from flyviz.generations import GFX9, GFX10, GFX125, RDNA3, RDNA4, Generation
+from flyviz.targets import Target, target
 
 _OOB_INDEX = 1
 

@@ -6,7 +6,8 @@ from flyviz.bits import Field, Value, set_bits
 from flyviz.encodings.sources import LLVM, LLVM24
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check, placer
 from flyviz.findings import Finding, Fix, listed
-from flyviz.targets import CDNA2, GCN5, GFX10, GFX12, GFX13, GFX94, GFX125, RDNA3, RDNA4, Generation, Target
+from flyviz.generations import CDNA2, GCN5, GFX10, GFX12, GFX13, GFX94, GFX125, RDNA3, RDNA4, Generation
+from flyviz.targets import Target
 
 SCOPES = names("CU SE DEV SYS")
 HINTS = {

@@ -22,8 +22,9 @@ from flyviz.encodings import (
 )
 from flyviz.encodings.table import Encoding
 from flyviz.findings import Finding, FlyvizError, listed, unknown_name
+from flyviz.generations import Generation
 from flyviz.shown import Shown, as_svg
-from flyviz.targets import GENERATIONS, Generation, Target, merged, target
+from flyviz.targets import GENERATIONS, Target, merged, target
 
 FAMILIES = {
     "Wait counters": counters.ENCODINGS,

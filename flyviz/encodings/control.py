@@ -6,7 +6,7 @@ from flyviz.bits import Field, Value
 from flyviz.encodings.sources import LINUX, LLVM
 from flyviz.encodings.table import Encoding, Row, names, stray_bits
 from flyviz.findings import Finding, listed
-from flyviz.targets import (
+from flyviz.generations import (
     BEFORE_GFX12,
     DOCUMENTED,
     GFX9,
@@ -18,8 +18,8 @@ from flyviz.targets import (
     RDNA3,
     RDNA4,
     Generation,
-    Target,
 )
+from flyviz.targets import Target
 
 ROUNDING = {0: "nearest even", 1: "toward +inf", 2: "toward -inf", 3: "toward zero"}
 DENORMALS = {0: "flush both", 1: "flush results", 2: "flush inputs", 3: "keep"}

@@ -8,22 +8,18 @@ from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.sources import LINUX, LLVM, LLVM24, MESA, RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row
 from flyviz.findings import Finding, Fix, counted, listed
-from flyviz.targets import (
+from flyviz.generations import (
     BEFORE_GFX12,
-    CDNA2,
-    GCN5,
     GFX9,
     GFX10,
     GFX12,
     GFX13,
-    GFX94,
     GFX125,
     RDNA3,
     RDNA4,
     Generation,
-    Target,
-    describe,
 )
+from flyviz.targets import Target, describe, target
 
 _COUNTED = {
     "vmcnt": "vector loads",
@@ -42,24 +38,6 @@ _COUNTED = {
 }
 COUNTERS = tuple(_COUNTED)
 
-_SHARED = {"lds": "lgkmcnt", "scalar": "lgkmcnt", "export": "expcnt", "load": "vmcnt"}
-_SPLIT = {"load": "loadcnt", "store": "storecnt", "lds": "dscnt", "scalar": "kmcnt"}
-_ASYNC = {"copy": "asynccnt", "tensor": "tensorcnt"}
-_COUNTER_OF = {
-    GCN5: {**_SHARED, "store": "vmcnt", "copy": "vmcnt", "sample": "vmcnt"},
-    CDNA2 | GFX94: {**_SHARED, "store": "vmcnt", "copy": "vmcnt"},
-    GFX10: {**_SHARED, "store": "vscnt", "copy": "vmcnt", "sample": "vmcnt", "bvh": "vmcnt"},
-    RDNA3: {**_SHARED, "store": "vscnt", "sample": "vmcnt", "bvh": "vmcnt"},
-    RDNA4: {**_SPLIT, "sample": "samplecnt", "bvh": "bvhcnt", "export": "expcnt"},
-    GFX125: {**_SPLIT, **_ASYNC, "translation": "xcnt"},
-    GFX13: {**_SPLIT, **_ASYNC, "sample": "samplecnt", "export": "expcnt"},
-}
-
-
-def counter_of(gpu: Target) -> Mapping[str, str]:
-    """Each kind of traffic that `gpu` has ('load', 'store', 'lds', ...), and the counter that counts it."""
-    return next(row for on, row in _COUNTER_OF.items() if gpu.generation in on)
-
 
 def count_field(name: str, bits: str, what: str = "") -> Field:
     most = Field(name, bits, "").max
@@ -76,7 +54,7 @@ def named_counts(value: Value) -> dict[str, int]:
 def counts(value: Value) -> dict[str, int]:
     """What the hardware waits for: each counter's limit."""
     if value.layout is _IGNORED:
-        return dict.fromkeys(_COUNTER_OF[RDNA4].values(), 0)
+        return dict.fromkeys(target(value.arch).hardware.counters.values(), 0)
     return named_counts(value)
 
 

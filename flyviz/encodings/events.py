@@ -6,7 +6,8 @@ from flyviz.bits import Field, Value
 from flyviz.encodings.sources import RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row
 from flyviz.findings import Finding, Fix
-from flyviz.targets import GFX9, GFX10, GFX125, RDNA3, RDNA4, Target
+from flyviz.generations import GFX9, GFX10, GFX125, RDNA3, RDNA4
+from flyviz.targets import Target
 
 PORTABLE = {True: 2, False: 1}
 """Operands that wait, and do not wait, on gfx11 and gfx12 alike."""

@@ -3,7 +3,7 @@
 from flyviz.bits import Field
 from flyviz.encodings.sources import LLVM, MESA
 from flyviz.encodings.table import Encoding, Row, names
-from flyviz.targets import GFX9, GFX10, GFX125, RDNA3, RDNA4
+from flyviz.generations import GFX9, GFX10, GFX125, RDNA3, RDNA4
 
 DATA_FORMATS = names(
     "INVALID 8 16 8_8 32 16_16 10_11_11 11_11_10 10_10_10_2 2_10_10_10 8_8_8_8 32_32 16_16_16_16 32_32_32 32_32_32_32"

@@ -6,7 +6,7 @@ from flyviz.bits import Field, Value
 from flyviz.encodings.sources import LLVM
 from flyviz.encodings.table import Encoding, Row
 from flyviz.findings import Finding
-from flyviz.targets import (
+from flyviz.generations import (
     BEFORE_GFX12,
     CDNA2,
     DOCUMENTED,
@@ -20,8 +20,8 @@ from flyviz.targets import (
     RDNA2,
     RDNA3,
     RDNA4,
-    Target,
 )
+from flyviz.targets import Target
 
 # Each line: where these registers exist, then id=NAME. Ids are reused between generations.
 _REGISTERS = (

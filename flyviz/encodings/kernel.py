@@ -6,7 +6,7 @@ from flyviz.bits import Field, Value
 from flyviz.encodings.control import DENORMALS, ROUNDING
 from flyviz.encodings.sources import LLVM, LLVM24
 from flyviz.encodings.table import Encoding, Row, names, placer
-from flyviz.targets import (
+from flyviz.generations import (
     CDNA2,
     CDNA3,
     CDNA4,
@@ -20,9 +20,9 @@ from flyviz.targets import (
     RDNA,
     RDNA3,
     RDNA4,
-    TARGETS,
     Generation,
 )
+from flyviz.targets import TARGETS
 
 _SOURCE = f"{LLVM}, AMDHSAKernelDescriptor.h and AMDGPUUsage"
 _EXCEPTIONS = {

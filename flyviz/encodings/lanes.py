@@ -7,21 +7,8 @@ from flyviz.bits import Field, Value
 from flyviz.encodings.sources import LLVM, XML
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check
 from flyviz.findings import Finding
-from flyviz.targets import (
-    CDNA2,
-    DOCUMENTED,
-    GCN5,
-    GFX9,
-    GFX10,
-    GFX12,
-    GFX94,
-    GFX125,
-    RDNA,
-    RDNA3,
-    Generation,
-    Target,
-    target,
-)
+from flyviz.generations import CDNA2, DOCUMENTED, GCN5, GFX9, GFX10, GFX12, GFX94, GFX125, RDNA, RDNA3, Generation
+from flyviz.targets import Target, target
 
 _WAVE32 = RDNA | GFX125
 

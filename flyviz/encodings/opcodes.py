@@ -1,6 +1,7 @@
 """The high half of each instruction word whose low half is an encoding (from llvm-mc 22)."""
 
-from flyviz.targets import GFX9, GFX10, GFX12, GFX125, RDNA3, RDNA4, Target
+from flyviz.generations import GFX9, GFX10, GFX12, GFX125, RDNA3, RDNA4
+from flyviz.targets import Target
 
 _ROWS = (
     (GFX9 | GFX10, "bf80=s_nop bf8c=s_waitcnt bf8e=s_sleep bf8f=s_setprio bf90=s_sendmsg bf91=s_sendmsg"),

@@ -7,10 +7,11 @@ from flyviz.encodings import cache, events
 from flyviz.encodings.buffer import stride_bytes
 from flyviz.encodings.buffer_builder import buffer_descriptor
 from flyviz.encodings.catalogue import ENCODINGS, build, encode, read
-from flyviz.encodings.counters import WAITS, capacity, counter_of, counts, waits_on
+from flyviz.encodings.counters import WAITS, capacity, counts, waits_on
 from flyviz.encodings.lanes import lane_sources
 from flyviz.findings import Finding, FlyvizError, listed
-from flyviz.targets import GFX9, GFX94, GFX125, RDNA, RDNA3, Target, target
+from flyviz.generations import GFX9, GFX94, GFX125, RDNA, RDNA3
+from flyviz.targets import Target, target
 
 Ported = tuple[list[Value], list[Finding]]
 
@@ -29,8 +30,8 @@ def wait_values(gpu: Target, limits: Mapping[str, int]) -> list[Value]:
 
 def _split_limits(counter: str, count: int, here: Target, there: Target, notes: list[Finding]) -> dict[str, int]:
     """One counter's limit, as limits on the counters of `there`."""
-    theirs = counter_of(there)
-    kinds = [kind for kind, name in counter_of(here).items() if name == counter]
+    theirs = there.hardware.counters
+    kinds = [kind for kind, name in here.hardware.counters.items() if name == counter]
     if here.generation in GFX9 and counter == "vmcnt" and theirs.get("copy") not in (None, "vmcnt"):
         kinds.remove("copy")
         message = f"Copies to LDS count on {theirs['copy']} on {there}: if this wait guards any, add s_wait_asynccnt 0."
@@ -75,10 +76,10 @@ def _wait(value: Value, here: Target, there: Target) -> Ported:
                 message = f"{name} on {there} cannot wait at {limit}; {largest} is the nearest safe count."
                 notes.append(Finding("note", "stricter", message))
             limits[name] = min(limit, largest, limits.get(name, limit))
-            mine = counter_of(here)
+            mine = here.hardware.counters
             extra = [
                 k
-                for k, n in counter_of(there).items()
+                for k, n in there.hardware.counters.items()
                 if n == name and mine.get(k, counter) != counter and k not in _RARE
             ]
             if extra:

@@ -8,7 +8,7 @@ from flyviz.encodings.counters import COUNTERS
 from flyviz.encodings.sources import LINUX, MESA
 from flyviz.encodings.table import Encoding, Row, nothing_to_check, placer, set_fields
 from flyviz.findings import listed
-from flyviz.targets import (
+from flyviz.generations import (
     BEFORE_GFX12,
     CDNA2,
     GCN5,

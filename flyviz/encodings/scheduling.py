@@ -7,7 +7,7 @@ from flyviz.encodings.counters import count_field, named_counts, until
 from flyviz.encodings.sources import LLVM, LLVM24, RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check, stray_bits
 from flyviz.findings import Finding, listed
-from flyviz.targets import (
+from flyviz.generations import (
     BEFORE_GFX12,
     DOCUMENTED,
     EVERY,
@@ -20,8 +20,8 @@ from flyviz.targets import (
     RDNA2,
     RDNA3,
     RDNA4,
-    Target,
 )
+from flyviz.targets import Target
 
 _DEPENDENCIES = (
     count_field("sa_sdst", "0", "scalar ALU writes of SGPRs"),

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from flyviz.bits import Field, Layout, Value, set_bits
 from flyviz.findings import Finding, Fix, FlyvizError, listed, unknown_name
-from flyviz.targets import CDNA3, GENERATIONS, Generation, Target, describe
+from flyviz.generations import CDNA3, Generation
+from flyviz.targets import GENERATIONS, Target, describe
 
 
 class Row:

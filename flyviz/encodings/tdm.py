@@ -6,7 +6,8 @@ from flyviz.bits import Field, Value, set_bits
 from flyviz.encodings.sources import HIP_TDM, LLVM24
 from flyviz.encodings.table import Encoding, Row, names
 from flyviz.findings import Finding, Fix, listed
-from flyviz.targets import BEFORE_GFX12, GFX125, RDNA4, Target
+from flyviz.generations import BEFORE_GFX12, GFX125, RDNA4
+from flyviz.targets import Target
 
 _SOURCE = f"{HIP_TDM}; {LLVM24}"
 _ABSENT = {BEFORE_GFX12 | RDNA4: "only gfx1250 has the TDM, so copy with global or buffer loads"}

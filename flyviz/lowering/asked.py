@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from flyviz.encodings.counters import WAITS, counts, named_counts, spelled
 from flyviz.lowering.panes import Pane
-from flyviz.syntax.scanning import scan
+from flyviz.scanners.scanning import scan
 
 Verdict = Literal["kept", "tightened", "weakened", "merged", "dropped", "added"]
 Limits = dict[str, int]

@@ -16,13 +16,14 @@ from flyviz import tools
 from flyviz.files.failures import absolute
 from flyviz.files.reading import named_file, read_text
 from flyviz.findings import Finding, LoweringError
+from flyviz.generations import RDNA
 from flyviz.isolation import Crashed, Server, Worker
 from flyviz.lowering import faults
 from flyviz.lowering.results import Job, Lowering, Lowerings, Output
 from flyviz.lowering.sections import by_section
 from flyviz.syntax import languages
 from flyviz.syntax.text import blank, plain
-from flyviz.targets import RDNA, Target, target, targets
+from flyviz.targets import Target, target, targets
 
 SECONDS = 20.0
 MAX_SOURCE = 4 << 20

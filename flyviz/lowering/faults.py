@@ -4,7 +4,7 @@ import re
 
 from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.findings import LoweringError
-from flyviz.syntax.calls import magic_argument
+from flyviz.scanners.calls import magic_argument
 from flyviz.targets import Target
 
 MEMORY = 4 << 30

@@ -10,9 +10,9 @@ from flyviz.findings import Finding, LoweringError
 from flyviz.lowering.asked import WaitChange, compare_waits
 from flyviz.lowering.panes import Pane
 from flyviz.lowering.resources import Resources, resources_in
+from flyviz.scanners.scanning import scan
 from flyviz.shown import Shown
 from flyviz.syntax.llvm_statements import statements
-from flyviz.syntax.scanning import scan
 
 STAGES = {"rocdl": "ROCDL", "llvm": "LLVM IR", "optimized": "Optimised IR", "isa": "ISA"}
 _LDS_STORE = re.compile(r"\s*store .*, ptr addrspace\(3\)")

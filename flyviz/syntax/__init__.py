@@ -1,1 +1,1 @@
-"""Text in, structure out: constants, calls, assembly and dumps. Nothing read here is ever executed."""
+"""Text as people have it, constant expressions, and values spelled as code."""

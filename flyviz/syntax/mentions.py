@@ -7,8 +7,9 @@ from typing import NamedTuple
 from flyviz.bits import Value
 from flyviz.encodings.catalogue import read
 from flyviz.findings import Finding
+from flyviz.generations import GFX125
 from flyviz.syntax.constants import Dialect, Lookup, evaluate, reading
-from flyviz.targets import GFX125, Target
+from flyviz.targets import Target
 
 
 class Reading(NamedTuple):

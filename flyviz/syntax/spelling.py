@@ -3,8 +3,9 @@
 from flyviz.bits import Value
 from flyviz.encodings import cache
 from flyviz.encodings.counters import named_counts, spelled
+from flyviz.generations import GFX12, GFX13
 from flyviz.syntax.languages import Language, named
-from flyviz.targets import GFX12, GFX13, target
+from flyviz.targets import target
 
 _ROCDL_WAITS = "loadcnt storecnt dscnt expcnt asynccnt tensorcnt"
 _SIMPLE = "s_waitcnt s_sleep s_setprio s_nop iglp_opt sched_barrier"

@@ -6,7 +6,8 @@ from flyviz.bits import Layout
 from flyviz.encodings.catalogue import FAMILIES
 from flyviz.encodings.search import Match, matches
 from flyviz.encodings.table import Encoding
-from flyviz.targets import GENERATIONS, Generation, Target, describe, merged
+from flyviz.generations import Generation
+from flyviz.targets import GENERATIONS, Target, describe, merged
 from flyviz.views import diagram, look, values
 
 KEY = "Equal letters in a row share a layout; – is absent, and ? unknown."

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.catalogue import ENCODINGS, Comparison
 from flyviz.findings import Finding
-from flyviz.targets import Generation, describe, merged
+from flyviz.generations import Generation
+from flyviz.targets import describe, merged
 from flyviz.views.drawing import Drawing, svg_box, svg_text
 from flyviz.views.look import COUNTER_COLOURS, GREY, PALETTE, SEVERITY_COLOURS, SIGNS
 

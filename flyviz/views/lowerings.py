@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from flyviz.findings import FlyvizError, LoweringError
 from flyviz.lowering.results import STAGES, Lowering, Lowerings
+from flyviz.scanners.scanning import Use, scan
 from flyviz.shown import as_data, as_html, as_text
-from flyviz.syntax.scanning import Use, scan
 from flyviz.views import code, look, timeline
 from flyviz.waits.explaining import explain
 from flyviz.waits.report import Report

@@ -6,9 +6,9 @@ from html import escape
 from typing import Any
 
 from flyviz.findings import Finding, FlyvizError
+from flyviz.scanners.scanning import Scan, Use
+from flyviz.scanners.tree import Scanned
 from flyviz.shown import as_data, as_html, as_text
-from flyviz.syntax.scanning import Scan, Use
-from flyviz.syntax.tree import Scanned
 from flyviz.syntax.values import Port, port
 from flyviz.targets import Target
 from flyviz.views import look, values

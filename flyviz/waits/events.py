@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 
-from flyviz.encodings.counters import counter_of
-from flyviz.targets import BEFORE_GFX12, GFX9, GFX125, Target
+from flyviz.generations import BEFORE_GFX12, GFX9, GFX125
+from flyviz.targets import Target
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class UnknownInstruction(Exception):
 
 @cache
 def _on(event: Event, gpu: Target) -> Event:
-    table = counter_of(gpu)
+    table = gpu.hardware.counters
     if any(kind not in table and kind != "sample" for kind in event.traffic):
         raise UnknownInstruction(f"{gpu} has no counter for a {event.name}")
     # On gfx9 a flat access may report back early, so it spoils the order of both its counters.

@@ -8,8 +8,8 @@ from typing import Any
 from flyviz import tools
 from flyviz.files.reading import decoded, named_file, read_bytes
 from flyviz.findings import Finding, FlyvizError
+from flyviz.isa.statements import code_lines, declared_target
 from flyviz.syntax import languages
-from flyviz.syntax.assembly import code_lines, declared_target
 from flyviz.syntax.text import plain
 from flyviz.targets import Target, target
 from flyviz.waits import advice, llvm_tools, traces

@@ -9,9 +9,10 @@ from typing import Literal
 from flyviz.bits import Value
 from flyviz.encodings.counters import WAITS, counts, waits_on
 from flyviz.findings import FlyvizError
-from flyviz.syntax.assembly import Register, Symbols, registers, split_operands
-from flyviz.syntax.operands import immediate, in_instruction
-from flyviz.targets import GFX125, Target
+from flyviz.generations import GFX125
+from flyviz.isa.fields import immediate, in_instruction
+from flyviz.isa.statements import Register, Symbols, registers, split_operands
+from flyviz.targets import Target
 from flyviz.waits.events import Event, UnknownInstruction, event_of
 
 Control = Literal["", "branch", "conditional", "end", "jump", "call", "barrier", "fence"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flyviz.findings import Finding
-from flyviz.syntax.assembly import Statement, Symbols, statement
+from flyviz.isa.statements import Statement, Symbols, statement
 from flyviz.targets import Target
 from flyviz.waits.instructions import Decoder, Instruction
 

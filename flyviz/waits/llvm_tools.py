@@ -6,7 +6,7 @@ from pathlib import Path
 from flyviz import tools
 from flyviz.files.failures import scratch_folder
 from flyviz.findings import FlyvizError
-from flyviz.syntax.assembly import Symbols, statement
+from flyviz.isa.statements import Symbols, statement
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.text import blank
 from flyviz.targets import TARGETS, Target

@@ -16,8 +16,8 @@ from flyviz.findings import FlyvizError, LoweringError, unknown_name
 from flyviz.lowering.client import language_of, lower_many
 from flyviz.lowering.examples import EXAMPLES
 from flyviz.lowering.results import STAGES, Lowering, Lowerings
+from flyviz.scanners.scanning import scan
 from flyviz.syntax.languages import SUFFIXES, of_file
-from flyviz.syntax.scanning import scan
 from flyviz.syntax.text import plain
 from flyviz.syntax.values import decode
 from flyviz.targets import targets

@@ -14,9 +14,9 @@ from flyviz.bench.dialects import dialect
 from flyviz.encodings import cache
 from flyviz.encodings.counters import capacity
 from flyviz.findings import FlyvizError
-from flyviz.syntax.assembly import Symbols, registers
+from flyviz.isa.fields import in_instruction
+from flyviz.isa.statements import Symbols, registers
 from flyviz.syntax.constants import NotConstant
-from flyviz.syntax.operands import in_instruction
 from flyviz.targets import Target
 from flyviz.waits.graph import Graph
 from flyviz.waits.instructions import Instruction, register_names

@@ -13,20 +13,8 @@ from flyviz.bench.devices.machine import LEVELS, WALL_CLOCK_KHZ, Allocation, Mac
 from flyviz.bench.dialects import dialect
 from flyviz.bench.study import Provenance, Study
 from flyviz.findings import FlyvizError, listed, unknown_name
-from flyviz.targets import CDNA2, CDNA3, CDNA4, GENERATIONS, GFX125, RDNA2, RDNA3, RDNA4, Target, target
+from flyviz.targets import GENERATIONS, Target, target
 
-_SPECS = "ROCm documentation, GPU hardware specifications"
-_KIB, _MIB = 1 << 10, 1 << 20
-# Each generation's typical product: its cache sizes (the L2 that one compute unit sees), and whether _SPECS gives them.
-_CACHES = {
-    CDNA2: ("MI210", (16 * _KIB, 8 * _MIB), True),
-    CDNA3: ("MI300X", (32 * _KIB, 4 * _MIB, 256 * _MIB), True),
-    CDNA4: ("MI355X", (32 * _KIB, 4 * _MIB, 256 * _MIB), False),
-    RDNA2: ("RX 6900 XT", (16 * _KIB, 4 * _MIB, 128 * _MIB), True),
-    RDNA3: ("RX 7900 XTX", (32 * _KIB, 6 * _MIB, 96 * _MIB), True),
-    RDNA4: ("RX 9070 XT", (32 * _KIB, 8 * _MIB, 64 * _MIB), False),
-    GFX125: ("gfx1250", (64 * _KIB, 4 * _MIB, 256 * _MIB), False),
-}
 # In cycles, but for the last two. A copy costs `copy` more than a load, and a tensor copy `tensor` more than an L2 hit.
 _ASSUMED = {
     **{
@@ -60,13 +48,12 @@ class Model:
         """The model of a target's generation, by its typical product."""
         gpu = target(arch)
         dialect(gpu)
-        product, sizes, cited = _CACHES[gpu.generation]
+        if gpu.hardware.caches is None:
+            raise FlyvizError(f"There is no model of {gpu}: the sizes of its caches are unknown.")
+        product, sizes, source = gpu.hardware.caches
         known = {name: Parameter(value) for name, value in _ASSUMED.items() if name != "L3" or len(sizes) > 2}
         known["issue"] = Parameter(4 if gpu.wave_size == 64 else 1)
-        known |= {
-            f"{level} bytes": Parameter(size, _SPECS if cited else None)
-            for level, size in zip(LEVELS, sizes, strict=False)
-        }
+        known |= {f"{level} bytes": Parameter(size, source) for level, size in zip(LEVELS, sizes, strict=False)}
         for figure in reversed(published.FIGURES):  # the first source wins: its method is the studies' own
             if figure.arch == GENERATIONS[gpu.generation].name:
                 known[figure.level] = Parameter(figure.cycles, figure.source)

@@ -9,9 +9,9 @@ from flyviz.encodings.fixes import fixed
 from flyviz.encodings.table import Encoding
 from flyviz.encodings.tdm_builder import TdmDescriptor, decode_tdm
 from flyviz.findings import FlyvizError
-from flyviz.syntax.assembly import declared_target
+from flyviz.isa.statements import declared_target
+from flyviz.scanners.scanning import Use
 from flyviz.syntax.dumps import words_in
-from flyviz.syntax.scanning import Use
 from flyviz.syntax.spelling import spell
 from flyviz.syntax.values import decode
 from flyviz.targets import target

@@ -11,8 +11,8 @@ from flyviz.encodings.catalogue import ENCODINGS, read
 from flyviz.encodings.examples import example
 from flyviz.encodings.tdm_builder import TdmDescriptor, decode_tdm
 from flyviz.findings import Finding, FlyvizError
+from flyviz.scanners.scanning import Scan, Use, scan
 from flyviz.syntax.dumps import number_in
-from flyviz.syntax.scanning import Scan, Use, scan
 from flyviz.syntax.text import plain
 from flyviz.syntax.values import decode
 from flyviz.targets import target

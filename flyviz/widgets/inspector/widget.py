@@ -9,7 +9,7 @@ from flyviz.bits import Value
 from flyviz.encodings import catalogue
 from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import FlyvizError, unknown_name
-from flyviz.syntax.assembly import declared_target
+from flyviz.isa.statements import declared_target
 from flyviz.syntax.values import field_value
 from flyviz.targets import target
 from flyviz.views import look

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from flyviz.encodings.catalogue import build, encoding
-from flyviz.syntax.calls import arguments, in_call, magic_argument, scheduling_keywords
+from flyviz.scanners.calls import arguments, in_call, magic_argument, scheduling_keywords
+from flyviz.scanners.from_assembly import in_inline_assembly
 from flyviz.syntax.constants import Definition, Lookup, evaluate
-from flyviz.syntax.from_assembly import in_inline_assembly
 from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
 from flyviz.syntax.text import blank
 from flyviz.targets import Target, named_in

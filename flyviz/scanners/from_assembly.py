@@ -7,11 +7,11 @@ from functools import partial
 from flyviz.encodings import opcodes
 from flyviz.encodings.buffer import FLAGS
 from flyviz.findings import Finding
-from flyviz.syntax.assembly import Statement, Symbols, code_lines, statement
+from flyviz.isa.fields import in_instruction
+from flyviz.isa.statements import Statement, Symbols, code_lines, statement
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.dumps import instruction_word
 from flyviz.syntax.mentions import Mention, Reading, word3
-from flyviz.syntax.operands import in_instruction
 from flyviz.targets import Target
 
 IMMEDIATE_CONSTRAINTS = ("n", "i", "I", "J")  # of inline assembly

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from flyviz.encodings.catalogue import build, read
-from flyviz.encodings.counters import WAITS, capacity, counter_of, waits_on
+from flyviz.encodings.counters import WAITS, capacity, waits_on
 from flyviz.encodings.tdm_builder import Padding, padding_fields
 from flyviz.findings import Finding, FlyvizError
-from flyviz.syntax.calls import arguments, in_call, magic_argument, scheduling_keywords
+from flyviz.scanners.calls import arguments, in_call, magic_argument, scheduling_keywords
+from flyviz.scanners.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
 from flyviz.syntax.constants import Definition, Lookup, evaluate
 from flyviz.syntax.dumps import in_words
-from flyviz.syntax.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
 from flyviz.syntax.mentions import Mention, Reading
 from flyviz.syntax.text import blank
 from flyviz.targets import Target
@@ -77,7 +77,7 @@ def _asked(counts: dict[str, int], gpu: Target) -> dict[str, int]:
     """amdgpu.memory_counter_wait's counts, on the GPU's own counters. Kinds that share a counter add up."""
     limits: dict[str, int] = {}
     for word, count in counts.items():
-        if not (counter := counter_of(gpu).get(_TRAFFIC[word])):
+        if not (counter := gpu.hardware.counters.get(_TRAFFIC[word])):
             raise FlyvizError(f"{gpu} has no counter for {word}(); drop it.")
         limits[counter] = limits.get(counter, 0) + count
     return limits
@@ -102,7 +102,7 @@ def _counter_wait(name: str, counts: dict[str, int], gpu: Target) -> Reading:
 
 def _in_counter_wait(found: re.Match[str], gpu: Target) -> Iterator[Mention]:
     counts = {word: int(count) for word, count in _COUNT.findall(found["counts"])}
-    counters = [counter_of(gpu).get(_TRAFFIC[word]) for word in counts]
+    counters = [gpu.hardware.counters.get(_TRAFFIC[word]) for word in counts]
     names = {waits_on(gpu)[counter].encoding if counter else "" for counter in counters}
     for name in [""] if "" in names else [name for name in WAITS if name in names]:
         yield Mention(*found.span(), name, partial(_counter_wait, name, counts, gpu))

@@ -9,15 +9,15 @@ from flyviz.bits import Value
 from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.files.reading import named_file, read_text
 from flyviz.findings import Finding, FlyvizError
+from flyviz.isa.statements import declared_target
+from flyviz.scanners.from_assembly import in_assembly
+from flyviz.scanners.from_c import in_c
+from flyviz.scanners.from_ir import in_llvm, in_mlir
+from flyviz.scanners.from_python import in_python
 from flyviz.shown import Shown
 from flyviz.syntax import languages
-from flyviz.syntax.assembly import declared_target
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.dumps import in_dump
-from flyviz.syntax.from_assembly import in_assembly
-from flyviz.syntax.from_c import in_c
-from flyviz.syntax.from_ir import in_llvm, in_mlir
-from flyviz.syntax.from_python import in_python
 from flyviz.syntax.languages import Language
 from flyviz.syntax.mentions import Mention, Reading
 from flyviz.syntax.text import blank, plain

@@ -7,7 +7,7 @@ from functools import partial
 from flyviz.encodings import cache, control, events, lanes
 from flyviz.encodings.catalogue import ALIASES, ENCODINGS, build, encode, encoding, read
 from flyviz.findings import Finding, Fix, FlyvizError, counted, unknown_name
-from flyviz.syntax.assembly import Symbols, split_operands
+from flyviz.isa.statements import Symbols, split_operands
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
 from flyviz.targets import Target

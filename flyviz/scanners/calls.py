@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from flyviz.encodings.catalogue import build, encoding
 from flyviz.encodings.events import PORTABLE
+from flyviz.isa.fields import IMMEDIATES
 from flyviz.syntax.constants import Dialect, Lookup, NotConstant, evaluate
 from flyviz.syntax.mentions import Mention, Reading, access_kind, flags, numeric
-from flyviz.syntax.operands import IMMEDIATES
 from flyviz.targets import Target
 
 MAX_CALL = 4000

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from flyviz.files.reading import read_text
 from flyviz.findings import FlyvizError
-from flyviz.syntax.assembly import declared_target
+from flyviz.isa.statements import declared_target
+from flyviz.scanners.scanning import Scan, Use, scan
 from flyviz.syntax.languages import of_file
-from flyviz.syntax.scanning import Scan, Use, scan
 from flyviz.targets import Target, named_in
 
 _HEADING = 600

@@ -8,12 +8,12 @@ from itertools import chain, count
 
 from flyviz.encodings.buffer import is_older_word3
 from flyviz.encodings.catalogue import from_words, read
-from flyviz.syntax.c_variables import Variables
-from flyviz.syntax.calls import arguments, in_call
+from flyviz.scanners.c_variables import Variables
+from flyviz.scanners.calls import arguments, in_call
+from flyviz.scanners.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
+from flyviz.scanners.preprocessor import Preprocessor
 from flyviz.syntax.constants import Definition, Lookup, NotConstant, evaluate
-from flyviz.syntax.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
 from flyviz.syntax.mentions import Mention, Reading, word3
-from flyviz.syntax.preprocessor import Preprocessor
 from flyviz.syntax.text import blank
 from flyviz.targets import Target
 

@@ -1,0 +1,111 @@
+"""The generations of GPU, each with one record of the facts that are not bit layouts or opcodes.
+
+Counters and their ordering: LLVM 22's SIInsertWaitcnts, and for gfx1250's async copies the race detector's tests in
+ROCm/rocm-systems.
+"""
+
+from collections.abc import Mapping
+from enum import Flag, auto
+from typing import NamedTuple
+
+
+class Generation(Flag):
+    """GPUs that share every encoding. Tables name sets of these, joined with `|`."""
+
+    GCN5 = auto()  # with CDNA1, which changed no encoding
+    CDNA2 = auto()
+    CDNA3 = auto()
+    CDNA4 = auto()
+    RDNA1 = auto()
+    RDNA2 = auto()
+    RDNA3 = auto()
+    RDNA4 = auto()
+    GFX125 = auto()
+    GFX13 = auto()
+
+
+GCN5, CDNA2, CDNA3, CDNA4 = Generation.GCN5, Generation.CDNA2, Generation.CDNA3, Generation.CDNA4
+RDNA1, RDNA2, RDNA3, RDNA4 = Generation.RDNA1, Generation.RDNA2, Generation.RDNA3, Generation.RDNA4
+GFX125, GFX13 = Generation.GFX125, Generation.GFX13
+GFX94 = CDNA3 | CDNA4
+GFX9 = GCN5 | CDNA2 | GFX94
+GFX10 = RDNA1 | RDNA2
+GFX12 = RDNA4 | GFX125
+RDNA = GFX10 | RDNA3 | RDNA4
+BEFORE_GFX12 = GFX9 | GFX10 | RDNA3
+DOCUMENTED = BEFORE_GFX12 | GFX12
+EVERY = DOCUMENTED | GFX13
+
+
+class Caches(NamedTuple):
+    """Those of one product, nearest first. The L2 is the part that one compute unit sees."""
+
+    product: str
+    sizes: tuple[int, ...]
+    source: str | None = None  # None where they are assumed
+
+
+class Hardware(NamedTuple):
+    typical: str  # the chip that stands for the generation
+    wave_size: int
+    counters: Mapping[str, str]  # each kind of traffic that it has, and the counter that counts it
+    out_of_order: tuple[str, ...] = ()  # events that keep no order here, though elsewhere they do
+    ordered_apart: tuple[str, ...] = ()  # events that keep order only among themselves
+    loads_write_in_order: bool = True  # so a vector load may overwrite one of its kind with no wait
+    has_vgpr_msb: bool = False
+    caches: Caches | None = None
+    provisional: bool = False
+    opcodes_of: Generation | None = None  # for a generation that the table's LLVM does not know
+
+
+_SPECS = "ROCm documentation, GPU hardware specifications"
+_KIB, _MIB = 1 << 10, 1 << 20
+_SHARED = {"lds": "lgkmcnt", "scalar": "lgkmcnt", "export": "expcnt", "load": "vmcnt"}
+_IMAGES = {"sample": "vmcnt", "bvh": "vmcnt"}
+_SPLIT = {"load": "loadcnt", "store": "storecnt", "lds": "dscnt", "scalar": "kmcnt"}
+_ASYNC = {"copy": "asynccnt", "tensor": "tensorcnt"}
+_FLAT = ("flat load", "flat store", "flat atomic", "returning flat atomic")  # on gfx9 they may report back early
+_ASYNC_OTHERS = ("copy from LDS", "async barrier arrival")
+
+_CDNA = Hardware("", 64, {**_SHARED, "store": "vmcnt", "copy": "vmcnt"}, out_of_order=_FLAT)
+_GFX10 = Hardware("", 32, {**_SHARED, "store": "vscnt", "copy": "vmcnt", **_IMAGES})
+
+HARDWARE = {
+    GCN5: _CDNA._replace(typical="gfx900", counters={**_CDNA.counters, "sample": "vmcnt"}),
+    CDNA2: _CDNA._replace(typical="gfx90a", caches=Caches("MI210", (16 * _KIB, 8 * _MIB), _SPECS)),
+    CDNA3: _CDNA._replace(typical="gfx942", caches=Caches("MI300X", (32 * _KIB, 4 * _MIB, 256 * _MIB), _SPECS)),
+    CDNA4: _CDNA._replace(typical="gfx950", caches=Caches("MI355X", (32 * _KIB, 4 * _MIB, 256 * _MIB))),
+    RDNA1: _GFX10._replace(typical="gfx1010"),
+    RDNA2: _GFX10._replace(typical="gfx1030", caches=Caches("RX 6900 XT", (16 * _KIB, 4 * _MIB, 128 * _MIB), _SPECS)),
+    RDNA3: Hardware(
+        "gfx1100",
+        32,
+        {**_SHARED, "store": "vscnt", **_IMAGES},
+        caches=Caches("RX 7900 XTX", (32 * _KIB, 6 * _MIB, 96 * _MIB), _SPECS),
+    ),
+    RDNA4: Hardware(
+        "gfx1201",
+        32,
+        {**_SPLIT, "sample": "samplecnt", "bvh": "bvhcnt", "export": "expcnt"},
+        loads_write_in_order=False,
+        caches=Caches("RX 9070 XT", (32 * _KIB, 8 * _MIB, 64 * _MIB)),
+    ),
+    GFX125: Hardware(
+        "gfx1250",
+        32,
+        {**_SPLIT, **_ASYNC, "translation": "xcnt"},
+        ordered_apart=_ASYNC_OTHERS,
+        loads_write_in_order=False,
+        has_vgpr_msb=True,
+        caches=Caches("gfx1250", (64 * _KIB, 4 * _MIB, 256 * _MIB)),
+    ),
+    GFX13: Hardware(
+        "gfx1310",
+        32,
+        {**_SPLIT, **_ASYNC, "sample": "samplecnt", "export": "expcnt"},
+        ordered_apart=_ASYNC_OTHERS,
+        loads_write_in_order=False,
+        provisional=True,
+        opcodes_of=GFX12,
+    ),
+}

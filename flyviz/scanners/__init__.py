@@ -1,0 +1,1 @@
+"""Finds the magic numbers in source code: one reader for each language."""
