@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test test-gpu lint bench site docs
+.PHONY: lab test test-gpu lint bench site docs opcodes
 
 lab: .venv/ready
 	$(BIN)/flyviz lab
@@ -26,6 +26,9 @@ site: .venv/ready
 
 docs: .venv/ready
 	$(BIN)/flyviz list --markdown > docs/encodings.md
+
+opcodes: .venv/ready
+	$(BIN)/python scripts/opcodes/derive.py > flyviz/isa/opcodes.tsv
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

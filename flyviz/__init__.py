@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from flyviz.analysis.diff import diff as diff
+    from flyviz.analysis.explaining import explain as explain
+    from flyviz.analysis.report import Report as Report
     from flyviz.bench.devices.model import Model as Model
     from flyviz.bench.running import best_device as best_device
     from flyviz.bench.running import kernel as kernel
@@ -35,9 +38,6 @@ if TYPE_CHECKING:
     from flyviz.syntax.values import port as port
     from flyviz.targets import Target as Target
     from flyviz.targets import target as target
-    from flyviz.waits.builds import diff as diff
-    from flyviz.waits.explaining import explain as explain
-    from flyviz.waits.report import Report as Report
     from flyviz.widgets.explorer import Explorer as Explorer
     from flyviz.widgets.inspector.widget import Inspector as Inspector
     from flyviz.widgets.latency_lab import LatencyLab as LatencyLab
@@ -56,9 +56,9 @@ _MODULES = (
     ("scanners.scanning", "scan", "scans"),
     ("lowering.client", "lower lower_many", "lowerings"),
     ("lowering.results", "Lowering", "lowerings"),
-    ("waits.explaining", "explain", "reports"),
-    ("waits.report", "Report", "reports"),
-    ("waits.builds", "diff", "reports"),
+    ("analysis.explaining", "explain", "reports"),
+    ("analysis.report", "Report", "reports"),
+    ("analysis.diff", "diff", "reports"),
     ("bench.running", "best_device kernel measure", "studies"),
     ("bench.study", "Study load_study", "studies"),
     ("bench.devices.model", "Model", "studies"),

@@ -24,6 +24,7 @@ class Finding:
     line: int | None = None
     column: int | None = None
     fix: Fix | None = field(default=None, repr=False, compare=False)
+    certain: bool = True  # false for an error that needs a path which may not exist
 
     def __str__(self) -> str:
         place = f"line {self.line}: " if self.line else ""
@@ -67,6 +68,13 @@ def listed(words: Iterable[object], joiner: str = "and") -> str:
     """'a, b and c'."""
     *most, last = [str(word) for word in words] or [""]
     return f"{', '.join(most)} {joiner} {last}" if most else last
+
+
+def lines_in_words(lines: Iterable[int], most: int = 6) -> str:
+    """'line 4' or 'lines 4, 7 and 12 more'."""
+    every = list(lines)
+    shown = every if len(every) <= most else [*every[: most - 1], f"{len(every) - most + 1} more"]
+    return f"{'lines' if len(every) > 1 else 'line'} {listed(shown)}"
 
 
 def counted(number: int, plural: str) -> str:

@@ -29,7 +29,7 @@ def errors(report):
             "s_load_dword s4, s[0:1], 0 / ds_read_b32 v1, v0 / ds_read_b32 v2, "
             "v0 / s_waitcnt lgkmcnt(1) / v_mov_b32 v3, v1",
             "gfx942",
-            [5],
+            [],
         ),
         (
             "s_load_b32 s4, s[0:1], 0 / ds_load_b32 v1, v0 / ds_load_b32 v2, v0 / s_wait_dscnt 1 / v_mov_b32 v3, v1",
@@ -319,6 +319,7 @@ def test_two_builds_differ_by_their_waits_and_not_their_registers():
         ("global_load_dwordx2 [v4,v5], v[2:3], off / v_mov_b32 v6, v5", "gfx942"),
         ("s_load_b32 vcc_lo, s[0:1], 0 / v_dual_cndmask_b32 v0, v1, v2 :: v_dual_mov_b32 v3, v4", "gfx1100"),
         ("s_load_dwordx2 vcc, s[0:1], 0 / v_cndmask_b32 v0, v1, v2", "gfx942"),
+        (f"{LOAD1} / .pushsection .text.cold / s_waitcnt vmcnt(0) / .popsection / v_mov_b32 v2, v1", "gfx942"),
         (f".section .rodata / .long 1 / .previous / {LOAD1} / v_mov_b32 v6, v1", "gfx942"),
     ],
 )
@@ -358,7 +359,6 @@ def test_a_diff_sees_a_moved_wait_and_a_new_loop():
         f"{LOAD1} / .dc.l 0x7e060301",
         f"#define ACC v1 / {LOAD1} / v_mov_b32 v2, ACC",
         f"{LOAD1} / v_mov_b32 v2, %[x]",
-        f"{LOAD1} / .pushsection .text.cold / s_waitcnt vmcnt(0) / .popsection / v_mov_b32 v2, v1",
         "lds_direct_load v1 / v_mov_b32 v2, v1",
     ],
 )

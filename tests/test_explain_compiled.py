@@ -100,7 +100,7 @@ def test_applying_every_loosest_at_once_is_safe(compiled, drained):
         report = fv.explain("\n".join(lines), arch)
         for wait in reversed(report.waits):
             loosened += wait.loosest != wait.limits
-            needed = {name: count for name, count in wait.loosest.items() if count < report.flow.capacities[name]}
+            needed = {name: count for name, count in wait.loosest.items() if count < report.capacities[name]}
             lines[wait.line - 1 : wait.line] = [f"\t{spell(value)}" for value in wait_values(gpu, needed)]
         assert not kinds(fv.explain("\n".join(lines), arch), "error") and not reads_too_early(lines, arch)
     assert loosened or not drained

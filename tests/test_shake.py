@@ -15,9 +15,9 @@ from oracles import needs_flydsl
 from test_scan import GUARDED, LDS_DONE
 
 import flyviz as fv
+from flyviz.analysis.examples import PIPELINED_LOOP
 from flyviz.bench.study import study_from
 from flyviz.views import reports
-from flyviz.waits.examples import PIPELINED_LOOP
 
 SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

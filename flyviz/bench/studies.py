@@ -17,13 +17,16 @@ from flyviz.encodings import cache
 from flyviz.encodings.catalogue import build, encode
 from flyviz.encodings.tdm_builder import tdm_descriptor
 from flyviz.findings import FlyvizError, LoweringError, unknown_name
-from flyviz.isa.statements import code_lines, statement
+from flyviz.isa.opcodes import NotOnTarget
+from flyviz.isa.operands import parse_word
+from flyviz.isa.parser import Parser
+from flyviz.isa.registers import Register, mask_of
+from flyviz.isa.statements import Symbols, statement, without_comments
 from flyviz.lowering.client import lower
 from flyviz.scanners.scanning import scan
 from flyviz.syntax.spelling import spell
 from flyviz.syntax.text import plain
 from flyviz.targets import Target
-from flyviz.waits.instructions import Decoder, Instruction
 
 KIB, MIB = 1 << 10, 1 << 20
 MAX_POINTS = 2000
@@ -120,33 +123,31 @@ def _cache_policy(gpu: Target, policy: str, bytes: int) -> Probe:
     return Probe([hop(gpu, policy=policy.replace("default", "")), *wait_for(gpu, 0, "load")], bytes=_size(bytes))
 
 
-def _may_write(each: Instruction, decoder: Decoder) -> int:
-    if each.event:
-        return each.result
-    if each.mnemonic.startswith(("v_mov", "s_mov")) and "::" not in each.text:
-        return decoder.mask(each.operands.partition(",")[0])
-    return each.touches
+def _free_registers() -> int:
+    names = f"{kernels.FREE_VGPRS} {kernels.FREE_SGPRS} vcc scc m0 {fetched(0)}".split()
+    return sum(mask_of(item) for name in names for item in parse_word(name, Symbols()) if isinstance(item, Register))
 
 
 def _custom(gpu: Target, code: str, bytes: int) -> Probe:
     """The user's own instructions, which must end by themselves and leave the kernel's registers alone."""
-    decoder, lines = Decoder(gpu), []
-    free = decoder.mask(f"{kernels.FREE_VGPRS} {kernels.FREE_SGPRS} vcc m0 {fetched(0)}")
-    for number, found in enumerate(map(statement, code_lines(plain(code))), 1):
+    parser, lines = Parser(gpu), []
+    for number, found in enumerate(map(statement, without_comments(plain(code)).split("\n")), 1):
         if not (found.mnemonic or found.labels or found.operands):
             continue
         if found.labels or found.mnemonic[:1] in (".", ""):
             raise FlyvizError(f"Line {number} of the sequence is not a plain instruction.")
-        each = decoder.decode(found.mnemonic, found.operands)
-        if each.problem or each.control not in ("", "fence") or _UNSAFE.search(each.text):
-            cause = each.problem or "it may change the flow or the state of the kernel"
+        try:
+            instruction = parser.parse(found)
+        except NotOnTarget as refusal:
+            raise FlyvizError(f"Line {number} of the sequence cannot be timed: {refusal}.") from None
+        if instruction.problem or instruction.control not in ("", "fence") or _UNSAFE.search(instruction.text):
+            cause = instruction.problem or "it may change the flow or the state of the kernel"
             raise FlyvizError(f"Line {number} of the sequence cannot be timed: {cause}.")
-        if _may_write(each, decoder) & ~free:
+        if instruction.clobbers & ~_free_registers():
             raise FlyvizError(
-                f"Line {number} of the sequence writes outside {kernels.FREE_VGPRS} and {kernels.FREE_SGPRS}. "
-                "Only memory instructions and moves may read other registers."
+                f"Line {number} of the sequence writes outside {kernels.FREE_VGPRS} and {kernels.FREE_SGPRS}."
             )
-        lines.append(each.text)
+        lines.append(instruction.text)
     _within("The number of instructions", len(lines), 1, MAX_INSTRUCTIONS)
     _check_assembles(tuple(lines), gpu)
     return Probe(lines, bytes=_size(bytes))

@@ -15,8 +15,8 @@ from flyviz.files.saving import Place
 from flyviz.findings import FlyvizError
 
 if TYPE_CHECKING:
+    from flyviz.analysis.report import Report
     from flyviz.bench.study import Study
-    from flyviz.waits.report import Report
 
 
 class Output(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from flyviz.analysis.explaining import explain
 from flyviz.bench.running import measure
 from flyviz.bits import whole
 from flyviz.encodings import cache, events
@@ -15,7 +16,6 @@ from flyviz.lowering.client import lower
 from flyviz.syntax.values import decode
 from flyviz.targets import target
 from flyviz.views import look
-from flyviz.waits.explaining import explain
 
 Judge = Callable[[Any], str | None]
 """Returns what is wrong with an answer, or None."""

@@ -1,10 +1,9 @@
-"""The one assembly parser: compiler output, hand-written kernels and objdump, llvm-mc or gdb listings."""
+"""Lines of assembly, split into labels, a mnemonic and operands: compiler output, hand-written kernels and listings."""
 
 import re
-from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
-from flyviz.findings import FlyvizError
 from flyviz.syntax.constants import Definition, NotConstant, evaluate
 from flyviz.syntax.text import blank
 from flyviz.targets import Target, target
@@ -22,45 +21,36 @@ class Statement(NamedTuple):
     word: int | None = None  # the instruction's first 32 bits, where a listing shows them
 
 
-class Register(NamedTuple):
-    bank: str  # 'v', 'a' or 's'
-    first: int
-    last: int
-    half: str = ""  # 'l' or 'h' for 16 bits of a VGPR
-
-
 EMPTY = Statement()
-_BLOCK_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
-_OPEN_COMMENT_OR_STRING = re.compile(r'//|;|^[^"]*(?:"[^"]*"[^"]*)*"[^"]*$')
-_METADATA = re.compile(r"\.amdgpu_(?:pal_)?metadata\b.*?(?:\.end_amdgpu_(?:pal_)?metadata|\Z)", re.S)
+# A string, or a comment. A line's comment stays where a disassembler has put the address or the encoding in it.
+_COMMENT = re.compile(
+    r""""(?:[^"\\\n]|\\.)*"|/\*.*?(?:\*/|\Z)|(?://\ *[0-9A-Fa-f]{6,16}:|;\ encoding:\ \[)[^\n]*|(?://|;)[^\n]*"""
+    r"""|\.amdgpu_(?:pal_)?metadata\b.*?(?:\.end_amdgpu_(?:pal_)?metadata|\Z)"""
+    r"""|\#(?!\s*(?:if|endif|define|include))[^\n]*""",
+    re.S | re.X,
+)
 _LINE = re.compile(
     r"""[ \t]*(?:(?:=>\s*)?0x(?P<gdb>[0-9a-f]+)(?:\s*<[^>]*>)?:\s* | [0-9a-f]{8,16}\s+<(?P<symbol>.+)>:
     | [0-9a-f]+:(?:\s+[0-9a-f]{2}){4,}\s+)?
-    (?P<labels>(?:(?!(?:th|scope|offset|row_\w+|wave_\w+|quad_perm|dpp8):\S)[\w.$]++:\s*)*)
+    (?P<labels>(?:(?!(?:th|scope|offset|row_\w+|wave_\w+|quad_perm|dpp8):\S)(?:[\w.$]++|"[^"]*")[ \t]*:(?!:)\s*)*)
     (?P<mnemonic>[\w.$]*)[ \t]*(?P<operands>[^;#/]*(?:/(?!/)[^;#/]*)*)(?P<comment>.*)""",
     re.X,
 )
-_LISTED = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):\s*([0-9A-Fa-f]{8})|encoding: \[0x(..),0x(..),0x(..),0x(..)")
-_NAMED_TARGET = re.compile(r"amdg(?:cn|pu[\da-f.]*)-\w*-\w*-\w*-(gfx[\w-]+)")  # newer LLVMs write amdgpu9.42
-_REGISTER = re.compile(
-    r"(?<![\w.$])(?:(v|s|a|acc|ttmp)(?:(\d{1,4})(?![\w$])|\[([^\]]*)\])(?:\.([lh]))?|(vcc|m0)(_lo|_hi)?\b)", re.I
-)
-_SPECIAL = {"vcc": (106, 107), "vcc_lo": (106, 106), "vcc_hi": (107, 107), "m0": (124, 124)}
-_FIRST_TTMP = 108
-_BANK_SIZES = {"v": 1024, "a": 256, "s": 128}
+_LISTED = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):\s*([0-9A-Fa-f]{8})|; encoding: \[0x(..),0x(..),0x(..),0x(..)")
+_TRIPLE = re.compile(r"amdg(?:cn|pu[\da-f.]*)-\w*-\w*-\w*-(gfx[\w-]+)")  # newer LLVMs write amdgpu9.42
+_TARGET_KEY = re.compile(r"""[ \t]*(?:\.amdgcn_target|\.amd_amdgpu_isa|amdhsa\.target:)\s*["']?""", re.I)
 
 
-def code_lines(text: str) -> list[str]:
-    """The lines of `text`, with block comments and YAML metadata blanked."""
-    parts: list[str] = []
-    done = at = 0
-    while (start := text.find("/*", at)) >= 0:
-        if _OPEN_COMMENT_OR_STRING.search(text[max(text.rfind("\n", done, start) + 1, done) : start + 1]):
-            at = text.find("\n", start) % (len(text) + 1)
-        elif comment := _BLOCK_COMMENT.match(text, start):
-            parts += text[done:start], blank(comment)
-            done = at = comment.end()
-    return _METADATA.sub(blank, "".join([*parts, text[done:]])).split("\n")
+def _without_comment(found: re.Match[str]) -> str:
+    text = found[0]
+    if text[0] == '"' or (text[0] in "/;" and _LISTED.match(text)):
+        return text
+    return "" if text[0] in ";#" or text.startswith("//") else blank(found)
+
+
+def without_comments(text: str) -> str:
+    """Comments and YAML metadata go, and all else keeps its line and column."""
+    return _COMMENT.sub(_without_comment, text)
 
 
 def statement(line: str) -> Statement:
@@ -79,14 +69,22 @@ def statement(line: str) -> Statement:
     end = found.start("operands") + len(operands) if operands else found.end("mnemonic")
     if operands[:1] == "=":
         mnemonic, operands = ".set", f"{mnemonic},{operands[1:]}"
-    names = (symbol,) if symbol else tuple(labels.replace(":", " ").split())
+    names = (symbol,) if symbol else tuple(labels.replace(":", " ").replace('"', "").split())
     return Statement(names, mnemonic.lower(), operands, found.start("mnemonic"), end, address, word)
 
 
+def _is_in_a_block_comment(text: str, at: int) -> bool:
+    comments = takewhile(lambda found: found.start() < at, _COMMENT.finditer(text))
+    return any(at < comment.end() and comment[0].startswith("/*") for comment in comments)
+
+
 def declared_target(text: str) -> Target | None:
-    """The target that the text names in its own `.amdgcn_target` line or metadata."""
-    found = _NAMED_TARGET.search(text)
-    return target(found[1]) if found else None
+    """The target that the text names in its own `.amdgcn_target` line or metadata. A comment names none."""
+    for found in _TRIPLE.finditer(text):
+        start = text.rfind("\n", 0, found.start()) + 1
+        if _TARGET_KEY.fullmatch(text, start, found.start()) and not _is_in_a_block_comment(text, start):
+            return target(found[1])
+    return None
 
 
 class Symbols:
@@ -97,9 +95,11 @@ class Symbols:
     def __init__(self) -> None:
         self._values: dict[str, Definition] = {}
         self.lookup = self._values.get
+        self.named: set[str] = set()  # with a known value or not
 
     def define(self, operands: str) -> None:
         name, _, expression = operands.partition(",")
+        self.named.add(name.strip())
         try:
             self._values[name.strip()] = Definition(f"({self.evaluate(expression)})")
         except NotConstant:
@@ -120,26 +120,3 @@ def split_operands(operands: str) -> list[str]:
             parts.append(piece.strip())
         depth += piece.count("[") + piece.count("(") - piece.count("]") - piece.count(")")
     return parts
-
-
-def registers(operand: str, symbols: Symbols) -> list[Register]:
-    """The registers that an operand names. Raises FlyvizError where an index cannot be worked out."""
-    found = []
-    for bank, number, span, half, special, part in _REGISTER.findall(operand):
-        if special:
-            first, last = _SPECIAL.get((special + part).lower(), _SPECIAL["m0"])
-        else:
-            low, _, high = (number or span).partition(":")
-            first = int(low) if number else symbols.evaluate(low)
-            last = symbols.evaluate(high) if high else first
-        found.append(_register(bank.lower() or "s", first, last, half.lower()))
-    return found
-
-
-@cache
-def _register(bank: str, first: int, last: int, half: str) -> Register:
-    offset = _FIRST_TTMP if bank == "ttmp" else 0
-    register = Register({"acc": "a", "ttmp": "s"}.get(bank, bank), first + offset, last + offset, half)
-    if not 0 <= register.first <= register.last < _BANK_SIZES[register.bank]:
-        raise FlyvizError(f"There are no registers {bank}[{first}:{last}].")
-    return register

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from flyviz.isa.metadata import kernels_in
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -34,15 +36,15 @@ def _in_module(isa: str) -> tuple[Resources, ...]:
         found[name] = Resources(
             name, n("num_vgpr"), n("num_agpr"), n("numbered_sgpr"), None, n("private_seg_size"), None
         )
-    for block in re.findall(r"^  - (\..*\n(?:    .*\n)*)", isa, re.M):
-        n = _numbers(r"\.(\w+): +(\d+)$", block).get
-        if named := re.search(r"^    \.name: +'?(.*?)'?$", block, re.M):
-            sizes = n("group_segment_fixed_size"), n("private_segment_fixed_size")
-            spills = n("vgpr_spill_count", 0) + n("sgpr_spill_count", 0)
-            found[named[1]] = Resources(named[1], n("vgpr_count"), n("agpr_count", 0), n("sgpr_count"), *sizes, spills)
+    for kernel in kernels_in(isa):
+        sizes = kernel.get("group_segment_fixed_size"), kernel.get("private_segment_fixed_size")
+        spills = kernel.get("vgpr_spill_count", 0) + kernel.get("sgpr_spill_count", 0)
+        registers = kernel.get("vgpr_count"), kernel.get("agpr_count", 0), kernel.get("sgpr_count")
+        found[kernel["name"]] = Resources(kernel["name"], *registers, *sizes, spills)
     return tuple(found.values())
 
 
 def argument_places(isa: str) -> list[tuple[int, int]]:
     """The offset and size of each argument of the one kernel in `isa`."""
-    return [(int(offset), int(size)) for offset, size in re.findall(r"\.offset: +(\d+)\n +\.size: +(\d+)", isa)]
+    (kernel,) = kernels_in(isa)
+    return [(argument["offset"], argument["size"]) for argument in kernel["args"]]

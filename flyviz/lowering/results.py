@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from flyviz.findings import Finding, LoweringError
+from flyviz.analysis.explaining import explain
+from flyviz.analysis.report import Report
+from flyviz.findings import Finding, FlyvizError, LoweringError
 from flyviz.lowering.asked import WaitChange, compare_waits
 from flyviz.lowering.panes import Pane
 from flyviz.lowering.resources import Resources, resources_in
-from flyviz.scanners.scanning import scan
+from flyviz.scanners.scanning import Scan, scan
 from flyviz.shown import Shown
 from flyviz.syntax.llvm_statements import statements
 
 STAGES = {"rocdl": "ROCDL", "llvm": "LLVM IR", "optimized": "Optimised IR", "isa": "ISA"}
+STAGE_LANGUAGES = {"rocdl": "mlir", "llvm": "llvm", "optimized": "llvm", "isa": "asm"}
 _LDS_STORE = re.compile(r"\s*store .*, ptr addrspace\(3\)")
 
 
@@ -92,6 +95,18 @@ class Lowering(Shown):
                     message = "The optimiser removed this LDS: nothing reads it, or its values stay in registers."
                     return [Finding("note", "unused-store", message, origin)]
         return []
+
+    def uses(self, stage: str) -> Scan:
+        """The magic numbers in a stage."""
+        return scan(self.panes[stage].text, self.arch, language=STAGE_LANGUAGES[stage])
+
+    @cached_property
+    def report(self) -> Report | None:
+        """What `explain` says of the ISA. None where it has no instructions, or is past a limit."""
+        try:
+            return explain(self)
+        except FlyvizError:
+            return None
 
     @cached_property
     def resources(self) -> tuple[Resources, ...]:

@@ -4,11 +4,17 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from flyviz.bits import set_bits
 from flyviz.encodings import opcodes
 from flyviz.encodings.buffer import FLAGS
 from flyviz.findings import Finding
 from flyviz.isa.fields import in_instruction
-from flyviz.isa.statements import Statement, Symbols, code_lines, statement
+from flyviz.isa.instruction import Instruction
+from flyviz.isa.opcodes import NotOnTarget
+from flyviz.isa.operands import Immediate, Label
+from flyviz.isa.parser import Parser
+from flyviz.isa.registers import SCALARS, Register
+from flyviz.isa.statements import Statement, Symbols, statement, without_comments
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.dumps import instruction_word
 from flyviz.syntax.mentions import Mention, Reading, word3
@@ -22,11 +28,9 @@ _OF_INTEREST = re.compile(
     r"|\.(?:set|equ|long|if|else|endif)|=",
     re.I,
 )
-_SCALAR_WRITE = re.compile(r"\s*(?:s_|v_read)(\w+)\s+s\[?(\d{1,3})(?::(\d{1,3}))?\]?\s*,\s*(\w+)?")
-_RESOURCE = re.compile(r"s\[\d+:(\d{1,3})\]")
+_MAY_WRITE_AN_SGPR = re.compile(r"\s*(?:s_|v_read)")
 _ENCODING_ONLY = re.compile(r"encoding: \[((?:0x[0-9a-f]{2},){3}0x[0-9a-f]{2})\]", re.I)
 _ESCAPE = re.compile(r"\\(?:n|0A)|\\(?:[tr]|09|\n)|\"")
-_CONSTANT = re.compile(r"(?![sv]\d|ttmp|m0|vcc|exec)\w+")
 
 
 def _checked_against(word: int, mention: Mention, gpu: Target) -> Reading:
@@ -79,33 +83,64 @@ def _in_statement(line: str, found: Statement, symbols: Symbols, gpu: Target) ->
             yield mention.moved(column)
 
 
+class _Descriptors:
+    """Where each SGPR's constant stands in the text, until a buffer access takes it as a descriptor's last word."""
+
+    def __init__(self, parser: Parser) -> None:
+        self._parser = parser
+        self._constants: dict[int, tuple[int, int]] = {}
+
+    def _parsed(self, found: Statement) -> Instruction | None:
+        try:
+            return self._parser.parse(found)
+        except NotOnTarget:
+            return None
+
+    def write(self, found: Statement, line_start: int) -> None:
+        if (instruction := self._parsed(found)) is None:
+            return
+        for register in set_bits(instruction.defs & SCALARS):
+            self._constants.pop(register, None)
+        if instruction.mnemonic == "s_mov_b32" and not instruction.problem:
+            destination, source, *_ = instruction.operands
+            if isinstance(destination, Register) and isinstance(source, Immediate | Label):
+                written = found.operands.partition(",")[2].strip()
+                self._constants[destination.first] = line_start + found.end - len(written), line_start + found.end
+
+    def last_word(self, found: Statement) -> tuple[tuple[int, int], bool] | None:
+        """Its span, and whether the access is by offset alone."""
+        if (access := self._parsed(found)) is None:
+            return None
+        scalars = (operand for operand in access.operands if isinstance(operand, Register) and operand.bank == "s")
+        descriptor = next(scalars, None)
+        span = self._constants.pop(descriptor.last, None) if descriptor else None
+        return span and (span, access.modifier("idxen") is None)
+
+
 def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) -> Iterator[Mention]:
     """Each mention must be read before the next is asked for, since symbols change as the text goes on."""
-    conditions = _Conditions(symbols := Symbols())
+    parser = Parser(gpu)
+    symbols, conditions = parser.symbols, _Conditions(parser.symbols)
     for name, number in (known or {}).items():
-        symbols.define(f"{name}, {number}")
-    word3s: dict[int, tuple[int, int]] = {}  # where each SGPR's constant stands, until a buffer access uses it
-    follows_descriptors = gpu.generation in FLAGS.on and "buffer_" in text
+        parser.define(f"{name}, {number}")
+    descriptors = _Descriptors(parser) if gpu.generation in FLAGS.on and "buffer_" in text else None
     offset = 0
-    for line in code_lines(text):
-        start, offset = offset, offset + len(line) + 1
-        if follows_descriptors and conditions.holds is not False and (write := _SCALAR_WRITE.match(line)):
-            for number in range(int(write[2]), int(write[3] or write[2]) + 1):
-                word3s.pop(number, None)
-            if write[1] == "mov_b32" and _CONSTANT.fullmatch(write[4] or "") and write.end() == statement(line).end:
-                word3s[int(write[2])] = start + write.start(4), start + write.end(4)
+    for written, line in zip(text.split("\n"), without_comments(text).split("\n"), strict=True):
+        start, offset = offset, offset + len(written) + 1
+        if descriptors and conditions.holds is not False and _MAY_WRITE_AN_SGPR.match(line):
+            descriptors.write(statement(line), start)
         if not _OF_INTEREST.search(line):
             continue
         found = statement(line)
         if found.mnemonic.startswith((".if", ".else", ".endif")):
             conditions.follow(found.mnemonic, found.operands)
         elif found.mnemonic in Symbols.DIRECTIVES and conditions.holds is not False:
-            symbols.define(found.operands if conditions.holds else found.operands.partition(",")[0])
+            parser.define(found.operands if conditions.holds else found.operands.partition(",")[0])
         elif conditions.holds is not False:
-            used = _RESOURCE.search(found.operands) if found.mnemonic.startswith("buffer_") else None
-            if used and (place := word3s.pop(int(used[1]), None)):
-                read = partial(word3, text[slice(*place)], "asm", gpu, symbols.lookup, "idxen" not in found.operands)
-                yield Mention(*place, FLAGS.name, read, bool(conditions.holds))
+            if descriptors and found.mnemonic.startswith("buffer_") and (used := descriptors.last_word(found)):
+                span, is_raw = used
+                read = partial(word3, text[slice(*span)], "asm", gpu, symbols.lookup, is_raw)
+                yield Mention(*span, FLAGS.name, read, bool(conditions.holds))
             for mention in _in_statement(line, found, symbols, gpu):
                 yield Mention(start + mention.start, start + mention.end, *mention[2:4], bool(conditions.holds))
 

@@ -6,17 +6,15 @@ from html import escape
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
-from flyviz.findings import FlyvizError, LoweringError
-from flyviz.lowering.results import STAGES, Lowering, Lowerings
-from flyviz.scanners.scanning import Use, scan
+from flyviz.analysis.report import Report
+from flyviz.findings import LoweringError
+from flyviz.lowering.results import STAGE_LANGUAGES, STAGES, Lowering, Lowerings
+from flyviz.scanners.scanning import Use
 from flyviz.shown import as_data, as_html, as_text
 from flyviz.views import code, look, timeline
-from flyviz.waits.explaining import explain
-from flyviz.waits.report import Report
 
 Results = Mapping[str, Lowering | LoweringError]
 DEFAULT_STAGES = ("rocdl", "llvm", "isa")
-_LANGUAGES = {"rocdl": "mlir", "llvm": "llvm", "optimized": "llvm", "isa": "asm"}
 _LLVM_NOISE = r"$|; (?:Module|Function)|source_f|target |attributes |declare |!|.*(?:insert|extract)value "
 _BOILERPLATE = {
     "rocdl": re.compile(
@@ -62,11 +60,8 @@ def _linked(text: str, language: str, uses: Sequence[Use], line: int | None) -> 
 
 
 def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Report | None, extent: Extent) -> str:
-    pane, language = lowering.panes[stage], _LANGUAGES[stage]
-    uses = {
-        line: list(same)
-        for line, same in groupby(scan(pane.text, lowering.arch, language=language), lambda use: use.line)
-    }
+    pane, language = lowering.panes[stage], STAGE_LANGUAGES[stage]
+    uses = {line: list(same) for line, same in groupby(lowering.uses(stage), lambda use: use.line)}
     waits = {wait.line: wait for wait in report.waits} if report else {}
     code_lines = zip(report.listing.lines, report.listing.instructions, strict=True) if report else ()
     counters = {line: each.event.counters[0] for line, each in code_lines if each.event and each.event.counters}
@@ -103,13 +98,6 @@ def error_text(error: LoweringError) -> str:
     return f"{f'Line {error.line}: ' if error.line else ''}{error}"
 
 
-def _explained(lowering: Lowering) -> Report | None:
-    try:
-        return explain(lowering)
-    except FlyvizError:  # ISA with no instructions, or too many paths, is still shown
-        return None
-
-
 def _shared(results: Results, stage: str) -> set[str] | None:
     """The lines that every target has; None where there is nothing to compare."""
     good = [each for each in results.values() if isinstance(each, Lowering) and stage in each.panes]
@@ -122,7 +110,7 @@ def _cell(arch: str, result: Lowering | LoweringError, stage: str, shared: set[s
     elif stage not in result.panes:
         body = f'<p class="fv-dim">Missing: {escape(result.missing[stage])}.</p>'
     else:
-        body = _pane(result, stage, shared, _explained(result) if stage == "isa" else None, extent)
+        body = _pane(result, stage, shared, result.report if stage == "isa" else None, extent)
     return f"<div><h4>{STAGES[stage]} <span class='fv-dim'>{escape(arch)}</span></h4>{body}</div>"
 
 

@@ -14,13 +14,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from flyviz.analysis.waits import Wait
 from flyviz.bench.published import FIGURES
 from flyviz.bench.statistics import vanishing_point
 from flyviz.bench.study import Standing, Study
 from flyviz.files import saving
 from flyviz.findings import FlyvizError, listed
 from flyviz.views import drawing, look
-from flyviz.waits.report import Wait
 
 _INK, _PAPER = "#1c1c1c", "#fefefe"
 _STYLE: Any = {

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
+from flyviz.analysis.diff import Changes, Side
+from flyviz.analysis.report import Report, Slot
+from flyviz.analysis.waits import Wait
 from flyviz.encodings.counters import spelled
-from flyviz.findings import FlyvizError, counted, listed
+from flyviz.findings import FlyvizError, counted, lines_in_words, listed
 from flyviz.shown import as_html, as_plot, as_text
 from flyviz.views import diagram, look, values
 from flyviz.views.timeline import Chart
-from flyviz.waits.advice import lines_in_words
-from flyviz.waits.builds import Changes, Side
-from flyviz.waits.report import Report, Slot, Wait
 
 _QUEUE_SHOWN = 24
 
@@ -31,7 +31,7 @@ def _lines(lines: Iterable[int]) -> str:
 
 
 def _loosest(report: Report, wait: Wait) -> str:
-    most = report.flow.capacities if report.flow else {}
+    most = report.capacities
     return (
         spelled({counter: count for counter, count in wait.loosest.items() if count != most.get(counter)}) or "no wait"
     )
@@ -41,7 +41,7 @@ def facts(report: Report, wait: Wait) -> list[tuple[str, str]]:
     found = [("retires", _lines(wait.retires)), ("leaves in flight", _lines(wait.pending))]
     found += [("needed by", _lines(wait.needed_by))] * bool(wait.needed_by)
     found += [("could be", _loosest(report, wait))] * (wait.loosest != wait.limits)
-    found += [("measured stall", f"{wait.stall:,} cycles in {wait.hits:,} hits")] if wait.hits else []
+    found += [("measured stall", f"{wait.stall:,} cycles in {wait.hits:,} hits")] if wait.hits and wait.stall is not None else []
     return found + [("source", wait.source or "")] * bool(wait.source)
 
 
@@ -63,7 +63,7 @@ def _(report: Report) -> str:
 def _slot(report: Report, slot: Slot, counter: str, wait: Wait | None) -> str:
     limit = wait.limits.get(counter) if wait else None
     gone = wait and limit is not None and (slot.newer or 0) >= limit and slot.lines[0] in wait.retires
-    first = report.listing.instructions[report.index_at(slot.lines[0])]
+    first = report.instruction_at(slot.lines[0])
     name = escape(f"{listed(slot.lines[:3], 'or')}{'…' * (len(slot.lines) > 3)} {first.mnemonic}")
     label = (f"<s>{name}</s> ✓" if gone else name) + " (any order)" * (slot.newer is None)
     style = f"--c:{look.GREY if gone else look.COUNTER_COLOURS[counter]};margin:1px"
@@ -146,9 +146,7 @@ def _(report: Report, top: int = 12) -> Any:
     ranked = sorted((wait for wait in report.waits if wait.stall), key=lambda wait: -(wait.stall or 0))[:top]
     if not ranked:
         raise FlyvizError("There are no measured stalls to plot: explain a rocprofv3 --att trace.")
-    mnemonics = [
-        Counter(report.listing.instructions[report.index_at(line)].mnemonic for line in wait.retires) for wait in ranked
-    ]
+    mnemonics = [Counter(report.instruction_at(line).mnemonic for line in wait.retires) for wait in ranked]
     behind = [
         listed(f"{count} {name}" for name, count in each.most_common(2)) + ", …" * (len(each) > 2) for each in mnemonics
     ]

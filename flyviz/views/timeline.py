@@ -5,11 +5,12 @@ from bisect import bisect_left, bisect_right
 from html import escape
 from typing import NamedTuple
 
+from flyviz.analysis.report import Report
+from flyviz.analysis.waits import Wait
 from flyviz.encodings.counters import COUNTERS
+from flyviz.findings import lines_in_words
 from flyviz.views import code, look
 from flyviz.views.code import CHUNK, ROW_HEIGHT
-from flyviz.waits.advice import lines_in_words
-from flyviz.waits.report import Report, Wait
 
 _LANE = 56
 
@@ -23,7 +24,7 @@ class _Bar(NamedTuple):
 
 def remark(wait: Wait) -> str:
     """A wait's explanation, in a few words."""
-    stall = f"; stalled {wait.stall:,} cycles in {wait.hits:,} hits (measured)" if wait.hits else ""
+    stall = f"; stalled {wait.stall:,} cycles in {wait.hits:,} hits (measured)" if wait.hits and wait.stall is not None else ""
     left = f"; leaves {lines_in_words(wait.pending, 3)}" if wait.pending else ""
     return f"retires {lines_in_words(wait.retires) if wait.retires else 'nothing'}{left}{stall}"
 
@@ -40,18 +41,16 @@ class Chart:
         return index + bisect_right(self._label_places, index)
 
     def _bars(self) -> dict[str, list[_Bar]]:
-        flow = self.report.flow
-        if flow is None:
-            return {}
-        retired_by: dict[int, list[int]] = {}
-        for wait, ops in sorted(flow.facts.retires.items()):
-            for op in ops:
+        report, row = self.report, self.row_of
+        retired_by: dict[int, list[Wait]] = {}
+        for wait in report.waits:
+            for op in wait.retired_places:
                 retired_by.setdefault(op, []).append(wait)
-        loops, row = flow.graph.loops, self.row_of
+        loops = [(loop.places[0], loop.places[-1]) for loop in report.loops]
         bars: dict[str, list[_Bar]] = {counter: [] for counter in COUNTERS}
-        for op, each in enumerate(flow.code):
-            for counter in each.event.counters if each.event else ():
-                waits = [wait for wait in retired_by.get(op, ()) if counter in (flow.code[wait].limits or ())]
+        for op, instruction in enumerate(report.listing.instructions):
+            for counter in instruction.event.counters if instruction.event else ():
+                waits = [wait.place for wait in retired_by.get(op, ()) if counter in wait.limits]
                 later = next((wait for wait in waits if wait > op), None)
                 earlier = waits[0] if waits and waits[0] < op else None
                 loop = (
@@ -93,7 +92,7 @@ class Chart:
 
     def _rows(self, indices: range) -> list[str]:
         report, listing = self.report, self.report.listing
-        waits = dict(zip(sorted(report.flow.facts.retires), report.waits, strict=True)) if report.flow else {}
+        waits = {wait.place: wait for wait in report.waits}
         faulty = {each.line: each.kind for each in report.findings if each.severity != "note"}
         labels: dict[int, list[str]] = {}
         for name, index in listing.labels:

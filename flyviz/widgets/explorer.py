@@ -4,11 +4,12 @@ import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from flyviz.analysis.report import Report
 from flyviz.bits import Value
 from flyviz.files.failures import absolute
 from flyviz.files.reading import named_file, read_text
@@ -22,8 +23,6 @@ from flyviz.syntax.text import plain
 from flyviz.syntax.values import decode
 from flyviz.targets import targets
 from flyviz.views import look, lowerings, reports, values
-from flyviz.waits.explaining import explain
-from flyviz.waits.report import Report
 from flyviz.widgets import controls, recipes
 from flyviz.widgets.base import Page, Setting, Widget
 from flyviz.widgets.controls import toolbar
@@ -92,19 +91,18 @@ def _stage_names(given: Iterable[str]) -> tuple[str, ...]:
 
 
 class Lowered:
-    """A result, and the drawings and reports that are made from it when they are first wanted."""
+    """A result, and its panes, which are drawn again only for other stages."""
 
     def __init__(self, results: Lowerings) -> None:
         self.results = results
         self.panes = lru_cache(maxsize=1)(self._panes)
-        self.report = cache(self._report)
 
     def _panes(self, stages: Sequence[str]) -> str:
         return lowerings.side_by_side(self.results, stages, lowerings.Extent(lazy=True))
 
-    def _report(self, arch: str) -> Report | None:
+    def report(self, arch: str) -> Report | None:
         lowering = self.results.get(arch)
-        return explain(lowering) if isinstance(lowering, Lowering) else None
+        return lowering.report if isinstance(lowering, Lowering) else None
 
 
 class Explorer(Widget[ExplorerState, Lowered]):

@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import Any, NamedTuple
 
+from flyviz.analysis.examples import PIPELINED_LOOP
+from flyviz.analysis.explaining import explain
+from flyviz.analysis.report import Report
+from flyviz.analysis.waits import Wait
 from flyviz.bench.devices.model import Model
 from flyviz.bench.dialects import SUPPORTED
 from flyviz.bits import whole
@@ -13,9 +17,6 @@ from flyviz.findings import listed
 from flyviz.targets import target
 from flyviz.views import look, reports
 from flyviz.views.timeline import Chart
-from flyviz.waits.examples import PIPELINED_LOOP
-from flyviz.waits.explaining import explain
-from flyviz.waits.report import Report, Wait
 from flyviz.widgets import controls, recipes
 from flyviz.widgets.base import Page, Setting, Widget
 from flyviz.widgets.controls import toolbar
@@ -34,7 +35,7 @@ _LATENCIES = {
 
 def cost_of(report: Report, wait: Wait) -> str:
     """What such a wait may cost, by the model, with a way into the lab."""
-    events = (report.listing.instructions[report.index_at(line)].event for line in wait.retires)
+    events = (report.instruction_at(line).event for line in wait.retires)
     names = dict.fromkeys(name for event in events if event for name in _LATENCIES.get(event.traffic[0], ()))
     if not names or target(report.arch).generation not in SUPPORTED:
         return ""
@@ -77,7 +78,7 @@ def _first_line(report: Report) -> int:
     inside = [wait for wait in report.waits if loop is None or wait.line in loop]
     if inside:
         return max(inside, key=lambda wait: wait.stall or 0).line
-    return report.listing.lines[0] if report.flow else 0
+    return report.listing.lines[0] if report.program else 0
 
 
 def _top(report: Report) -> str:
@@ -124,7 +125,7 @@ class Timeline(Widget[TimelineState, Charted]):
         return {"result": state.report, "line": state.line, "follower": state.follower}
 
     def _view_status(self, state: TimelineState) -> Mapping[str, Any]:
-        return {"line": state.report.listing.lines[state.index]} if state.report.flow else {}
+        return {"line": state.report.listing.lines[state.index]} if state.report.program else {}
 
     def _page(self, state: TimelineState) -> Page:
         if (charted := self._outcome) is None:
@@ -133,7 +134,7 @@ class Timeline(Widget[TimelineState, Charted]):
 
     def _card(self, state: TimelineState) -> str:
         report = state.report
-        if not report.flow:
+        if not report.program:
             return ""
         line, value = report.listing.lines[state.index], report.listing.instructions[state.index].value
         parts = [reports.at_line(report, line)]
@@ -145,7 +146,7 @@ class Timeline(Widget[TimelineState, Charted]):
 
     def _still(self, state: TimelineState) -> str:
         report = state.report
-        if not (report.flow and self._outcome):
+        if not (report.program and self._outcome):
             return reports.summary(report)
         card = reports.at_line(report, report.listing.lines[state.index])
         return reports.summary(report) + card + Chart(report).html(around=state.index) + self._outcome.stalls

@@ -2,25 +2,27 @@
 
 import operator
 import re
-from collections import Counter, deque
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flyviz.bench.dialects import dialect
 from flyviz.encodings import cache
-from flyviz.encodings.counters import capacity
 from flyviz.findings import FlyvizError
+from flyviz.isa.counters import Queue, empty_queue
+from flyviz.isa.events import Order
 from flyviz.isa.fields import in_instruction
-from flyviz.isa.statements import Symbols, registers
-from flyviz.syntax.constants import NotConstant
+from flyviz.isa.instruction import Instruction
+from flyviz.isa.operands import Immediate, Operand, parse_word
+from flyviz.isa.program import build_program
+from flyviz.isa.readers.source import from_assembly
+from flyviz.isa.registers import Register, first_run
+from flyviz.isa.statements import Symbols
 from flyviz.targets import Target
-from flyviz.waits.graph import Graph
-from flyviz.waits.instructions import Instruction, register_names
-from flyviz.waits.listing import Listing, read_assembly
 
 WALL_CLOCK_KHZ = 100_000
 LEVELS = ("L1", "L2", "L3")
@@ -46,6 +48,11 @@ class Allocation:
     words: dict[int, int] = field(default_factory=dict)  # by byte offset; the rest are zero
 
 
+class _Pending(NamedTuple):
+    finish: float
+    result: int
+
+
 class Machine:
     """A VGPR holds one number where all lanes agree, and otherwise an array."""
 
@@ -54,24 +61,26 @@ class Machine:
         self.registers: dict[str, Any] = {"v0": np.arange(lanes) if lanes > 1 else 0}
         self.clock: float = _START
         self._scc = False
-        self._queues: dict[str, deque[tuple[float, int]]] = {}  # when each operation finishes, and its registers
+        self._queues: dict[Order, Queue[_Pending]] = {}
         self._busy = 0
 
-    def set(self, operand: str, value: int) -> None:
+    def set(self, register: str, value: int) -> None:
+        (operand,) = parse_word(register, Symbols())
+        assert isinstance(operand, Register)
+        self._write(operand, value)
+
+    def _write(self, operand: Operand, value: int) -> None:
         for place, name in enumerate(_names(operand)):
             self.registers[name] = value >> 32 * place & _WORD
 
-    def _reader(self, operand: str) -> Callable[[], Any]:
+    def _reader(self, operand: Operand) -> Callable[[], Any]:
         names, values = _names(operand), self.registers
         if len(names) == 1:
             return partial(values.get, names[0], 0)
         if names:
             return lambda: sum(values.get(name, 0) << 32 * place for place, name in enumerate(names))
-        try:
-            constant = Symbols().evaluate(operand.partition(" ")[0])
-        except NotConstant:  # off, null or a float
-            constant = 0
-        return lambda: constant
+        is_whole = isinstance(operand, Immediate) and isinstance(operand.value, int)  # not off, null or a float
+        return lambda: operand[0] if is_whole else 0
 
     def _find(self, address: int) -> Allocation:
         for each in self.memory:
@@ -92,31 +101,34 @@ class Machine:
 
     def _start(self, each: Instruction, latency: float) -> None:
         assert each.event
-        for counter in each.event.counters:
-            queue = self._queues.setdefault(counter, deque())
-            if len(queue) >= capacity(self.gpu, counter):
-                self._wait({counter: len(queue) - 1})
-            after = queue[-1][0] + self.parameters["return gap"] if queue and each.event.in_order else 0
-            queue.append((max(self.clock + latency, after), each.result))
+        for order in each.event.orders:
+            queue = self._queues.get(order) or empty_queue(order, self.gpu)
+            self._finish(queue.retired_by(queue.capacity - 1))  # a full counter holds the issue back
+            follows = max(queue.ages).finish + self.parameters["return gap"] if queue.ages else 0
+            finish = max(self.clock + latency, follows if order.is_kept else 0)
+            self._queues[order] = queue.issue(_Pending(finish, each.result))
         self._busy |= each.result
 
-    def _wait(self, limits: Mapping[str, int]) -> None:
-        for counter, count in limits.items():
-            queue = self._queues.get(counter)
-            while queue and len(queue) > count:
-                finish, result = queue.popleft()
-                self.clock = max(self.clock, finish)
-                self._busy &= ~result
+    def _finish(self, operations: Iterable[_Pending]) -> None:
+        for finish, result in operations:
+            self.clock = max(self.clock, finish)
+            self._busy &= ~result
 
-    def _access(self, each: Instruction, operands: list[str]) -> Action:
+    def _wait(self, limits: Mapping[str, int]) -> None:
+        for order, queue in self._queues.items():
+            if queue.ages and order.counter in limits:
+                self._finish(queue.retired_by(limits[order.counter]))
+                self._queues[order] = queue.wait(limits[order.counter])
+
+    def _access(self, each: Instruction) -> Action:
         """A global or scalar access: data where it has any, then the parts of its address."""
-        event = each.event
+        event, operands = each.event, list(each.operands)
         assert event
         stores = event.traffic == ("store",)
-        data = operands.pop(1 if stores else 0) if stores or event.returns else ""
-        parts = [self._reader(operand) for operand in operands[-2:]]
-        offset = int(found[1], 0) if (found := re.search(r"offset:(-?\w+)", each.operands)) else 0
-        policies = in_instruction(each.text, each.mnemonic, each.operands, Symbols(), self.gpu)
+        data = operands.pop(1 if stores else 0) if stores or event.returns else Immediate(0)
+        parts = [self._reader(operand) for operand in [Immediate(0), *operands][-2:]]
+        offset = Symbols().evaluate(each.modifier("offset") or "0")
+        policies = in_instruction(each.text, each.mnemonic, "", Symbols(), self.gpu)
         policy = next((mention.read().value for mention in policies), None)
         skips_l1 = policy is not None and cache.reach(policy, self.gpu) >= cache.REACHES.index("device")
         names, values, kind = _names(data), self.registers, event.traffic[0]
@@ -138,19 +150,21 @@ class Machine:
 
         return access
 
-    def _timer(self, each: Instruction, result: str) -> Action:
+    def _timer(self, each: Instruction, result: Operand) -> Action:
         is_wall_clock = "realtime" in each.text.lower()
         per_cycle = WALL_CLOCK_KHZ / 1000 / self.parameters["MHz"] if is_wall_clock else 1
         bits = dialect(self.gpu).timer_bits if "getreg" in each.mnemonic else 64
 
         def read() -> None:
-            self.set(result, int(self.clock * per_cycle) % (1 << bits))
+            self._write(result, int(self.clock * per_cycle) % (1 << bits))
             if each.event:
                 self._start(each, self.parameters["scalar"])
 
         return read
 
-    def _arithmetic(self, each: Instruction, operands: list[str]) -> Action:
+    def _arithmetic(self, each: Instruction) -> Action:
+        if not (operands := each.operands):
+            return lambda: None
         name, sources = each.mnemonic.split("_")[1], [self._reader(operand) for operand in operands[1:]]
         results, values = _names(operands[0]), self.registers
         if each.mnemonic.startswith("s_cmp_gt"):
@@ -165,24 +179,24 @@ class Machine:
             return lambda: None  # it takes its issue slot; only the kernel's own bookkeeping needs values
         compute = _ARITHMETIC[name]
         if len(results) > 1:
-            return lambda: self.set(operands[0], compute(*(source() for source in sources)))
+            return lambda: self._write(operands[0], compute(*(source() for source in sources)))
         return lambda: values.__setitem__(results[0], compute(*[source() for source in sources]) & _WORD)
 
     def _action(self, each: Instruction) -> Action:
-        operands, event = [operand.strip() for operand in each.operands.split(",")], each.event
+        operands, event = each.operands, each.event
         if each.limits is not None:
             return partial(self._wait, each.limits)
         if re.search(r"memtime|realtime|shader_cycles", each.text, re.I):
             return self._timer(each, operands[0])
-        if re.search(r"sleep|mfma|wmma|smfmac|swmmac", each.mnemonic):
+        if each.opcode.unit == "matrix" or "sleep" in each.mnemonic:
             raise FlyvizError(f"The model does not know how long `{each.mnemonic}` takes; it needs a real GPU.")
-        if each.mnemonic == "s_nop":
-            idle = self._reader(each.operands)() % 16 * self.parameters["issue"]
+        if each.mnemonic == "s_nop" and operands:
+            idle = self._reader(operands[0])() % 16 * self.parameters["issue"]
             return lambda: setattr(self, "clock", self.clock + idle)
         if event and event.returns and len(operands) < 2:
             raise FlyvizError(f"`{each.text}` has no address.")
         if not event:
-            return self._arithmetic(each, operands)
+            return self._arithmetic(each)
         if event.traffic == ("lds",):
             address, dwords = (
                 self._reader(operands[event.returns]),
@@ -194,23 +208,23 @@ class Machine:
         if not event.traffic:
             return lambda: None
         if each.mnemonic.startswith(("global_load", "global_store", "s_load")):
-            return self._access(each, operands)
+            return self._access(each)
         raise FlyvizError(f"The model has no {event.name} of the form `{each.mnemonic}`; it needs a real GPU.")
 
     def run(self, text: str) -> None:
-        listing = Listing(self.gpu, text)
-        read_assembly(listing, enumerate(text.split("\n"), 1))
-        code, targets = listing.instructions, Graph(listing).targets
-        if problems := [each.problem for each in code if each.problem] + [each.message for each in listing.problems]:
-            raise FlyvizError(f"The model cannot run this kernel: {problems[0]}")
+        program = build_program(from_assembly(text, self.gpu))
+        if problems := [*program.listing.problems, *program.problems]:
+            raise FlyvizError(f"The model cannot run this kernel: {problems[0].message}")
+        code = program.listing.instructions
+        targets = {block.stop - 1: block.targets[0] for block in program.blocks if block.targets}
         actions = {each: self._action(each) for each in dict.fromkeys(code)}
         issue, at = self.parameters["issue"], 0
         for _ in range(MAX_STEPS):
             if at == len(code) or (each := code[at]).control == "end":
                 return
-            if (each.reads if each.event else each.touches) & self._busy:
+            if (each.uses if each.event else each.touches) & self._busy:
                 raise FlyvizError(
-                    f"`{each.text}` uses {register_names(each.touches & self._busy)} before a wait for its load."
+                    f"`{each.text}` uses {first_run(each.touches & self._busy)} before a wait for its load."
                 )
             actions[each]()
             self.clock += issue if each.limits is None else 0
@@ -218,5 +232,7 @@ class Machine:
         raise FlyvizError(f"The kernel ran past the model's limit of {MAX_STEPS:,} instructions.")
 
 
-def _names(operand: str) -> list[str]:
-    return [f"{each.bank}{n}" for each in registers(operand, Symbols())[:1] for n in range(each.first, each.last + 1)]
+def _names(operand: Operand) -> list[str]:
+    if not isinstance(operand, Register):
+        return []
+    return [f"{operand.bank}{number}" for number in range(operand.first, operand.last + 1)]

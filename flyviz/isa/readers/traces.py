@@ -5,17 +5,24 @@ import io
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from flyviz.findings import FlyvizError
+from flyviz.isa.listing import Listing, Timing, not_followed
+from flyviz.isa.readers.text import Line, read_lines, wave_size_of
 from flyviz.targets import Target
-from flyviz.waits.listing import Line, Listing, Timing, read_assembly
 
 _HEADER = re.compile(r'^(?=.*\bcode[ _]?obj\b)(?=.*\bvaddr)(?=.*\binstruction)[ \t"]*\w[\w "]*([,;\t|])', re.I | re.M)
 _COLUMNS = ("instruction", "source", "codeobj", "vaddr", "hitcount", "latency", "stall")
 _JSON_COLUMNS = (0, 3, 4, 5, 6, 7, 8)
+_OPTIONAL = ("source", "stall")  # ROCm 6.4 gives no stall
 _LONGEST_INSTRUCTION = 20
+_NO_WAVE = (
+    "No wave ran where this trace was taken, so it holds no timings. "
+    "Give rocprofv3 another --att-target-cu, or launch more workgroups."
+)
 
 
 class _Row(NamedTuple):
@@ -26,8 +33,12 @@ class _Row(NamedTuple):
     timing: Timing
 
 
-def is_trace(text: str) -> bool:
-    return bool(re.match(r'\s*\{\s*"', text) or _HEADER.search(text, 0, 4096))
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\ufeff?\s*\{\s*"', text))
+
+
+def is_csv(text: str) -> bool:
+    return bool(_HEADER.search(text, 0, 4096))
 
 
 def trace_in(folder: Path) -> Path:
@@ -40,25 +51,26 @@ def trace_in(folder: Path) -> Path:
     raise FlyvizError(f"{folder} holds no code.json or stats_*.csv from rocprofv3.")
 
 
-def _row(line: int, cells: Sequence[Any]) -> _Row:
+def _whole_number(line: int, name: str, cell: Any) -> int:
+    found = re.fullmatch(r"(\d{1,20})(?:[.,]0{1,2})?", str(cell).strip() or "0")
+    if not found:
+        raise FlyvizError(f"Line {line}: {name} is {str(cell)[:40]!r}, and must be a plain whole number.")
+    return int(found[1])
+
+
+def _row(line: int, cells: Sequence[Any], has_stall: bool = True) -> _Row:
     text, source, *numbers = cells
-    whole = [re.fullmatch(r"(\d{1,20})(?:[.,]0{1,2})?", str(number).strip() or "0") for number in numbers]
-    for name, number, found in zip(_COLUMNS[2:], numbers, whole, strict=True):
-        if not found:
-            raise FlyvizError(f"Line {line}: {name} is {str(number)[:40]!r}, and must be a plain whole number.")
-    code_object, address, hits, latency, stall = (int(found[1]) for found in whole if found)
-    return _Row(
-        line,
-        " ".join(str(text).split()),
-        str(source or "").strip(),
-        code_object << 48 | address,
-        Timing(hits, stall, latency),
+    code_object, address, hits, latency, stall = (
+        _whole_number(line, name, cell) for name, cell in zip(_COLUMNS[2:], numbers, strict=True)
     )
+    timing = Timing(hits, stall if has_stall else None, latency)
+    return _Row(line, " ".join(str(text).split()), str(source or "").strip(), code_object << 48 | address, timing)
 
 
 def _json_rows(text: str) -> list[_Row]:
     try:
-        return [_row(line, [row[n] for n in _JSON_COLUMNS]) for line, row in enumerate(json.loads(text)["code"], 1)]
+        rows = json.loads(text.lstrip("\ufeff"))["code"] or []
+        return [_row(line, [row[column] for column in _JSON_COLUMNS]) for line, row in enumerate(rows, 1)]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         cause = error if isinstance(error, ValueError) else 'it needs a "code" list with rows of at least 9 columns'
         raise FlyvizError(f"This is not a whole code.json from rocprofv3: {cause}.") from None
@@ -71,11 +83,11 @@ def _csv_rows(text: str) -> list[_Row]:
     reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1], skipinitialspace=True)
     try:
         names = [re.sub(r"[\s_]", "", name.lower()) for name in next(reader)]
-        if missing := [name for name in _COLUMNS if name not in names and name != "source"]:
+        if missing := [name for name in _COLUMNS if name not in names and name not in _OPTIONAL]:
             raise FlyvizError(f"The CSV has no {missing[0]} column; rocprofv3's stats_*.csv has one.")
         named = ((above + reader.line_num, dict(zip(names, cells, strict=False))) for cells in reader)
         return [
-            _row(line, [cells.get(n, "") for n in _COLUMNS])
+            _row(line, [cells.get(name, "") for name in _COLUMNS], "stall" in names)
             for line, cells in named
             if cells.get("instruction", "").strip()
         ]
@@ -83,25 +95,35 @@ def _csv_rows(text: str) -> list[_Row]:
         raise FlyvizError(f"Line {above + reader.line_num} of the CSV cannot be read: {error}.") from None
 
 
-def read_trace(text: str, gpu: Target) -> Listing:
-    rows = _json_rows(text) if text.lstrip()[0] == "{" else _csv_rows(text)
-    shown = {row.line: row.text for row in rows}
-    listing = Listing(gpu, "\n".join(shown.get(line, "") for line in range(1, max(shown, default=0) + 1)))
-    lines: list[Line] = []
+def _listing(rows: Sequence[_Row], gpu: Target) -> Listing:
+    if not any(row.timing.hits for row in rows):
+        raise FlyvizError(_NO_WAVE)
+    lines, problems = [], []
     before = None
     for row in rows:
         if row.text.startswith(";"):  # a function's name
             name = re.sub(r"[^\w.$]", "_", row.text[1:].strip()) or "kernel"
-            lines.append((row.line, f"{name}:"))
-            listing.functions.add(name)
+            lines += [Line(row.line, f".type {name},@function"), Line(row.line, f"{name}:")]
             before = None
             continue
         if before and before >> 48 == row.address >> 48 and not 0 < row.address - before <= _LONGEST_INSTRUCTION:
-            listing.cannot_follow(row.line, "the addresses jump here, so rows are missing or have been sorted")
+            problems.append(not_followed(row.line, "the addresses jump here, so rows are missing or have been sorted"))
         before = row.address
-        lines.append((row.line, f"{row.address:#x}: {row.text}"))
-        listing.timings[row.line] = row.timing
-        if row.source:
-            listing.sources[row.line] = row.source
-    read_assembly(listing, lines)
-    return listing
+        lines.append(Line(row.line, row.text, row.address))
+    shown = {row.line: row.text for row in rows}
+    text = "\n".join(shown.get(line, "") for line in range(1, max(shown) + 1))
+    listing = read_lines(lines, gpu, text, wave_size_of(text, gpu))
+    return replace(
+        listing,
+        sources={row.line: row.source for row in rows if row.source},
+        timings={row.line: row.timing for row in rows},
+        problems=(*problems, *listing.problems),
+    )
+
+
+def read_json(text: str, gpu: Target) -> Listing:
+    return _listing(_json_rows(text), gpu)
+
+
+def read_csv(text: str, gpu: Target) -> Listing:
+    return _listing(_csv_rows(text), gpu)

@@ -1,17 +1,18 @@
 """What changed in the waits between two builds of a kernel, loop by loop. Register names play no part."""
 
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
+from flyviz.analysis.explaining import explain
+from flyviz.analysis.report import Region, Report
 from flyviz.encodings.counters import spelled
 from flyviz.shown import Shown
 from flyviz.targets import Target
-from flyviz.waits.explaining import explain
-from flyviz.waits.report import Region, Report, Wait
 
 
 @dataclass(frozen=True)
@@ -47,29 +48,43 @@ class Changes(Shown):
         return any(loop.changed for loop in self.loops)
 
 
-def _sides(report: Report, kernel: Region | None) -> list[Side]:
-    """The code outside any loop, then each loop in order. A line belongs to the innermost loop round it."""
-    regions = [kernel, *(loop for loop in report.loops if loop.first in kernel)] if kernel else []
-    owner = {line: n for n, region in enumerate(regions) for line in range(region.first, region.last + 1)}
-    waits: dict[int | None, list[Wait]] = defaultdict(list)
-    for wait in report.waits:
-        waits[owner.get(wait.line)].append(wait)
-    errors = Counter(owner.get(each.line or 0) for each in report.findings if each.severity == "error")
-    traffic: dict[int | None, Counter[str]] = defaultdict(Counter)
-    for line, each in zip(report.listing.lines, report.listing.instructions, strict=True):
-        if each.event:
-            traffic[owner.get(line)][each.event.name] += 1
-    return [
-        Side(
-            tuple(spelled(wait.limits) or "no wait" for wait in waits[n]),
-            tuple(len(wait.retires) for wait in waits[n]),
-            dict(sorted(item for wait in waits[n] for item in wait.in_flight.items() if item[1])),
-            errors[n],
-            region.first,
-            frozenset(traffic[n].items()),
+class _Build:
+    """One report, indexed so that each of thousands of kernels costs only its own size."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self._errors = Counter(
+            report.index_at(error.line or 0) for error in report.findings if error.severity == "error"
         )
-        for n, region in enumerate(regions)
-    ]
+        self._waits = {wait.place: wait for wait in report.waits}
+
+    def sides(self, kernel: Region | None) -> list[Side]:
+        """The code outside any loop, then each loop in order. An instruction belongs to the innermost loop round it."""
+        if kernel is None:
+            return []
+        loops = self.report.loops
+        first, stop = (
+            bisect_left(loops, end, key=lambda loop: loop.places.start)
+            for end in (kernel.places.start, kernel.places.stop)
+        )
+        regions = [kernel, *loops[first:stop]]
+        owners = {place: number for number, region in enumerate(regions) for place in region.places}
+        owned: list[list[int]] = [[] for _ in regions]
+        for place, number in owners.items():
+            owned[number].append(place)
+        return [self._side(region, places) for region, places in zip(regions, owned, strict=True)]
+
+    def _side(self, region: Region, places: list[int]) -> Side:
+        waits = [self._waits[place] for place in places if place in self._waits]
+        events = (self.report.listing.instructions[place].event for place in places)
+        return Side(
+            tuple(spelled(wait.limits) or "no wait" for wait in waits),
+            tuple(len(wait.retires) for wait in waits),
+            dict(sorted((counter, depth) for wait in waits for counter, depth in wait.in_flight.items() if depth)),
+            sum(self._errors[place] for place in places),
+            region.first,
+            frozenset(Counter(event.name for event in events if event).items()),
+        )
 
 
 def _paired(old: list[Side], new: list[Side]) -> Iterator[tuple[Side | None, Side | None]]:
@@ -83,16 +98,16 @@ def _paired(old: list[Side], new: list[Side]) -> Iterator[tuple[Side | None, Sid
 
 def diff(before: Any, after: Any, arch: str | Target | None = None) -> Changes:
     """Takes two reports, or anything that `explain` takes. Kernels pair up by name, or else in order."""
-    old, new = (each if isinstance(each, Report) else explain(each, arch) for each in (before, after))
+    old, new = (build if isinstance(build, Report) else explain(build, arch) for build in (before, after))
     by_name = {kernel.name: kernel for kernel in new.kernels}
     pairs: list[tuple[Region | None, Region | None]] = [(k, by_name[k.name]) for k in old.kernels if k.name in by_name]
     old_names = {kernel.name for kernel in old.kernels}
     pairs += zip_longest(
         (k for k in old.kernels if k.name not in by_name), (k for k in new.kernels if k.name not in old_names)
     )
-    loops = []
+    loops, old_build, new_build = [], _Build(old), _Build(new)
     for pair in pairs:
         name = next(kernel.name for kernel in reversed(pair) if kernel)
-        for number, sides in enumerate(_paired(_sides(old, pair[0]), _sides(new, pair[1]))):
+        for number, sides in enumerate(_paired(old_build.sides(pair[0]), new_build.sides(pair[1]))):
             loops.append(LoopChange(f"{name}, {f'loop {number}' if number else 'outside loops'}", *sides))
     return Changes(tuple(loops), old.complete and new.complete)

@@ -1,0 +1,22 @@
+"""What a check is given."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from flyviz.analysis.in_flight import InFlight
+from flyviz.analysis.routes import Routes
+from flyviz.analysis.waits import Summary
+from flyviz.encodings.porting import wait_values
+from flyviz.findings import listed
+from flyviz.isa.program import Program
+from flyviz.syntax.spelling import spell
+
+
+class Solved(NamedTuple):
+    program: Program
+    in_flight: InFlight
+    summary: Summary
+    routes: Routes
+
+    def as_code(self, limits: Mapping[str, int]) -> str:
+        return listed(f"`{spell(value)}`" for value in wait_values(self.program.listing.gpu, limits))

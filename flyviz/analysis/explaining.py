@@ -1,0 +1,117 @@
+"""`explain`: from a file, a text or a lowering to a report on every wait."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from flyviz.analysis.checks import hazards, lds, registers, timing
+from flyviz.analysis.checks.solved import Solved
+from flyviz.analysis.control_flow import follow_control
+from flyviz.analysis.in_flight import InFlight
+from flyviz.analysis.report import Region, Report
+from flyviz.analysis.routes import Routes
+from flyviz.analysis.vgpr_blocks import with_vgpr_blocks
+from flyviz.analysis.waits import Summary
+from flyviz.findings import Finding, FlyvizError, unknown_name
+from flyviz.isa.listing import Listing
+from flyviz.isa.program import Program, build_program
+from flyviz.isa.readers.source import from_assembly, read_listing
+from flyviz.syntax.acceptance import split_accepted
+from flyviz.targets import Target
+
+Check = Callable[[Solved], Iterable[Finding]]
+CHECKS: dict[str, Check] = {
+    "registers": registers.check,
+    "hazards": hazards.check,
+    "lds": lds.check,
+    "timing": timing.check,
+}
+
+
+def _chosen_checks(names: str | Iterable[str] | None) -> list[str]:
+    if names is None:
+        return list(CHECKS)
+    asked = names.replace(",", " ").split() if isinstance(names, str) else list(names)
+    for name in asked:
+        if name not in CHECKS:
+            raise unknown_name("check", name, CHECKS)
+    return [name for name in CHECKS if name in asked]
+
+
+def _listing_of(lowering: Any, arch: str | Target | None) -> Listing:
+    source = lowering.source.split("\n")
+    origins = enumerate(lowering.panes["isa"].origins, 1)
+    sources = {line: f"line {at}: {source[at - 1].strip()}" for line, at in origins if at and at <= len(source)}
+    return replace(from_assembly(lowering.isa, arch or lowering.arch), sources=sources, origin=lowering.isa)
+
+
+def _operand_warnings(listing: Listing) -> Iterator[Finding]:
+    for line, instruction in zip(listing.lines, listing.instructions, strict=True):
+        if instruction.value is not None and instruction.value.findings:
+            yield from (
+                replace(finding, line=line) for finding in instruction.value.findings if finding.severity != "note"
+            )
+
+
+def _regions(program: Program) -> tuple[tuple[Region, ...], tuple[Region, ...]]:
+    """The kernels and the loops."""
+    lines = program.listing.lines
+    labels = {place: name for name, place in program.listing.labels}
+
+    def region(name: str, first: int, last: int) -> Region:
+        return Region(name, lines[first], lines[last], range(first, last + 1))
+
+    kernels = tuple(region(kernel.name, kernel.start, kernel.stop - 1) for kernel in program.kernels)
+    return kernels, tuple(
+        region(labels.get(first, f"line {lines[first]}"), first, last) for first, last in program.loops
+    )
+
+
+def _report(listing: Listing, checks: list[str]) -> Report:
+    flow = with_vgpr_blocks(follow_control(build_program(listing)))
+    program, in_flight = flow.program, InFlight(flow)
+    problems = [*listing.problems, *program.problems, *flow.problems]
+    summary = Summary(in_flight, advises=not problems and not in_flight.seen.hazards)
+    solved = Solved(program, in_flight, summary, Routes(flow))
+    found = [finding for name in checks for finding in CHECKS[name](solved)]
+    found += [*_operand_warnings(listing), *problems]
+    findings, accepted = split_accepted(
+        dict.fromkeys(sorted(found, key=lambda finding: finding.line or 0)), listing.text
+    )
+    kernels, loops = _regions(program)
+    return Report(
+        listing.gpu.name,
+        not problems,
+        program.listing,
+        kernels=kernels,
+        loops=loops,
+        waits=tuple(summary.waits),
+        barriers=tuple(summary.barriers),
+        lds_accesses=tuple(summary.lds_accesses),
+        unchecked=tuple(hazards.unchecked_lines(listing)),
+        findings=findings,
+        accepted=accepted,
+        checks=tuple(checks),
+        program=program,
+        _in_flight=in_flight,
+    )
+
+
+def explain(
+    source: str | bytes | os.PathLike[str] | Any,
+    arch: str | Target | None = None,
+    *,
+    checks: str | Iterable[str] | None = None,
+) -> Report:
+    """Explains every wait in assembly, a listing, a Lowering, a code object or a rocprofv3 trace.
+
+    A string that names an existing file or folder is that file or folder. `checks` chooses among CHECKS.
+    """
+    chosen = _chosen_checks(checks)
+    listing = _listing_of(source, arch) if hasattr(source, "panes") else read_listing(source, arch)
+    if listing.instructions:
+        return _report(listing, chosen)
+    if not listing.problems:
+        raise FlyvizError("The input holds no AMDGPU instructions.")
+    return Report(listing.gpu.name, False, listing, findings=tuple(listing.problems), checks=tuple(chosen))

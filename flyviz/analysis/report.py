@@ -1,0 +1,128 @@
+"""What `explain` returns. Lines count from 1."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from flyviz.analysis.in_flight import InFlight
+from flyviz.analysis.waits import Barrier, Wait
+from flyviz.bits import set_bits
+from flyviz.encodings.counters import capacity, waits_on
+from flyviz.findings import Finding, FlyvizError
+from flyviz.isa.events import Order
+from flyviz.isa.instruction import Instruction
+from flyviz.isa.listing import Listing
+from flyviz.isa.program import Program
+from flyviz.shown import Shown, as_plot
+
+ASSUMPTIONS = (
+    "A kernel starts with nothing in flight. A branch is settled only where scalar constants decide it; otherwise "
+    "either side may be taken, and an error that needs one of them says so.",
+    "Addresses are unknown, so what is pending at a barrier or an LDS access is stated, and not judged.",
+    "ALU waits (s_wait_alu, s_delay_alu), s_wait_xcnt and the registers that expcnt guards are not checked.",
+)
+
+
+@dataclass(frozen=True)
+class Region:
+    """A kernel, or a loop of one."""
+
+    name: str
+    first: int
+    last: int
+    places: range = field(repr=False, compare=False)  # of its instructions
+
+    def __contains__(self, line: int) -> bool:
+        return self.first <= line <= self.last
+
+
+class Slot(NamedTuple):
+    """A place in a counter's queue. It has several lines where paths differ."""
+
+    newer: int | None  # operations behind it; None for one that may finish in any order
+    lines: tuple[int, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Shown):
+    arch: str
+    complete: bool
+    listing: Listing = field(repr=False, compare=False)
+    kernels: tuple[Region, ...] = ()
+    loops: tuple[Region, ...] = ()
+    waits: tuple[Wait, ...] = ()
+    barriers: tuple[Barrier, ...] = ()
+    lds_accesses: tuple[Barrier, ...] = ()  # only those with something pending that is not ordered with them
+    unchecked: tuple[int, ...] = ()  # lines of the waits that are decoded but not checked
+    findings: tuple[Finding, ...] = ()
+    accepted: tuple[Finding, ...] = ()  # those that a comment accepts
+    checks: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ASSUMPTIONS
+    program: Program | None = field(default=None, repr=False, compare=False)  # None where nothing could be read
+    _in_flight: InFlight | None = field(default=None, repr=False, compare=False)
+
+    @cached_property
+    def capacities(self) -> dict[str, int]:
+        """Each counter's maximum, which does not wait."""
+        gpu = self.listing.gpu
+        return {counter: capacity(gpu, counter) for counter in waits_on(gpu)}
+
+    def waits_in(self, region: Region) -> tuple[Wait, ...]:
+        first, stop = (
+            bisect_left(self.waits, end, key=lambda wait: wait.place)
+            for end in (region.places.start, region.places.stop)
+        )
+        return self.waits[first:stop]
+
+    @cached_property
+    def hottest(self) -> Region | None:
+        """The innermost loop that stalled longest; with no profile, that with the most waits."""
+
+        def heat(loop: Region) -> tuple[int, int]:
+            waits = self.waits_in(loop)
+            return sum(wait.stall or 0 for wait in waits), len(waits)
+
+        innermost, earliest_end = [], len(self.listing.instructions) + 1
+        for loop in reversed(self.loops):  # a loop holds another if one that starts later ends no later
+            if loop.places.stop < earliest_end:
+                innermost.append(loop)
+                earliest_end = loop.places.stop
+        return max(reversed(innermost), key=heat, default=None)
+
+    def instruction_at(self, line: int) -> Instruction:
+        return self.listing.instructions[self.index_at(line)]
+
+    def index_at(self, line: int) -> int:
+        """The last instruction on or before `line`."""
+        return max(bisect_right(self.listing.lines, line) - 1, 0)
+
+    def wait_at(self, line: int) -> Wait | None:
+        found = self.waits[max(bisect_right(self.waits, line, key=lambda wait: wait.line) - 1, 0) :][:1]
+        return found[0] if found and found[0].line == line else None
+
+    def queues(self, line: int, before: bool = False) -> dict[str, list[Slot]]:
+        """What each counter may hold once `line` has issued, or just before, oldest first."""
+        if self._in_flight is None:
+            raise FlyvizError("This report has no instructions to step through.")
+        slots: dict[Order, dict[int, set[int]]] = {}  # for each class, the lines at each age
+        for state in self._in_flight.states_at(self.index_at(line), before):
+            for order, lane in state.items():
+                for operation, ages in lane.pending.ages.items():
+                    lines = {
+                        self.listing.lines[place] for place in self._in_flight.store_runs.places(order, [operation])
+                    }
+                    for age in set_bits(ages):
+                        slots.setdefault(order, {}).setdefault(age, set()).update(lines)
+        queues: dict[str, list[Slot]] = {}
+        for order in sorted(slots, key=lambda order: order.is_kept):
+            queue = queues.setdefault(order.counter, [])
+            if order.is_kept:
+                queue += (Slot(age, tuple(sorted(lines))) for age, lines in sorted(slots[order].items(), reverse=True))
+            else:
+                queue += (Slot(None, (line,)) for line in sorted(slots[order][0]))
+        return queues
+
+    def plot(self, top: int = 12) -> Any:
+        """A matplotlib figure of the waits that stalled longest in a profiler trace."""
+        return as_plot(self, top=top)

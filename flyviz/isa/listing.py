@@ -1,0 +1,77 @@
+"""Code as a reader gives it, whatever file it came from: instructions in the order of their lines."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from flyviz.findings import Finding
+from flyviz.isa.instruction import Instruction
+from flyviz.isa.metadata import Metadata
+from flyviz.targets import Target
+
+_LOCAL_LABEL = re.compile(r"(\d+)([bf])")
+
+
+class Timing(NamedTuple):
+    """A profiler's totals for one instruction, over all its hits, in cycles. Older profilers give no stall."""
+
+    hits: int
+    stall: int | None
+    latency: int
+
+
+def not_followed(line: int | None, cause: str) -> Finding:
+    ending = "" if cause.endswith((".", "?")) else "."
+    return Finding("warning", "incomplete", f"Not followed: {cause}{ending}", line)
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """A place is the index of an instruction. Their number stands for the end of the code."""
+
+    gpu: Target
+    text: str
+    wave_size: int
+    instructions: Sequence[Instruction] = ()
+    lines: Sequence[int] = ()
+    addresses: Sequence[int] = ()
+    has_true_addresses: bool = False  # otherwise they only keep the order, and the distances within scalar code
+    labels: Sequence[tuple[str, int]] = ()
+    functions: frozenset[str] = frozenset()  # the labels that are declared to be functions
+    continues_at: Mapping[int, int] = field(
+        default_factory=dict
+    )  # the next place in a section, where another comes between
+    sources: Mapping[int, str] = field(default_factory=dict)  # by line: where in the user's source it came from
+    timings: Mapping[int, Timing] = field(default_factory=dict)  # by line
+    problems: Sequence[Finding] = ()
+    metadata: Metadata = field(default_factory=Metadata)
+    origin: Path | str | bytes = ""  # what `explain` would make this listing from again
+
+    def after(self, place: int) -> int:
+        return self.continues_at.get(place, place + 1)
+
+    @cached_property
+    def _places_of_labels(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for name, place in sorted(self.labels, key=lambda label: label[1]):
+            places.setdefault(name, []).append(place)
+        return places
+
+    def place_of_label(self, name: str, near: int) -> int | None:
+        """Listings that were pasted together reuse labels, so the nearest is taken."""
+        if local := _LOCAL_LABEL.fullmatch(name):
+            places = self._places_of_labels.get(local[1], [])
+            split = bisect_right(places, near)
+            return min(places[split:], default=None) if local[2] == "f" else max(places[:split], default=None)
+        places = self._places_of_labels.get(name, [])
+        split = bisect_left(places, near)
+        return min(places[max(split - 1, 0) : split + 1], key=lambda place: abs(place - near), default=None)
+
+    @cached_property
+    def place_at(self) -> dict[int, int]:
+        """By address."""
+        return {address: place for place, address in enumerate(self.addresses)}

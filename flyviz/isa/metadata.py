@@ -1,0 +1,39 @@
+"""What the compiler records of each kernel: its arguments, its workgroup and its resources."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+_DOCUMENT = re.compile(r"^[ \t]*---[ \t]*\n(.*?)^[ \t]*(?:\.\.\.|\.end_amdgpu_metadata)", re.S | re.M)
+
+
+class Metadata:
+    """Read when it is first asked for, since that is slow and few need it."""
+
+    def __init__(self, text: Callable[[], str] = str) -> None:
+        self._text = text
+
+    @cached_property
+    def kernels(self) -> Mapping[str, Mapping[str, Any]]:
+        return {kernel["name"]: kernel for kernel in kernels_in(self._text())}
+
+
+def _without_dots(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {str(key).lstrip("."): _without_dots(item) for key, item in node.items()}
+    return [_without_dots(item) for item in node] if isinstance(node, list) else node
+
+
+def kernels_in(text: str) -> list[dict[str, Any]]:
+    """From the YAML in assembly or in a dump of a code object's notes. Keys lose their dots; bad YAML gives nothing."""
+    import yaml
+
+    kernels = []
+    for document in _DOCUMENT.findall(text):
+        try:
+            top = yaml.load(document, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+            kernels += [kernel for kernel in _without_dots(top["amdhsa.kernels"]) if "name" in kernel]
+        except (yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):
+            continue
+    return kernels

@@ -1,0 +1,132 @@
+"""What only LLVM's assembler can work out of a text: macros, repeats and conditions, and each instruction's size."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from flyviz import tools
+from flyviz.findings import Finding, FlyvizError
+from flyviz.isa import opcodes
+from flyviz.isa.listing import not_followed
+from flyviz.isa.readers.text import Line
+from flyviz.isa.statements import Symbols, statement
+from flyviz.syntax.constants import NotConstant
+from flyviz.syntax.text import blank
+from flyviz.targets import Target
+
+MAX_REPEATED_LINES = 250_000
+_SECONDS = 20
+_PREPROCESSED = re.compile(r"\.(?:macro|rept?|irpc?|if\w*|include)\b", re.I)
+_FOR_THE_LINKER = re.compile(
+    r"\.(?:amdhsa_kernel\b.*?\.end_amdhsa_kernel|(?:amdgcn_target|amdhsa_code_object_version|file|loc)\b[^\n]*)", re.S
+)
+_PRINTED = re.compile(r"^(?:\t\.loc\t1 (\d+) [^\n]*\n)?(?!\.Ltmp\d+:)([^\n;]+)(?:; encoding: \[([^\]]*)\])?", re.M)
+_LACKING = re.compile(r":(\d+):\d+: error: instruction not supported.*\n(.*)")
+_KERNEL = re.compile(r"\.amdhsa_kernel\s+([\w.$]+)")
+
+
+class Assembled(NamedTuple):
+    lines: list[Line]
+    problems: list[Finding]
+
+
+def run_assembler(gpu: Target, purpose: str, text: str, *options: str) -> tuple[str, str]:
+    """What it printed, and its errors if it failed."""
+    target = "-triple=amdgcn-amd-amdhsa", f"-mcpu={gpu.chipset}"
+    done = tools.run("llvm-mc", purpose, *target, *options, text=text, seconds=_SECONDS)
+    if "not a recognized processor" in done.stderr:
+        raise tools.MissingTool(f"{purpose} needs an llvm-mc that knows {gpu}.")
+    return done.stdout, done.stderr if done.returncode else ""
+
+
+def first_preprocessed(code: str) -> re.Match[str] | None:
+    """The first directive that only the assembler can carry out. Labels may stand before it."""
+    for found in _PREPROCESSED.finditer(code):
+        start = code.rfind("\n", 0, found.start()) + 1
+        if statement(code[start : found.end()]).mnemonic == found[0].lower():
+            return found
+    return None
+
+
+def _check_repeats(code: str) -> None:
+    symbols, repeats, repeated = Symbols(), [1], 0
+    for number, line in enumerate(code.split("\n"), 1):
+        repeated += repeats[-1] - 1
+        if repeated > MAX_REPEATED_LINES:
+            raise FlyvizError(
+                f"At line {number}, `.rept` repeats its block past the limit of {MAX_REPEATED_LINES:,} lines."
+            )
+        if "." not in line and "=" not in line:
+            continue
+        found = statement(line)
+        if found.mnemonic in Symbols.DIRECTIVES:
+            symbols.define(found.operands)
+        elif found.mnemonic == ".endr" and len(repeats) > 1:
+            repeats.pop()
+        elif found.mnemonic in (".rept", ".rep"):
+            repeats.append(repeats[-1] * _count(found.operands, symbols))
+        elif found.mnemonic in (".irp", ".irpc"):
+            repeats.append(repeats[-1] * max(found.operands.count(","), 1))
+
+
+def _count(expression: str, symbols: Symbols) -> int:
+    try:
+        return max(symbols.evaluate(expression), 1)
+    except NotConstant:
+        return 1
+
+
+def _refuse_another_gpus_code(errors: str, gpu: Target) -> None:
+    for number, line in _LACKING.findall(errors):
+        try:
+            opcodes.lookup(statement(line).mnemonic, gpu)
+        except opcodes.NotOnTarget as refusal:
+            if refusal.is_fatal:
+                raise FlyvizError(f"Line {number}: {refusal}. Is this code for another GPU?") from None
+        except FlyvizError:
+            continue
+
+
+def _printed_lines(output: str) -> Iterator[Line]:
+    """An expansion takes the line that called for it."""
+    number = 1
+    for place, text, encoding in _PRINTED.findall(output.partition("\t.section\t.debug_")[0]):
+        number = int(place) if place else number
+        yield Line(number, text, None, encoding.count(",") + 1 if encoding else None)
+
+
+def assemble(code: str, gpu: Target, wave_size: int, folder: Path | None, with_sizes: bool) -> Assembled:
+    """The lines as the assembler prints them back. Raises MissingTool."""
+    if re.search(r"\.rept?\b", code, re.I):
+        _check_repeats(code)
+    options = ["-g", *([f"-I={folder}"] if folder else []), *(["-show-encoding"] if with_sizes else [])]
+    if wave_size != gpu.wave_size:
+        options.append("-mattr=+wavefrontsize64")
+    purpose = "Following a branch by its distance" if with_sizes else "Expanding macros, repeats and conditions"
+    output, errors = run_assembler(gpu, purpose, _FOR_THE_LINKER.sub(blank, code), *options)
+    problems = []
+    if errors:
+        _refuse_another_gpus_code(errors, gpu)
+        line, cause = tools.first_error(errors)
+        problems.append(not_followed(line, f"llvm-mc could not assemble this for {gpu}: {cause}"))
+    declared = [Line(1, f".type {name},@function") for name in _KERNEL.findall(code)]
+    return Assembled(declared + _with_word_lines(list(_printed_lines(output)), code), problems)
+
+
+def _with_word_lines(lines: list[Line], code: str) -> list[Line]:
+    """llvm-mc gives lines only to instructions, so each `.long` finds its own in the source."""
+    if ".long" not in code:
+        return lines
+    words = [place for place, line in enumerate(lines) if line.text.startswith("\t.long")]
+    written = list(_lines_of_words(code.split("\n")))
+    if len(words) == len(written):
+        for place, number in zip(words, written, strict=True):
+            lines[place] = lines[place]._replace(number=number)
+    return lines
+
+
+def _lines_of_words(lines: Sequence[str]) -> Iterator[int]:
+    for number, text in enumerate(lines, 1):
+        if ".long" in text and (found := statement(text)).mnemonic == ".long":
+            yield from [number] * (found.operands.count(",") + 1)

@@ -1,0 +1,148 @@
+"""Instructions that a text gives as `.long` words, and those that a disassembler has rejected.
+
+Each is cut out by its encoding's length and decoded alone, so the tail of a rejected one is never taken for another.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from flyviz.generations import GFX125, Generation
+from flyviz.isa.lengths import length_in_words
+from flyviz.isa.readers.assembler import run_assembler
+from flyviz.isa.readers.layout import Layout
+from flyviz.isa.readers.text import Line
+from flyviz.isa.statements import statement
+from flyviz.targets import Target
+
+_NUMBER = re.compile(r"0[xX][0-9a-fA-F]{1,8}|0|-?[1-9]\d{0,9}")
+_LISTED_WORDS = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):((?: [0-9A-Fa-f]{8}\b)+)")
+_SEPARATOR, _SEPARATOR_TEXT = (0xBF80_7ABC,), "s_nop 0x7abc"
+Words = tuple[int, ...]
+
+
+class _Respelling(NamedTuple):
+    """AMD's own assembler fills a field that the instruction does not use otherwise than LLVM 22 insists on."""
+
+    on: Generation
+    opcode: int  # the top half of the first word
+    word: int
+    mask: int
+    bits: int
+
+
+_RESPELLINGS = (
+    _Respelling(GFX125, 0xCC35, 1, 0x07FC_0000, 0x0400_0000),  # a scaled WMMA's third scale
+    _Respelling(GFX125, 0xCC3A, 1, 0x07FC_0000, 0x0400_0000),
+    _Respelling(GFX125, 0xCC88, 0, 0x4000, 0x4000),  # op_sel_hi of v_wmma_f32_32x16x128_f4
+    _Respelling(GFX125, 0xD031, 1, 0xFF00_0000, 0x7C00_0000),  # a tensor copy's fifth address, dmask and dim
+    _Respelling(GFX125, 0xD031, 0, 0x0040_0001, 0x0040_0001),
+)
+
+
+class _Word(NamedTuple):
+    value: int
+    place: int  # of its line
+    address: int | None
+
+
+def _respelled(words: Words, generation: Generation) -> Words:
+    if len(words) == 4:  # a scale, and the instruction that it is for
+        return _respelled(words[:2], generation) + _respelled(words[2:], generation)
+    mended = list(words)
+    for row in _RESPELLINGS:
+        if words[0] >> 16 == row.opcode and generation in row.on and row.word < len(words):
+            mended[row.word] = mended[row.word] & ~row.mask | row.bits
+    return tuple(mended)
+
+
+def decode(instructions: Sequence[Words], gpu: Target, wave_size: int) -> dict[Words, str]:
+    """The text of each that LLVM takes, whole, for one sound instruction. Raises MissingTool."""
+
+    def as_bytes(words: Words) -> str:
+        return f"[{' '.join(hex(byte) for word in words for byte in word.to_bytes(4, 'little'))}]\n"
+
+    distinct = [words for words in dict.fromkeys(instructions) if words != _SEPARATOR]
+    text = "".join(as_bytes(_respelled(words, gpu.generation)) + as_bytes(_SEPARATOR) for words in distinct)
+    options = ["--disassemble", *(["-mattr=+wavefrontsize64"] if wave_size != gpu.wave_size else [])]
+    printed, _ = run_assembler(gpu, "Decoding .long words", text, *options)
+    decoded: dict[Words, str] = {_SEPARATOR: _SEPARATOR_TEXT}
+    for words, output in zip(distinct, printed.split(_SEPARATOR_TEXT), strict=False):
+        lines = [line.strip() for line in output.split("\n") if line.strip() not in ("", ".text")]
+        if len(lines) == 1 and "nvalid" not in lines[0]:
+            decoded[words] = lines[0]
+    return decoded
+
+
+def _cut(words: Sequence[_Word], generation: Generation) -> Iterator[Sequence[_Word]]:
+    start = 0
+    while start < len(words):
+        length = length_in_words([word.value for word in words[start : start + 2]], generation)
+        yield words[start : start + length]
+        start += length
+
+
+def _written_runs(lines: Sequence[Line]) -> Iterator[list[_Word]]:
+    """Each unbroken run of `.long` words in the code."""
+    layout, run = Layout(), list[_Word]()
+    for place, line in enumerate(lines):
+        if "." not in line.text and not run:
+            continue
+        found = statement(line.text)
+        numbers = [number.strip() for number in found.operands.split(",")]
+        if found.mnemonic in Layout.SECTION_DIRECTIVES:
+            layout.switch(found.mnemonic, found.operands, 0)
+        if (
+            found.mnemonic == ".long"
+            and layout.in_code
+            and found.address is None
+            and all(map(_NUMBER.fullmatch, numbers))
+        ):
+            run += (_Word(int(number, 0) & 0xFFFF_FFFF, place, None) for number in numbers)
+        elif found.mnemonic and run:
+            yield run
+            run = []
+    yield run
+
+
+def _listed_words(lines: Sequence[Line], place: int) -> list[_Word]:
+    found = _LISTED_WORDS.search(lines[place].text) if place < len(lines) else None
+    if not found:
+        return []
+    return [_Word(int(word, 16), place, int(found[1], 16) + 4 * n) for n, word in enumerate(found[2].split())]
+
+
+def _rejected_runs(lines: Sequence[Line], generation: Generation) -> Iterator[list[_Word]]:
+    """From each word that a disassembler rejected, up to where it is in step with the instructions again."""
+    place = 0
+    while place < len(lines):
+        run = _listed_words(lines, place) if ".long" in lines[place].text else []
+        place += 1
+        start = 0
+        while start < len(run):
+            ahead = [*run[start : start + 2], *_listed_words(lines, place)]
+            start += length_in_words([word.value for word in ahead[:2]], generation)
+            while len(run) < start and (more := _listed_words(lines, place)):
+                run += more
+                place += 1
+        if run:
+            yield run
+
+
+def with_words_decoded(lines: list[Line], gpu: Target, wave_size: int) -> list[Line]:
+    """Puts each instruction on the line where its first word is. One that stays unknown becomes a single `.long`."""
+    runs = [*_written_runs(lines), *_rejected_runs(lines, gpu.generation)]
+    pieces = [piece for run in runs for piece in _cut(run, gpu.generation)]
+    if not pieces:
+        return lines
+    values = [tuple(word.value for word in piece) for piece in pieces]
+    decoded = decode(values, gpu, wave_size)
+    replaced: dict[int, list[Line]] = {}
+    for place, _ in groupby(word.place for run in runs for word in run):
+        labels = statement(lines[place].text).labels
+        replaced[place] = [Line(lines[place].number, f"{label}:") for label in labels]
+    for (first, *_), words in zip(pieces, values, strict=True):
+        text = decoded.get(words) or f".long {', '.join(f'{word:#010x}' for word in words)}"
+        replaced[first.place].append(Line(lines[first.place].number, text, first.address, 4 * len(words)))
+    return [new for place, line in enumerate(lines) for new in replaced.get(place, [line])]

@@ -1,1 +1,0 @@
-"""What each wait waits for. `explaining` is the way in; `events` is the table of what counts on which counter."""
