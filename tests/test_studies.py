@@ -191,9 +191,11 @@ def test_an_overlay_tells_its_curves_and_their_published_marks_apart():
 
 
 @needs_flydsl
-@pytest.mark.parametrize("code", ["v_bogus_op v80, v81", "v_mov_b32 v80", "global_load_dword v80", "v_mov_b32 v80, v1, v2"])
+@pytest.mark.parametrize(
+    "code", ["v_bogus_op v80, v81", "v_mov_b32 v80", "global_load_dword v80", "v_mov_b32 v80, v1, v2"]
+)
 def test_the_model_does_not_time_what_does_not_assemble(code):
-    with pytest.raises(fv.FlyvizError, match="does not assemble|not an instruction|too few operands"):
+    with pytest.raises(fv.FlyvizError, match=r"does not assemble|not an instruction|too few operands"):
         fv.measure("custom", "model:MI300X", code=code)
 
 

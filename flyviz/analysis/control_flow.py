@@ -3,15 +3,16 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from flyviz.analysis import dataflow
 from flyviz.analysis.constants import Constants, Evaluator, Known, as_words
 from flyviz.findings import Finding, FlyvizError
 from flyviz.isa.listing import not_followed
+from flyviz.isa.operands import Operand
 from flyviz.isa.program import RETURN_ADDRESS, Block, Program, build_program, direct_target
-from flyviz.isa.registers import SCALARS, SCC, Register
+from flyviz.isa.registers import SCALARS, SCC, Register, mask_of
 from flyviz.isa.scalar import CONDITIONS, signed
 
 MAX_CALL_DEPTH = 8
@@ -30,6 +31,18 @@ class ProgramPoint(NamedTuple):
         return ProgramPoint(self.calls, start)
 
 
+class Leaves(NamedTuple):
+    """The functions that one call may reach, where each only computes and returns.
+
+    Tensile calls one of ten activations from each of a thousand places. They change nothing that is in flight, so they
+    are looked into only where they touch a register that is.
+    """
+
+    bodies: tuple[range, ...]
+    defs: int
+    touches: int
+
+
 Edge = tuple[ProgramPoint, Constants]
 
 
@@ -39,6 +52,7 @@ class ControlFlow:
     entries: Sequence[ProgramPoint]
     successors: Mapping[ProgramPoint, Sequence[ProgramPoint]]
     stops: Mapping[int, int]  # of the block from each start
+    leaves: Mapping[ProgramPoint, Leaves]  # by the block that calls them
     returns: frozenset[ProgramPoint]  # blocks that end by returning to a caller that is not here
     unresolved: frozenset[ProgramPoint]  # blocks that end in a jump or a call to a place that is not known
     problems: Sequence[Finding]
@@ -78,7 +92,9 @@ class _Paths:
         self.jumps: dict[int, set[int]] = {}
         self.returns: set[ProgramPoint] = set()
         self.unresolved: set[ProgramPoint] = set()
+        self.leaves: dict[ProgramPoint, Leaves] = {}
         self._writers: dict[int, list[int]] = {}
+        self._as_leaves = cache(self._leaves_at)
 
     def transfer(self, point: ProgramPoint, known: Constants) -> Constants:
         code = self.listing.instructions
@@ -161,16 +177,39 @@ class _Paths:
 
     def _call(self, point: ProgramPoint, block: Block, known: Constants) -> Iterator[Edge]:
         place = block.stop - 1
-        targets = self._targets(place, known)
+        call, targets = self.listing.instructions[place], self._targets(place, known)
         if targets is None or place in point.calls or len(point.calls) == MAX_CALL_DEPTH:
             self.unresolved.add(point)
             if block.falls_to is not None:
                 yield point.at(block.falls_to), {}
             return
         self.jumps.setdefault(place, set()).update(targets)
-        link = as_words(self.listing.instructions[place].operands[0], self._address_after(place))
+        if block.falls_to is not None and (leaves := self._as_leaves(tuple(targets), call.operands[0])):
+            self.leaves[point] = leaves
+            changed = leaves.defs | call.defs
+            yield (
+                point.at(block.falls_to),
+                {register: value for register, value in known.items() if not changed >> register & 1},
+            )
+            return
+        link = as_words(call.operands[0], self._address_after(place))
         entering: dict[int, Known] = {**known, **link}
         yield from ((ProgramPoint((*point.calls, place), target), entering) for target in targets)
+
+    def _leaves_at(self, targets: tuple[int, ...], link: Operand) -> Leaves | None:
+        if self.listing.gpu.hardware.has_vgpr_msb or not isinstance(link, Register):
+            return None
+        code, defs, touches = self.listing.instructions, 0, 0
+        bodies = tuple(range(target, self.program.block_at(target).stop) for target in targets)
+        for body in bodies:
+            *computing, last = code[body.start : body.stop]
+            if last.control != "jump" or last.operands != (link,):
+                return None
+            for instruction in computing:
+                if instruction.notable or instruction.problem or instruction.defs & mask_of(link):
+                    return None
+                defs, touches = defs | instruction.defs, touches | instruction.touches
+        return Leaves(bodies, defs, touches)
 
     def solve_from(self, starts: Sequence[int]) -> list[ProgramPoint]:
         """Returns the points that it reaches."""
@@ -180,14 +219,14 @@ class _Paths:
         return points
 
 
-def _mark_reached(program: Program, points: Sequence[ProgramPoint], reached: set[int]) -> None:
+def _mark_reached(paths: _Paths, points: Sequence[ProgramPoint], reached: set[int]) -> None:
     """By the stops of their blocks; and with them the blocks that a settled branch has left dead."""
     waiting = [point.start for point in points]
     while waiting:
-        block = program.block_at(waiting.pop())
+        block = paths.program.block_at(waiting.pop())
         if block.stop not in reached:
             reached.add(block.stop)
-            waiting += block.successors
+            waiting += (*block.successors, *paths.jumps.get(block.stop - 1, ()))
 
 
 def follow_control(program: Program) -> ControlFlow:
@@ -195,13 +234,13 @@ def follow_control(program: Program) -> ControlFlow:
     listing, paths = program.listing, _Paths(program)
     kernels = {kernel.start for kernel in program.kernels}
     entries, reached = sorted(kernels) if listing.functions else [0], set[int]()
-    _mark_reached(program, paths.solve_from(entries), reached)
+    _mark_reached(paths, paths.solve_from(entries), reached)
     unresolved = set(paths.unresolved)
     for block in program.blocks:
         if block.stop not in reached:
             entries.append(block.start)
             fresh = paths.solve_from([block.start])
-            _mark_reached(program, fresh, reached)
+            _mark_reached(paths, fresh, reached)
             # A function that nothing calls has nowhere to return to, and that is no gap in what is known.
             if block.start in kernels:
                 unresolved |= paths.unresolved.intersection(fresh)
@@ -215,6 +254,7 @@ def follow_control(program: Program) -> ControlFlow:
         [ProgramPoint((), start) for start in entries],
         {point: list(successors) for point, successors in paths.successors.items()},
         {point.start: program.block_at(point.start).stop for point in paths.successors},
+        paths.leaves,
         frozenset(paths.returns),
         frozenset(paths.unresolved),
         problems,

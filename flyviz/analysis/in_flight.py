@@ -7,10 +7,11 @@ load's age there. A wait's loosest count is its least slack; as a use tells only
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from flyviz.analysis import dataflow
-from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
+from flyviz.analysis.control_flow import ControlFlow, Leaves, ProgramPoint
 from flyviz.analysis.store_runs import PLACE, StoreRuns
 from flyviz.findings import FlyvizError
 from flyviz.isa.counters import Queue, empty_queue, youngest
@@ -22,10 +23,8 @@ MAX_WORK = 10_000_000
 _TOUCHES_LDS = 1 << SCC + 1  # a spare bit of a set of registers
 
 
-class Guard(NamedTuple):
-    load: int
-    wait: int
-    slack: int
+Guard = tuple[int, int, int]
+"""A retired load, the wait that holds it, and its slack there. There are too many for a named tuple's cost."""
 
 
 class Lane(NamedTuple):
@@ -44,7 +43,7 @@ class Hazard(NamedTuple):
     order: Order
     operation: int
     safe_count: int
-    point: ProgramPoint
+    at: int  # the use; or for one in a leaf function, the call
 
 
 @dataclass
@@ -101,12 +100,18 @@ class _Walk:
         for place, instruction in enumerate(self.code[self.point.start : stop], self.point.start):
             touches = instruction.touches
             if touches & self.awaited:
-                self._check(place, instruction)
+                self._check(place, instruction, place)
             if touches & self.guarded:
                 self._use(place, instruction)
             if instruction.notable:
                 self._act(place, instruction)
         return self.lanes
+
+    def call(self, leaves: Leaves, call: int) -> None:
+        if leaves.touches & self.awaited:
+            for place in chain.from_iterable(leaves.bodies):
+                if self.code[place].touches & self.awaited:
+                    self._check(place, self.code[place], call)
 
     def _act(self, place: int, instruction: Instruction) -> None:
         if instruction.limits is not None or instruction.control == "barrier":
@@ -120,68 +125,75 @@ class _Walk:
         if instruction.event:
             self._issue(place, instruction, instruction.event)
 
-    def _check(self, place: int, instruction: Instruction) -> None:
+    def _check(self, place: int, instruction: Instruction, at: int) -> None:
         hazards = []
         for order, lane in self.lanes.items():
             if lane.awaited & instruction.touches:
                 for operation, ages in lane.pending.ages.items():
                     if conflict(instruction, self.code[operation & PLACE], order):
-                        hazards.append(Hazard(order, operation, youngest(ages), self.point))
+                        hazards.append(Hazard(order, operation, youngest(ages), at))
                 self.lanes[order] = lane._replace(awaited=self._awaited_by(lane.pending))
         if hazards:
             self.seen.hazards.setdefault(place, {})[self.point] = hazards
         self._sum_up()
 
     def _use(self, place: int, instruction: Instruction) -> None:
-        code, touches, slack = self.code, instruction.touches, self.seen.slack
+        code, touches, least_slack = self.code, instruction.touches, self.seen.slack
         for order, lane in self.lanes.items():
             if not lane.guarded & touches:
                 continue
             kept, guarded = {}, 0
             for guard, ages in lane.guards.ages.items():
-                load = code[guard.load]
-                if load.result & touches and conflict(instruction, load, order):
-                    key = guard.wait, order.counter
-                    slack[key] = min(guard.slack, slack.get(key, guard.slack))
-                    self.seen.needed_by.setdefault(guard.wait, set()).add(place)
+                load, wait, slack = guard
+                result = code[load].result
+                if result & touches and conflict(instruction, code[load], order):
+                    least_slack[wait, order.counter] = min(slack, least_slack.get((wait, order.counter), slack))
+                    self.seen.needed_by.setdefault(wait, set()).add(place)
                 else:
                     kept[guard] = ages
-                    guarded |= load.result
+                    guarded |= result
             self.lanes[order] = Lane(lane.pending, lane.guards.holding(kept), lane.awaited, guarded)
         self._sum_up()
 
     def _wait(self, place: int, limits: Mapping[str, int]) -> None:
         code = self.code
-        for order, (pending, guards, _, guarded) in self.lanes.items():
-            if (count := limits.get(order.counter)) is None:
+        for order, (pending, guards, awaited, guarded) in self.lanes.items():
+            if (count := limits.get(order.counter)) is None or not (pending.ages or guards.ages):
                 continue
-            loads = {load: ages for load, ages in pending.retired_by(count).items() if code[load & PLACE].result}
-            for guard, ages in guards.retired_by(count).items():
-                loads[guard.load] = ages | loads.get(guard.load, 0)
-            for load in loads:
-                guarded |= code[load].result
-            taken_over = {Guard(load, place, youngest(ages)): ages for load, ages in loads.items()}
-            pending = pending.wait(count)
-            self.lanes[order] = Lane(pending, guards.wait(count).joined(taken_over), self._awaited_by(pending), guarded)
+            loads = {}
+            if retired := pending.retired_by(count):
+                pending = pending.wait(count)
+                awaited = self._awaited_by(pending)
+                for load, ages in retired.items():
+                    if result := code[load & PLACE].result:
+                        loads[load] = ages
+                        guarded |= result
+            for (load, _, _), ages in guards.retired_by(count).items():
+                loads[load] = ages | loads.get(load, 0)
+            if loads:
+                taken_over = {(load, place, youngest(ages)): ages for load, ages in loads.items()}
+                guards = guards.wait(count).joined(taken_over)
+            self.lanes[order] = Lane(pending, guards, awaited, guarded)
         self._sum_up()
 
     def _receive_barrier_signals(self) -> None:
         """s_barrier_wait also waits for the answer to s_barrier_signal_isfirst."""
         for order, lane in self.lanes.items():
             if not order.is_kept:
-                events = ((operation, self.code[operation & PLACE].event) for operation in lane.pending.ages)
-                others = {
-                    operation: lane.pending.ages[operation]
-                    for operation, event in events
-                    if not (event and event.name == BARRIER_SIGNAL)
-                }
+                others = dict(lane.pending.ages)
+                for operation, event in self._events_in(lane):
+                    if event.name == BARRIER_SIGNAL:
+                        del others[operation]
                 self.lanes[order] = lane._replace(pending=lane.pending.holding(others))
+
+    def _events_in(self, lane: Lane) -> list[tuple[int, Event]]:
+        return [(operation, event) for operation in lane.pending.ages if (event := self.code[operation & PLACE].event)]
 
     def _fence(self) -> None:
         """Something that other waves can see follows, so the waits behind it may be ordering memory."""
         for order, lane in self.lanes.items():
             if lane.guarded:
-                self.seen.orders_memory.update((guard.wait, order.counter) for guard in lane.guards.ages)
+                self.seen.orders_memory.update((wait, order.counter) for _, wait, _ in lane.guards.ages)
                 self.lanes[order] = Lane(lane.pending, lane.guards.holding({}), lane.awaited)
         self.guarded = 0
 
@@ -189,17 +201,17 @@ class _Walk:
         """A vector load follows a full wait for an LDS read that is still unused: that is how an acquire looks."""
         for order, lane in self.lanes.items():
             if order not in load.orders:
-                for guard in lane.guards.ages:
-                    read, limits = self.code[guard.load].event, self.code[guard.wait].limits
+                for retired, wait, _ in lane.guards.ages:
+                    read, limits = self.code[retired].event, self.code[wait].limits
                     if read and read.lds and limits and limits.get(order.counter) == 0:
-                        self.seen.orders_memory.add((guard.wait, order.counter))
+                        self.seen.orders_memory.add((wait, order.counter))
 
     def _note_unordered_lds(self, place: int, access: Event) -> None:
         """LDS operations keep their order among themselves; a copy keeps none with them."""
         for order, lane in self.lanes.items():
             if lane.awaited & _TOUCHES_LDS and order.counter not in access.counters:
-                events = ((operation, self.code[operation & PLACE].event) for operation in lane.pending.ages)
-                if others := [operation for operation, event in events if event and event.lds]:
+                others = [operation for operation, event in self._events_in(lane) if event.lds]
+                if others:
                     self.seen.unordered_lds.setdefault(place, set()).update(others)
 
     def _issue(self, place: int, instruction: Instruction, event: Event) -> None:
@@ -241,19 +253,22 @@ class InFlight:
 
     def transfer(self, point: ProgramPoint, state: State) -> State:
         stop = self.flow.stop_of(point)
-        leaving = _Walk(self, point, state, self.seen).run(stop)
+        walk = _Walk(self, point, state, self.seen)
+        leaving = walk.run(stop)
+        if point in self.flow.leaves:
+            walk.call(self.flow.leaves[point], stop - 1)
         self.spend(sum(len(lane.pending.ages) + len(lane.guards.ages) for lane in leaving.values()))
         if point in self.flow.returns:
             self._note_results_in_flight(point, stop - 1, leaving)
         elif not self.flow.successors[point] and self.code[stop - 1].control not in ("branch", "end", "jump"):
-            guards = ((guard.wait, order.counter) for order, lane in leaving.items() for guard in lane.guards.ages)
+            guards = ((wait, order.counter) for order, lane in leaving.items() for _, wait, _ in lane.guards.ages)
             self.seen.open_ended.update(guards)
         return {} if point in self.flow.unresolved else leaving
 
     def _note_results_in_flight(self, point: ProgramPoint, place: int, state: State) -> None:
         """A caller takes it that a function has waited for its own loads."""
         hazards = [
-            Hazard(order, operation, 0, point)
+            Hazard(order, operation, 0, place)
             for order, lane in state.items()
             for operation in lane.pending.ages
             if self.code[operation & PLACE].result

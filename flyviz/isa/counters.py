@@ -62,6 +62,8 @@ class Queue(NamedTuple, Generic[Operation]):
 
     def joined(self, more: Mapping[Operation, int]) -> "Queue[Operation]":
         """This very queue, where `more` adds nothing to it."""
+        if not self.ages:
+            return self.holding(more) if more else self
         held = self.ages.get
         added = {operation: ages | held(operation, 0) for operation, ages in more.items() if ages & ~held(operation, 0)}
         return self.holding({**self.ages, **added}) if added else self

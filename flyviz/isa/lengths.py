@@ -4,6 +4,7 @@ Encodings are from AMD's ISA manuals, and for gfx1250 from what LLVM 22 assemble
 """
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from flyviz.generations import CDNA4, EVERY, GFX9, GFX10, GFX12, GFX13, GFX125, RDNA3, Generation
@@ -79,14 +80,18 @@ _ENCODINGS = (
     *(_Encoding(_GFX12, pattern, 3) for pattern in ("110001", "110100", "111001", "111011")),  # buffer, image and flat
     _Encoding(EVERY, "11", 2),
 )
-_MATCHERS = [
-    (
-        int(row.pattern.replace("0", "1").replace(".", "0").ljust(32, "0"), 2),
-        int(row.pattern.replace(".", "0").ljust(32, "0"), 2),
-        row,
-    )
-    for row in _ENCODINGS
-]
+
+
+def _bits(pattern: str) -> int:
+    return int(pattern.replace(".", "0").ljust(32, "0"), 2)
+
+
+@cache
+def _matchers(generation: Generation) -> list[tuple[int, int, _Encoding]]:
+    """Each row that a generation has, after its mask and its bits."""
+    return [
+        (_bits(row.pattern.replace("0", "1")), _bits(row.pattern), row) for row in _ENCODINGS if generation in row.on
+    ]
 
 
 def _words_after(source: _Source, words: Sequence[int], generation: Generation, is_first: bool) -> int:
@@ -97,8 +102,9 @@ def _words_after(source: _Source, words: Sequence[int], generation: Generation, 
     return 1 if value == _LITERAL or is_vector_extension else 0
 
 
-def length_in_words(words: Sequence[int], generation: Generation) -> int:
+@lru_cache(maxsize=1 << 14)
+def length_in_words(words: tuple[int, ...], generation: Generation) -> int:
     """`words` are the instruction's first, and the next where there is one."""
-    row = next(row for mask, bits, row in _MATCHERS if words[0] & mask == bits and generation in row.on)
+    row = next(row for mask, bits, row in _matchers(generation) if words[0] & mask == bits)
     more = (_words_after(source, words, generation, source is row.sources[0]) for source in row.sources)
     return row.words + max(more, default=0)

@@ -1,7 +1,7 @@
 """Every opcode of every generation. The table, opcodes.tsv, is made from LLVM by scripts/opcodes."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
@@ -96,6 +96,7 @@ def _every_mnemonic() -> frozenset[str]:
     return frozenset(mnemonic for row in _rows() for mnemonic in row[-1].split())
 
 
+@lru_cache(maxsize=1 << 13)
 def is_mnemonic(word: str) -> bool:
     """Of any generation."""
     return without_encoding(word) in _every_mnemonic()

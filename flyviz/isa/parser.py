@@ -6,7 +6,7 @@ from itertools import chain, repeat
 from typing import NamedTuple
 
 from flyviz.encodings.counters import counts, waits_on
-from flyviz.findings import FlyvizError, counted
+from flyviz.findings import FlyvizError
 from flyviz.isa import events, fields, opcodes
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.opcodes import NotOnTarget, Opcode

@@ -22,30 +22,33 @@ class Statement(NamedTuple):
 
 
 EMPTY = Statement()
-# A string, or a comment. A line's comment stays where a disassembler has put the address or the encoding in it.
+# Strings are matched only to be passed over. Each branch starts with a literal, which makes the search far quicker.
 _COMMENT = re.compile(
-    r""""(?:[^"\\\n]|\\.)*"|/\*.*?(?:\*/|\Z)|(?://\ *[0-9A-Fa-f]{6,16}:|;\ encoding:\ \[)[^\n]*|(?://|;)[^\n]*"""
-    r"""|\.amdgpu_(?:pal_)?metadata\b.*?(?:\.end_amdgpu_(?:pal_)?metadata|\Z)"""
-    r"""|\#(?!\s*(?:if|endif|define|include))[^\n]*""",
+    r"""//[^\n]*|;[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"
+    |\.amdgpu_(?:pal_)?metadata\b.*?(?:\.end_amdgpu_(?:pal_)?metadata|\Z)
+    |\#(?!\s*(?:if|endif|define|include)|alloc|write|execinstr)[^\n]*""",
     re.S | re.X,
 )
 _LINE = re.compile(
     r"""[ \t]*(?:(?:=>\s*)?0x(?P<gdb>[0-9a-f]+)(?:\s*<[^>]*>)?:\s* | [0-9a-f]{8,16}\s+<(?P<symbol>.+)>:
     | [0-9a-f]+:(?:\s+[0-9a-f]{2}){4,}\s+)?
     (?P<labels>(?:(?!(?:th|scope|offset|row_\w+|wave_\w+|quad_perm|dpp8):\S)(?:[\w.$]++|"[^"]*")[ \t]*:(?!:)\s*)*)
-    (?P<mnemonic>[\w.$]*)[ \t]*(?P<operands>[^;#/]*(?:/(?!/)[^;#/]*)*)(?P<comment>.*)""",
+    (?P<mnemonic>[\w.$]*)[ \t]*(?P<operands>[^;#/]*+(?:(?:/(?!/)|\#(?=alloc|write|execinstr))[^;#/]*+)*+)
+    (?P<comment>.*)""",
     re.X,
 )
 _LISTED = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):\s*([0-9A-Fa-f]{8})|; encoding: \[0x(..),0x(..),0x(..),0x(..)")
+_SUM = re.compile(r"(?:[A-Za-z_]\w*|\d{1,4})(?:\+(?:[A-Za-z_]\w*|\d{1,4}))*")
 _TRIPLE = re.compile(r"amdg(?:cn|pu[\da-f.]*)-\w*-\w*-\w*-(gfx[\w-]+)")  # newer LLVMs write amdgpu9.42
 _TARGET_KEY = re.compile(r"""[ \t]*(?:\.amdgcn_target|\.amd_amdgpu_isa|amdhsa\.target:)\s*["']?""", re.I)
 
 
 def _without_comment(found: re.Match[str]) -> str:
+    """A comment stays where a disassembler has put the address or the encoding in it."""
     text = found[0]
-    if text[0] == '"' or (text[0] in "/;" and _LISTED.match(text)):
-        return text
-    return "" if text[0] in ";#" or text.startswith("//") else blank(found)
+    if text.startswith(("//", ";", "#")):
+        return text if ":" in text and _LISTED.match(text) else ""
+    return text if text[0] == '"' else blank(found)
 
 
 def without_comments(text: str) -> str:
@@ -94,6 +97,7 @@ class Symbols:
 
     def __init__(self) -> None:
         self._values: dict[str, Definition] = {}
+        self._terms: dict[str, int] = {}
         self.lookup = self._values.get
         self.named: set[str] = set()  # with a known value or not
 
@@ -101,12 +105,20 @@ class Symbols:
         name, _, expression = operands.partition(",")
         self.named.add(name.strip())
         try:
-            self._values[name.strip()] = Definition(f"({self.evaluate(expression)})")
+            self._values[name.strip()] = Definition(f"({self.evaluate(expression.strip())})")
         except NotConstant:
             self._values.pop(name.strip(), None)
+        self._terms.pop(name.strip(), None)
 
     def evaluate(self, expression: str) -> int:
+        if _SUM.fullmatch(expression):  # as nearly every register of a generated kernel is, with few distinct terms
+            return sum(map(self._term, expression.split("+")))
         return evaluate(expression.strip(), "asm", self.lookup)
+
+    def _term(self, term: str) -> int:
+        if term not in self._terms:
+            self._terms[term] = evaluate(term, "asm", self.lookup)
+        return self._terms[term]
 
 
 def split_operands(operands: str) -> list[str]:

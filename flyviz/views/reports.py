@@ -41,7 +41,11 @@ def facts(report: Report, wait: Wait) -> list[tuple[str, str]]:
     found = [("retires", _lines(wait.retires)), ("leaves in flight", _lines(wait.pending))]
     found += [("needed by", _lines(wait.needed_by))] * bool(wait.needed_by)
     found += [("could be", _loosest(report, wait))] * (wait.loosest != wait.limits)
-    found += [("measured stall", f"{wait.stall:,} cycles in {wait.hits:,} hits")] if wait.hits and wait.stall is not None else []
+    found += (
+        [("measured stall", f"{wait.stall:,} cycles in {wait.hits:,} hits")]
+        if wait.hits and wait.stall is not None
+        else []
+    )
     return found + [("source", wait.source or "")] * bool(wait.source)
 
 

@@ -24,7 +24,11 @@ class _Bar(NamedTuple):
 
 def remark(wait: Wait) -> str:
     """A wait's explanation, in a few words."""
-    stall = f"; stalled {wait.stall:,} cycles in {wait.hits:,} hits (measured)" if wait.hits and wait.stall is not None else ""
+    stall = (
+        f"; stalled {wait.stall:,} cycles in {wait.hits:,} hits (measured)"
+        if wait.hits and wait.stall is not None
+        else ""
+    )
     left = f"; leaves {lines_in_words(wait.pending, 3)}" if wait.pending else ""
     return f"retires {lines_in_words(wait.retires) if wait.retires else 'nothing'}{left}{stall}"
 

@@ -24,13 +24,13 @@ def check(solved: Solved) -> Iterator[Finding]:
             )
 
 
-def _path(solved: Solved, place: int, hazard: Hazard) -> tuple[str, bool]:
+def _path(solved: Solved, hazard: Hazard) -> tuple[str, bool]:
     """In words, and whether the error is certain."""
-    endings = list(solved.routes.endings(hazard.operation, hazard.order, place))
+    endings = list(solved.routes.endings(hazard.operation, hazard.order, hazard.at))
     route = next((ending.route for ending in endings if ending.age is not None), None)
     if route is None:
         return "on some path", False
-    is_certain = solved.routes.is_certain(hazard.operation, place, endings)
+    is_certain = solved.routes.is_certain(hazard.operation, hazard.at, endings)
     return in_words(route, solved.program.listing.lines), is_certain
 
 
@@ -45,7 +45,7 @@ def _error(solved: Solved, place: int, worst: Hazard, hazards: Sequence[Hazard],
         kind, happens = "read-while-pending", f"{first_run(shared & user.uses)} is read"
     else:
         kind, happens = "overwrite-while-pending", f"{first_run(shared)} is overwritten"
-    path, is_certain = _path(solved, place, worst) if search else ("on some path", False)
+    path, is_certain = _path(solved, worst) if search else ("on some path", False)
     sentences = [
         f"{happens} while the {load.event.name} on line {listing.lines[worst.operation]} may be pending, {path}."
     ]

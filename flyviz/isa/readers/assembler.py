@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ _FOR_THE_LINKER = re.compile(
 )
 _PRINTED = re.compile(r"^(?:\t\.loc\t1 (\d+) [^\n]*\n)?(?!\.Ltmp\d+:)([^\n;]+)(?:; encoding: \[([^\]]*)\])?", re.M)
 _LACKING = re.compile(r":(\d+):\d+: error: instruction not supported.*\n(.*)")
+_MACRO_NAME = re.compile(r"\.macro\s+([\w.$]+)", re.I)
+_OPENING = re.compile(r"\.(?:macro|rept?|irpc?|if\w*)")
+_CLOSING = (".endm", ".endmacro", ".endr", ".endif")
 _KERNEL = re.compile(r"\.amdhsa_kernel\s+([\w.$]+)")
 
 
@@ -96,7 +100,47 @@ def _printed_lines(output: str) -> Iterator[Line]:
         yield Line(number, text, None, encoding.count(",") + 1 if encoding else None)
 
 
-def assemble(code: str, gpu: Target, wave_size: int, folder: Path | None, with_sizes: bool) -> Assembled:
+def _with_plain_code_held_back(code: str) -> tuple[str, dict[str, list[Line]]]:
+    """Puts a label in place of each run of instructions that no macro, repeat or condition touches. Lines hold."""
+    macros = {name.lower() for name in _MACRO_NAME.findall(code)}
+
+    @cache
+    def nesting(line: str) -> int | None:
+        """How it changes the depth of blocks; None for a plain instruction."""
+        first = line.split(None, 1)[0].lower()
+        if opcodes.is_mnemonic(first) and first not in macros and "=" not in line:
+            return None
+        directive = statement(line).mnemonic
+        if _OPENING.fullmatch(directive):
+            return 1
+        return -1 if directive in _CLOSING else 0
+
+    lines, held = code.split("\n"), dict[str, list[Line]]()
+    depth, run = 0, None
+    for index, line in enumerate(lines):
+        if not line or line.isspace():
+            continue
+        if (change := nesting(line)) is not None or depth:
+            depth, run = depth + (change or 0), None
+            continue
+        lines[index] = ""
+        if run is None:
+            lines[index] = f".Lheld_back_{index}:"
+            run = held[lines[index]] = []
+        run.append(Line(index + 1, line))
+    return "\n".join(lines), held
+
+
+def expand(code: str, gpu: Target, wave_size: int, folder: Path | None) -> Assembled:
+    """Like `assemble`, but llvm-mc is spared the plain instructions, which are nearly all of its time."""
+    if ".include" in code.lower():  # whose macros may have the names of instructions
+        return assemble(code, gpu, wave_size, folder)
+    rest, held = _with_plain_code_held_back(code)
+    lines, problems = assemble(rest, gpu, wave_size, folder)
+    return Assembled([line for printed in lines for line in held.get(printed.text) or [printed]], problems)
+
+
+def assemble(code: str, gpu: Target, wave_size: int, folder: Path | None, with_sizes: bool = False) -> Assembled:
     """The lines as the assembler prints them back. Raises MissingTool."""
     if re.search(r"\.rept?\b", code, re.I):
         _check_repeats(code)

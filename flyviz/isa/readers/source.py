@@ -1,5 +1,6 @@
 """Tells what kind of input it is given, and reads it."""
 
+import contextlib
 import os
 import re
 from dataclasses import replace
@@ -63,32 +64,24 @@ def from_assembly(text: str, arch: Arch, folder: Path | None = None) -> Listing:
     gpu = _chosen(arch, declared_target(text))
     wave_size = wave_size_of(code, gpu)
 
-    def assembled(with_sizes: bool) -> Listing:
-        lines, problems = assembler.assemble(code, gpu, wave_size, folder, with_sizes)
-        return _with_problems(_from_lines(lines, gpu, text, wave_size), problems)
+    def read(assembled: assembler.Assembled) -> Listing:
+        return _with_problems(_from_lines(assembled.lines, gpu, text, wave_size), assembled.problems)
 
     if directive := assembler.first_preprocessed(code):
         try:
-            listing = assembled(with_sizes=False)
+            listing = read(assembler.expand(code, gpu, wave_size, folder))
         except tools.MissingTool as missing:
             problem = not_followed(code.count("\n", 0, directive.start()) + 1, str(missing))
             return _with_problems(_as_written(text, code, gpu, wave_size), [problem])
     else:
         listing = _as_written(text, code, gpu, wave_size)
     if not (listing.has_true_addresses or listing.problems) and counts_in_bytes(listing):
-        listing = _with_true_addresses(listing, partial(assembled, with_sizes=True))
+        # Where the assembler cannot give the addresses, the branches that need them are reported as not followed.
+        with contextlib.suppress(tools.MissingTool):
+            sized = read(assembler.assemble(code, gpu, wave_size, folder, with_sizes=True))
+            if sized.has_true_addresses and len(sized.instructions) == len(listing.instructions):
+                listing = replace(listing, addresses=sized.addresses, has_true_addresses=True)
     return replace(listing, metadata=Metadata(lambda: text))
-
-
-def _with_true_addresses(listing: Listing, assembled: "partial[Listing]") -> Listing:
-    """Where the assembler cannot give them, the branches that need them are reported as not followed."""
-    try:
-        sized = assembled()
-    except tools.MissingTool:
-        return listing
-    if not (sized.has_true_addresses and len(sized.instructions) == len(listing.instructions)):
-        return listing
-    return replace(listing, addresses=sized.addresses, has_true_addresses=True)
 
 
 def _from_code_object(data: bytes, arch: Arch) -> Listing:

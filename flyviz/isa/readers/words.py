@@ -13,10 +13,11 @@ from flyviz.isa.lengths import length_in_words
 from flyviz.isa.readers.assembler import run_assembler
 from flyviz.isa.readers.layout import Layout
 from flyviz.isa.readers.text import Line
-from flyviz.isa.statements import statement
+from flyviz.isa.statements import EMPTY, statement
 from flyviz.targets import Target
 
-_NUMBER = re.compile(r"0[xX][0-9a-fA-F]{1,8}|0|-?[1-9]\d{0,9}")
+_NUMBER = r"(?:0[xX][0-9a-fA-F]{1,8}|0|-?[1-9][0-9]{0,9})"
+_NUMBERS = re.compile(rf"{_NUMBER}(?: *, *{_NUMBER})*")
 _LISTED_WORDS = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):((?: [0-9A-Fa-f]{8}\b)+)")
 _SEPARATOR, _SEPARATOR_TEXT = (0xBF80_7ABC,), "s_nop 0x7abc"
 Words = tuple[int, ...]
@@ -78,7 +79,7 @@ def decode(instructions: Sequence[Words], gpu: Target, wave_size: int) -> dict[W
 def _cut(words: Sequence[_Word], generation: Generation) -> Iterator[Sequence[_Word]]:
     start = 0
     while start < len(words):
-        length = length_in_words([word.value for word in words[start : start + 2]], generation)
+        length = length_in_words(tuple(word.value for word in words[start : start + 2]), generation)
         yield words[start : start + length]
         start += length
 
@@ -87,19 +88,16 @@ def _written_runs(lines: Sequence[Line]) -> Iterator[list[_Word]]:
     """Each unbroken run of `.long` words in the code."""
     layout, run = Layout(), list[_Word]()
     for place, line in enumerate(lines):
-        if "." not in line.text and not run:
-            continue
-        found = statement(line.text)
-        numbers = [number.strip() for number in found.operands.split(",")]
+        found = statement(line.text) if run or "." in line.text else EMPTY
         if found.mnemonic in Layout.SECTION_DIRECTIVES:
             layout.switch(found.mnemonic, found.operands, 0)
         if (
             found.mnemonic == ".long"
             and layout.in_code
             and found.address is None
-            and all(map(_NUMBER.fullmatch, numbers))
+            and _NUMBERS.fullmatch(found.operands)
         ):
-            run += (_Word(int(number, 0) & 0xFFFF_FFFF, place, None) for number in numbers)
+            run += [_Word(int(number, 0) & 0xFFFF_FFFF, place, None) for number in found.operands.split(",")]
         elif found.mnemonic and run:
             yield run
             run = []
@@ -122,7 +120,7 @@ def _rejected_runs(lines: Sequence[Line], generation: Generation) -> Iterator[li
         start = 0
         while start < len(run):
             ahead = [*run[start : start + 2], *_listed_words(lines, place)]
-            start += length_in_words([word.value for word in ahead[:2]], generation)
+            start += length_in_words(tuple(word.value for word in ahead[:2]), generation)
             while len(run) < start and (more := _listed_words(lines, place)):
                 run += more
                 place += 1
@@ -140,7 +138,7 @@ def with_words_decoded(lines: list[Line], gpu: Target, wave_size: int) -> list[L
     decoded = decode(values, gpu, wave_size)
     replaced: dict[int, list[Line]] = {}
     for place, _ in groupby(word.place for run in runs for word in run):
-        labels = statement(lines[place].text).labels
+        labels = statement(lines[place].text).labels if ":" in lines[place].text else ()
         replaced[place] = [Line(lines[place].number, f"{label}:") for label in labels]
     for (first, *_), words in zip(pieces, values, strict=True):
         text = decoded.get(words) or f".long {', '.join(f'{word:#010x}' for word in words)}"
