@@ -1,9 +1,4 @@
-"""What may be in flight at each point: one queue for each ordering class, followed to a fixed point.
-
-A load that a wait has retired stays on as a guard until its register is first used. A guard ages as the load would
-have, and passes to any later wait that would also have retired it. The use then tells that one wait its slack: the
-load's age there. A wait's loosest count is its least slack; as a use tells only one wait, all can be loosened.
-"""
+"""What may be in flight at each point: one queue for each ordering class, followed to a fixed point."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +7,7 @@ from typing import NamedTuple
 
 from flyviz.analysis import dataflow
 from flyviz.analysis.control_flow import ControlFlow, Leaves, ProgramPoint
+from flyviz.analysis.guards import Guards
 from flyviz.analysis.store_runs import PLACE, StoreRuns
 from flyviz.findings import FlyvizError
 from flyviz.isa.counters import Queue, empty_queue, youngest
@@ -23,15 +19,11 @@ MAX_WORK = 10_000_000
 _TOUCHES_LDS = 1 << SCC + 1  # a spare bit of a set of registers
 
 
-Guard = tuple[int, int, int]
-"""A retired load, the wait that holds it, and its slack there. There are too many for a named tuple's cost."""
-
-
 class Lane(NamedTuple):
     """One ordering class. Operations are places, or runs of stores. The two sets of registers may have stale bits."""
 
     pending: Queue[int]
-    guards: Queue[Guard]
+    guards: Guards
     awaited: int = 0  # the results of what is pending
     guarded: int = 0
 
@@ -139,41 +131,34 @@ class _Walk:
 
     def _use(self, place: int, instruction: Instruction) -> None:
         code, touches, least_slack = self.code, instruction.touches, self.seen.slack
-        for order, lane in self.lanes.items():
-            if not lane.guarded & touches:
+        for order, (pending, guards, awaited, guarded) in self.lanes.items():
+            if not guarded & touches:
                 continue
-            kept, guarded = {}, 0
-            for guard, ages in lane.guards.ages.items():
-                load, wait, slack = guard
-                result = code[load].result
-                if result & touches and conflict(instruction, code[load], order):
-                    least_slack[wait, order.counter] = min(slack, least_slack.get((wait, order.counter), slack))
-                    self.seen.needed_by.setdefault(wait, set()).add(place)
+            used, guarded = set(), 0
+            for load in guards.loads.ages:
+                if code[load].result & touches and conflict(instruction, code[load], order):
+                    used.add(load)
                 else:
-                    kept[guard] = ages
-                    guarded |= result
-            self.lanes[order] = Lane(lane.pending, lane.guards.holding(kept), lane.awaited, guarded)
+                    guarded |= code[load].result
+            for wait, slack in chain.from_iterable(guards.holders[load] for load in used):
+                least_slack[wait, order.counter] = min(slack, least_slack.get((wait, order.counter), slack))
+                self.seen.needed_by.setdefault(wait, set()).add(place)
+            self.lanes[order] = Lane(pending, guards.without(used), awaited, guarded)
         self._sum_up()
 
     def _wait(self, place: int, limits: Mapping[str, int]) -> None:
-        code = self.code
         for order, (pending, guards, awaited, guarded) in self.lanes.items():
-            if (count := limits.get(order.counter)) is None or not (pending.ages or guards.ages):
+            if (count := limits.get(order.counter)) is None or not (pending.ages or guarded):
                 continue
             loads = {}
             if retired := pending.retired_by(count):
                 pending = pending.wait(count)
                 awaited = self._awaited_by(pending)
-                for load, ages in retired.items():
-                    if result := code[load & PLACE].result:
-                        loads[load] = ages
+                for operation, ages in retired.items():
+                    if result := self.code[operation & PLACE].result:
+                        loads[operation] = ages
                         guarded |= result
-            for (load, _, _), ages in guards.retired_by(count).items():
-                loads[load] = ages | loads.get(load, 0)
-            if loads:
-                taken_over = {(load, place, youngest(ages)): ages for load, ages in loads.items()}
-                guards = guards.wait(count).joined(taken_over)
-            self.lanes[order] = Lane(pending, guards, awaited, guarded)
+            self.lanes[order] = Lane(pending, guards.after_wait(place, count, loads), awaited, guarded)
         self._sum_up()
 
     def _receive_barrier_signals(self) -> None:
@@ -193,15 +178,15 @@ class _Walk:
         """Something that other waves can see follows, so the waits behind it may be ordering memory."""
         for order, lane in self.lanes.items():
             if lane.guarded:
-                self.seen.orders_memory.update((wait, order.counter) for _, wait, _ in lane.guards.ages)
-                self.lanes[order] = Lane(lane.pending, lane.guards.holding({}), lane.awaited)
+                self.seen.orders_memory.update((wait, order.counter) for _, wait in lane.guards.waits())
+                self.lanes[order] = Lane(lane.pending, lane.guards.cleared(), lane.awaited)
         self.guarded = 0
 
     def _acquire(self, load: Event) -> None:
         """A vector load follows a full wait for an LDS read that is still unused: that is how an acquire looks."""
         for order, lane in self.lanes.items():
             if order not in load.orders:
-                for retired, wait, _ in lane.guards.ages:
+                for retired, wait in lane.guards.waits():
                     read, limits = self.code[retired].event, self.code[wait].limits
                     if read and read.lds and limits and limits.get(order.counter) == 0:
                         self.seen.orders_memory.add((wait, order.counter))
@@ -224,7 +209,7 @@ class _Walk:
         elif self.guarded and event.traffic == ("load",):
             self._acquire(event)
         for order in event.orders:
-            lane = self.lanes.get(order) or Lane(empty_queue(order, self.gpu), empty_queue(order, self.gpu))
+            lane = self.lanes.get(order) or Lane(empty_queue(order, self.gpu), Guards(empty_queue(order, self.gpu), {}))
             self.lanes[order] = Lane(
                 lane.pending.issue(place), lane.guards.aged(), lane.awaited | awaited, lane.guarded
             )
@@ -257,11 +242,11 @@ class InFlight:
         leaving = walk.run(stop)
         if point in self.flow.leaves:
             walk.call(self.flow.leaves[point], stop - 1)
-        self.spend(sum(len(lane.pending.ages) + len(lane.guards.ages) for lane in leaving.values()))
+        self.spend(sum(len(lane.pending.ages) + len(lane.guards.loads.ages) for lane in leaving.values()))
         if point in self.flow.returns:
             self._note_results_in_flight(point, stop - 1, leaving)
         elif not self.flow.successors[point] and self.code[stop - 1].control not in ("branch", "end", "jump"):
-            guards = ((wait, order.counter) for order, lane in leaving.items() for _, wait, _ in lane.guards.ages)
+            guards = ((wait, order.counter) for order, lane in leaving.items() for _, wait in lane.guards.waits())
             self.seen.open_ended.update(guards)
         return {} if point in self.flow.unresolved else leaving
 
@@ -287,7 +272,7 @@ class InFlight:
                 changed[order] = new
             elif old is not new:
                 pending = self.store_runs.joined(order, old.pending, new.pending)
-                guards = old.guards.joined(new.guards.ages)
+                guards = old.guards.joined(new.guards)
                 if pending is not old.pending or guards is not old.guards:
                     changed[order] = Lane(pending, guards, old.awaited | new.awaited, old.guarded | new.guarded)
         return {**held, **changed} if changed else held

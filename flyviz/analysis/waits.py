@@ -103,7 +103,7 @@ class Summary:
         for state in self._arriving(place):
             held = dict.fromkeys(limits, 0)
             for order, (queue, guards, _, _) in state.items():
-                if (count := limits.get(order.counter)) is not None and (queue.ages or guards.ages):
+                if (count := limits.get(order.counter)) is not None and (queue.ages or guards.loads.ages):
                     held[order.counter] += queue.depth
                     depths[order.counter] = max(held[order.counter], depths.get(order.counter, 0))
                     done = list(places(order, queue.retired_by(count)))

@@ -1,6 +1,7 @@
 """The operands of an instruction, from their text."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 from flyviz.findings import FlyvizError
@@ -110,14 +111,23 @@ def _as_number(word: str, symbols: Symbols) -> Immediate | Label:
         return Label(word, tuple(name[0] for name in names if not name[1]))
 
 
+def _joined(items: tuple[Operand | Modifier, ...]) -> tuple[Operand | Modifier, ...]:
+    """`[v4,v5]` is one operand, v[4:5]. An image's scattered addresses stay apart."""
+    registers = [item for item in items if isinstance(item, Register)]
+    if len(registers) < max(len(items), 2):
+        return items
+    if any(left.bank != right.bank or left.last + 1 != right.first for left, right in pairwise(registers)):
+        return items
+    return (registers[0]._replace(last=registers[-1].last),)
+
+
 def parse_word(word: str, symbols: Symbols) -> tuple[Operand | Modifier, ...]:
-    """A list in brackets gives each of its registers."""
     if register := _as_register(word, symbols):
         return (register,)
     if _PLACEHOLDER.match(word):
         raise FlyvizError(f"`{word[:40]}` stands for an operand that is not given here")
     if word[0] == "[":
-        return tuple(item for inner in words_of(word.strip()[1:-1]) for item in parse_word(inner, symbols))
+        return _joined(tuple(item for inner in words_of(word.strip()[1:-1]) for item in parse_word(inner, symbols)))
     if modifier := _as_modifier(word):
         return (modifier,)
     if _KEYWORD.match(word.lower().lstrip("-")):

@@ -14,7 +14,7 @@ import flyviz as fv
 from flyviz.course import exercises, export, lab
 from flyviz.views import catalogue
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

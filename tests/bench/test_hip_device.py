@@ -13,7 +13,7 @@ from flyviz.bench import studies
 from flyviz.bench.devices import hip
 
 pytestmark = pytest.mark.skipif(not find_spec("hip"), reason="hip-python is not installed")
-STAND_IN = Path(__file__).with_name("stand_in")
+STAND_IN = Path(__file__).parents[1] / "stand_in"
 PLANTED = {"L1": 137, "L2": 311, "DRAM": 977, "L1 bytes": 4096, "L2 bytes": 16384, "MHz": 1700}
 PLANTED |= {
     "LDS": 61,
