@@ -112,7 +112,8 @@ def _lds_conflicts(gpu: Target, stride: int, width: int) -> Probe:
 def _policies(gpu: Target) -> list[str]:
     layout = encode("cache_policy", gpu).layout
     hints = [{"th": 1}, {"th": 2}] if "th" in layout else [{name: 1} for name in ("nt", "slc", "dlc") if name in layout]
-    spelled = (spell(build("cache_policy", gpu, mode="load", fields=bits)) for bits in (*cache.reach_bits(gpu), *hints))
+    policies = [*cache.scope_bits(gpu).values(), *hints]
+    spelled = (spell(build("cache_policy", gpu, mode="load", fields=bits)) for bits in policies)
     return list(dict.fromkeys(text or "default" for text in spelled))
 
 

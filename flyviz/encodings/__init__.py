@@ -1,1 +1,1 @@
-"""Hardware facts as tables, one family a file. `catalogue` joins them; `porting` moves values between GPUs."""
+"""Hardware facts as tables, one family a file. `catalogue` joins them; `porting/` moves values between GPUs."""

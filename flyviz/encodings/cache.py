@@ -1,11 +1,12 @@
 """Cache policy: the `aux` operand of memory intrinsics, and where its bits land in an instruction."""
 
 from collections.abc import Iterable, Mapping
+from enum import IntEnum
 
 from flyviz.bits import Field, Value, set_bits
 from flyviz.encodings.sources import LLVM, LLVM24
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check, placer
-from flyviz.findings import Finding, Fix, listed
+from flyviz.findings import Finding, Fix, FlyvizError, listed
 from flyviz.generations import CDNA2, GCN5, GFX10, GFX12, GFX13, GFX94, GFX125, RDNA3, RDNA4, Generation
 from flyviz.targets import Target
 
@@ -26,35 +27,59 @@ _HINT_WORDS = {
 }
 COMPILER_ONLY = ("swizzled", "volatile")
 
-REACHES = ("wave", "workgroup", "shader engine", "device", "system")
-_SCOPE_FIELD = tuple({"scope": scope} for scope in (0, 1, 1, 2, 3))
+
+class Scope(IntEnum):
+    """Across what an access is coherent, narrowest first."""
+
+    WAVE = 0
+    WORKGROUP = 1
+    SHADER_ENGINE = 2
+    DEVICE = 3
+    SYSTEM = 4
+
+    @property
+    def words(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
 _GLC, _SC1, _BOTH_LEVELS = {"glc": 1}, {"sc1": 1}, {"glc": 1, "dlc": 1}
-REACH_BITS: Mapping[Generation, tuple[Mapping[str, int], ...]] = {
+# For each Scope in turn, from LLVM's memory model.
+_SCOPE_BITS: Mapping[Generation, tuple[Mapping[str, int], ...]] = {
     GCN5 | CDNA2 | RDNA3: ({}, _GLC, _GLC, _GLC, _GLC),
     GFX94: ({}, {"sc0": 1}, _SC1, _SC1, {"sc0": 1, "sc1": 1}),
     GFX10: ({}, _GLC, _BOTH_LEVELS, _BOTH_LEVELS, _BOTH_LEVELS),
-    GFX12 | GFX13: _SCOPE_FIELD,
+    GFX12 | GFX13: tuple({"scope": raw} for raw in (0, 1, 1, 2, 3)),
 }
-"""The bits that make a load or store coherent across each of REACHES (LLVM's memory model)."""
 
 
-def reach_bits(gpu: Target) -> tuple[Mapping[str, int], ...]:
-    return next(row for on, row in REACH_BITS.items() if gpu.generation in on)
+def scope_bits(gpu: Target) -> dict[Scope, Mapping[str, int]]:
+    """The fields that give a load or store each scope."""
+    for on, row in _SCOPE_BITS.items():
+        if gpu.generation in on:
+            return dict(zip(Scope, row, strict=True))
+    raise FlyvizError(f"Which cache-policy bits give each scope on {gpu} is unknown.")
 
 
-def reach(value: Value, gpu: Target) -> int:
-    """A load or store's place in REACHES. Several reaches can share their bits; the widest is the safe reading."""
+def scope_of(value: Value, gpu: Target) -> Scope:
+    """Of a load or store. Several scopes can share their bits; the widest is the safe reading."""
     fields = value.fields
-    if fields.get("scc") or (gpu.generation is RDNA3 and fields["dlc"] and not fields["slc"]):  # gfx11's volatile
-        return REACHES.index("system")
-    return max((n for n, bits in enumerate(reach_bits(gpu)) if bits.items() <= fields.items()), default=0)
+    is_gfx11_volatile = gpu.generation is RDNA3 and fields["dlc"] and not fields["slc"]
+    if fields.get("scc") or is_gfx11_volatile:
+        return Scope.SYSTEM
+    matching = (scope for scope, bits in scope_bits(gpu).items() if bits.items() <= fields.items())
+    return max(matching, default=Scope.WAVE)
+
+
+REACHES, reach = tuple(scope.words for scope in Scope), scope_of  # as course/exercises.py names them
 
 
 def _meanings(kind: str | None) -> dict[str, str | Field]:
     returns = "return the old value"
 
     def by_kind(plain: str, atomic: str) -> str:
-        return atomic if kind == "atomic" else plain if kind else f"{plain}; on an atomic, {atomic}"
+        if kind is None:
+            return f"{plain}; on an atomic, {atomic}"
+        return atomic if kind == "atomic" else plain
 
     hints = HINTS[kind] if kind else {**HINTS["store"], 3: "LU (load), WB (store)", 7: "NT_WB (store)"}
     return {
@@ -91,21 +116,22 @@ def _sentence(value: Value) -> str:
     flags = [name for name, raw in fields.items() if raw and name not in ("th", "scope")]
     sets = f"Sets {listed(flags)}. " if flags else ""
     if "th" in fields:
-        hints = dict.fromkeys(_hint_words(value, each) for each in ([kind] if kind else ["load", "store"]))
-        hint = " as a load and ".join(hints) + " as a store" * (len(hints) > 1)
-        reach = ("compute unit", "shader engine", "device", "system")[fields["scope"]]
-        return f"{sets}The {kind or 'load or store'} has {reach} scope and is {hint}."
+        as_load, as_store = _hint_words(value, kind or "load"), _hint_words(value, kind or "store")
+        hint = as_load if as_load == as_store else f"{as_load} as a load and {as_store} as a store"
+        scope = ("compute unit", "shader engine", "device", "system")[fields["scope"]]
+        return f"{sets}The {kind or 'load or store'} has {scope} scope and is {hint}."
     if "sc0" in fields and kind != "atomic":
-        reach = ("wave", "workgroup", "device", "system")[2 * fields["sc1"] + fields["sc0"]]
-        return f"{sets}The {kind or 'load or store'} has {reach} scope{' and is non-temporal' * fields['nt']}."
+        scope = ("wave", "workgroup", "device", "system")[2 * fields["sc1"] + fields["sc0"]]
+        hint = " and is non-temporal" if fields["nt"] else ""
+        return f"{sets}The {kind or 'load or store'} has {scope} scope{hint}."
     return sets.strip() or "Sets no flag: the default caching."
 
 
 def _check(value: Value, gpu: Target) -> Iterable[Finding]:
-    device = reach_bits(gpu)[REACHES.index("device")]
+    device = scope_bits(gpu)[Scope.DEVICE]
     advice = f"Device scope here is {value.layout.pack(device)} ({' '.join(device)})."
     meant = value.bits_with({**device, "swizzled": 0}) & ~value.layout.unused
-    widened = reach(Value(value.layout, meant, gpu.name), gpu) >= reach(value, gpu)
+    widened = scope_of(Value(value.layout, meant, gpu.name), gpu) >= scope_of(value, gpu)
     fix = Fix(meant) if widened and value.mode != "atomic" else None  # an atomic's bits mean other things
     if stray := value.bits & value.layout.unused:
         message = f"Bit {listed(set_bits(stray))} sets nothing on {gpu}: the compiler drops it. {advice}"
@@ -168,7 +194,7 @@ ENCODINGS = [
                 f"{LLVM}; {LLVM24}",
                 *place(f"{bits} volatile=31"),
                 mode=kind,
-                notes=[_NV_DISPUTE] * (on is RDNA4),
+                notes=[_NV_DISPUTE] if on is RDNA4 else [],
             )
             for on, bits in _AUX.items()
             for kind, place in _PLACERS.items()

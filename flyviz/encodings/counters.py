@@ -7,7 +7,7 @@ from typing import NamedTuple
 from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.sources import LINUX, LLVM, LLVM24, MESA, RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row
-from flyviz.findings import Finding, Fix, counted, listed
+from flyviz.findings import Finding, Fix, FlyvizError, counted, listed
 from flyviz.generations import (
     BEFORE_GFX12,
     GFX9,
@@ -65,7 +65,8 @@ def spelled(limits: Mapping[str, int]) -> str:
 def until(limits: list[tuple[int, str]]) -> str:
     """'Waits until at most 2 loads and no stores are outstanding.'"""
     some = [counted(n, what) for n, what in limits if n]
-    parts = [f"at most {listed(some)}"] * bool(some) + [f"no {what}" for n, what in limits if not n]
+    parts = [f"at most {listed(some)}"] if some else []
+    parts += [f"no {what}" for n, what in limits if not n]
     return f"Waits until {listed(parts)} {'is' if [n for n, _ in limits] == [1] else 'are'} outstanding."
 
 
@@ -261,5 +262,11 @@ def waits_on(gpu: Target) -> Mapping[str, Layout]:
     return found
 
 
+def wait_layout(gpu: Target, counter: str) -> Layout:
+    if counter not in waits_on(gpu):
+        raise FlyvizError(f"How {gpu} waits on {counter}, and how far that counts, is unknown.")
+    return waits_on(gpu)[counter]
+
+
 def capacity(gpu: Target, counter: str) -> int:
-    return waits_on(gpu)[counter][counter].max
+    return wait_layout(gpu, counter)[counter].max

@@ -12,7 +12,7 @@ from flyviz.targets import target
 def fixed(value: Value, fix: Fix) -> list[Value]:
     """What takes the value's place: one value, or several instructions."""
     if fix.written_for:
-        return translate(read(value.encoding, fix.bits, fix.written_for), target(value.arch))[0]
+        return translate(read(value.encoding, fix.bits, fix.written_for), target(value.arch)).values
     return [read(value.encoding, fix.bits, value.arch, value.mode)]
 
 

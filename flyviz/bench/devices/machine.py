@@ -130,7 +130,7 @@ class Machine:
         offset = Symbols().evaluate(each.modifier("offset") or "0")
         policies = in_instruction(each.text, each.mnemonic, "", Symbols(), self.gpu)
         policy = next((mention.read().value for mention in policies), None)
-        skips_l1 = policy is not None and cache.reach(policy, self.gpu) >= cache.REACHES.index("device")
+        skips_l1 = policy is not None and cache.scope_of(policy, self.gpu) >= cache.Scope.DEVICE
         names, values, kind = _names(data), self.registers, event.traffic[0]
 
         def access() -> None:

@@ -1,0 +1,46 @@
+"""The values that mean the same on another GPU. Where nothing does, the safe ones, with the reason.
+
+Each encoding is ported by one rule. Those that `_RULES` does not name are carried over field by field.
+"""
+
+from collections.abc import Callable
+
+from flyviz.bits import Value
+from flyviz.encodings import cache
+from flyviz.encodings.catalogue import read
+from flyviz.encodings.counters import WAITS
+from flyviz.encodings.porting.buffers import port_descriptor, port_flags, port_format
+from flyviz.encodings.porting.cache_policy import port_policy
+from flyviz.encodings.porting.fields import port_by_name, port_dpp, port_elf_flags, port_hwreg
+from flyviz.encodings.porting.ported import Ported
+from flyviz.encodings.porting.waits import port_wait, port_wait_event, wait_values
+from flyviz.targets import Target, target
+
+__all__ = ["Ported", "translate", "wait_values"]
+
+_Rule = Callable[[Value, Target, Target], Ported]  # a value, the GPU that it is for, and the GPU to port it to
+_RULES: dict[str, _Rule] = {
+    **dict.fromkeys(WAITS, port_wait),
+    **{encoding.name: port_policy for encoding in cache.ENCODINGS},
+    "s_wait_event": port_wait_event,
+    "buffer_rsrc": port_descriptor,
+    "buffer_flags": port_flags,
+    "buffer_format": port_format,
+    "hwreg": port_hwreg,
+    "elf_e_flags": port_elf_flags,
+    "dpp_ctrl": port_dpp,
+    "dpp16": port_dpp,
+}
+
+
+def translate(value: Value, there: Target) -> Ported:
+    """A value that is suspect where it stands is ported as it reads, and stays suspect."""
+    here = target(value.arch)
+    suspicions = [finding for finding in value.findings if finding.severity != "note"]
+    # A wait with a finding is respelled even within its generation, as the limits that it really imposes.
+    needs_respelling = value.encoding in WAITS and bool(value.findings)
+    if here.generation is there.generation and not needs_respelling:
+        return Ported([read(value.encoding, value.bits, there, value.mode)], suspicions)
+    rule = _RULES.get(value.encoding, port_by_name)
+    values, findings = rule(value, here, there)
+    return Ported(values, list(dict.fromkeys([*suspicions, *findings])))

@@ -1,0 +1,118 @@
+"""Porting a buffer descriptor, its flags word, and a typed access's format.
+
+A descriptor is read as a base, a size in bytes, a stride and a bounds check, and is built afresh from those.
+"""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from flyviz.bits import Value
+from flyviz.encodings.buffer import OOB_OFF, OOB_RAW, stride_bytes
+from flyviz.encodings.buffer_builder import buffer_descriptor
+from flyviz.encodings.catalogue import ENCODINGS, build, encode
+from flyviz.encodings.porting.ported import Ported
+from flyviz.findings import Finding, FlyvizError
+from flyviz.generations import GFX125, RDNA
+from flyviz.targets import Target
+
+
+class _Check(Enum):
+    """What a descriptor's bounds check compares."""
+
+    INDEX = auto()  # on gfx9, which has no choice, also the offset in a raw buffer
+    BYTES = auto()
+    WITHIN_RECORD = auto()  # the offset against the stride, as well as the index or the size
+    NOT_EMPTY = auto()
+
+
+_RDNA_WITHIN_RECORD, _GFX1250_WITHIN_RECORD = 0, 1  # values of oob_select
+_RDNA_CHECKS = {_RDNA_WITHIN_RECORD: _Check.WITHIN_RECORD, OOB_OFF: _Check.NOT_EMPTY, OOB_RAW: _Check.BYTES}
+
+
+def port_descriptor(value: Value, here: Target, there: Target) -> Ported:
+    is_unchecked = _check_of(value, here) is _Check.NOT_EMPTY and value["num_records"] > 0
+    fields = _rebuilt_fields(value, here, there, is_unchecked)
+    findings = [_rebuilt("base, size, stride and bounds check"), *_weaker_check(value, here, there)]
+    return Ported([build(value.encoding, there, fields)], findings)
+
+
+def port_flags(value: Value, here: Target, there: Target) -> Ported:
+    """The flags are a descriptor's top bits alone, so its stride and its size are unknown."""
+    is_unchecked = _check_of(value, here) is _Check.NOT_EMPTY
+    fields = _rebuilt_fields(value, here, there, is_unchecked)
+    findings = [_rebuilt("bounds check of a buffer with no stride"), *_weaker_check(value, here, there)]
+    if here.generation not in RDNA and there.generation in RDNA:
+        message = f"If the buffer has a stride, set oob_select to 1: otherwise {there} does not check its index."
+        findings.append(Finding("note", "stride-unknown", message))
+    if is_unchecked and there.generation not in RDNA:
+        message = f"{there} always checks bounds: pass num_records {fields['num_records']:#x} to get the same effect."
+        findings.append(Finding("warning", "always-checked", message))
+    if (here.generation in GFX125) != (there.generation in GFX125):
+        message = "With a stride, num_records is in bytes on gfx1250, and in records before."
+        findings.append(Finding("note", "unit-changed", message))
+    layout = ENCODINGS[value.encoding].layout(there)
+    flags = {name: raw for name, raw in fields.items() if name in layout}
+    return Ported([build(value.encoding, there, flags)], findings)
+
+
+def port_format(value: Value, here: Target, there: Target) -> Ported:
+    """gfx9 has a data format and a number format; later GPUs have one field, named as DATA_NUMBER."""
+    name = "_".join(value.says(field) for field in value.fields)
+    if "format" in ENCODINGS[value.encoding].layout(there):
+        return Ported([encode(value.encoding, there, format=name)], [])
+    data_format, _, num_format = name.rpartition("_")
+    return Ported([encode(value.encoding, there, data_format=data_format, num_format=num_format)], [])
+
+
+def _check_of(value: Value, gpu: Target) -> _Check:
+    if gpu.generation in RDNA:
+        return _RDNA_CHECKS.get(value["oob_select"], _Check.INDEX)
+    if gpu.generation in GFX125:
+        return _Check.WITHIN_RECORD if value["oob_select"] == _GFX1250_WITHIN_RECORD else _Check.BYTES
+    return _Check.INDEX
+
+
+def _size_in_bytes(value: Value, gpu: Target) -> int:
+    """Of the whole records only."""
+    num_records, stride = value.fields.get("num_records", 0), stride_bytes(value.fields)
+    if stride == 0:
+        return num_records
+    if gpu.generation in GFX125 or _check_of(value, gpu) is _Check.BYTES:  # num_records counts bytes
+        return num_records - num_records % stride
+    return num_records * stride
+
+
+def _rebuilt_fields(value: Value, here: Target, there: Target, is_unchecked: bool) -> dict[str, int]:
+    """The fields of a whole descriptor on `there`."""
+    old = value.fields
+    if old.get("swizzle_enable") or old.get("add_tid_enable"):
+        raise FlyvizError(
+            f"Swizzled addressing differs on {there} in ways that no source maps; build this one by hand."
+        )
+    base, size = old.get("base_address", 0), _size_in_bytes(value, here)
+    new = buffer_descriptor(there, base, size, stride=stride_bytes(old), bounds_check=not is_unchecked).fields
+    new |= {name: raw for name, raw in old.items() if name.startswith("dst_sel") and name in new}
+    if here.generation in RDNA and there.generation in RDNA:  # they have the same checks
+        new |= {name: old[name] for name in ("oob_select", "num_records") if name in old}
+    elif _check_of(value, here) is _Check.WITHIN_RECORD and "oob_select" in new:
+        new["oob_select"] = _GFX1250_WITHIN_RECORD if there.generation in GFX125 else _RDNA_WITHIN_RECORD
+    return new
+
+
+def _rebuilt(kept: str) -> Finding:
+    return Finding("note", "rebuilt", f"This keeps the {kept}, with a plain 32-bit format; typed loads need their own.")
+
+
+def _loses_offset_check(value: Value, here: Target, there: Target) -> bool:
+    if there.generation in GFX125 or (here.generation in RDNA and there.generation in RDNA):
+        return False
+    check = _check_of(value, here)
+    if check is _Check.WITHIN_RECORD:
+        return there.generation not in RDNA
+    return check is _Check.BYTES and stride_bytes(value.fields) > 0
+
+
+def _weaker_check(value: Value, here: Target, there: Target) -> Iterator[Finding]:
+    if _loses_offset_check(value, here, there):
+        message = f"{there} checks only the index of a strided buffer, so an offset past its record gets through."
+        yield Finding("warning", "weaker-check", message)

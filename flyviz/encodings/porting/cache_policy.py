@@ -1,0 +1,137 @@
+"""Porting a cache policy: its bits are read as a scope and two flags, and those are written in the other GPU's bits."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from flyviz.bits import Layout, Value
+from flyviz.encodings.cache import COMPILER_ONLY, Scope, scope_bits, scope_of
+from flyviz.encodings.catalogue import ENCODINGS, build
+from flyviz.encodings.porting.ported import Ported
+from flyviz.findings import Finding
+from flyviz.generations import RDNA3
+from flyviz.targets import Target
+
+# gfx12's temporal hint, `th`, is an enum on a load or a store, and flags on an atomic.
+_TH_NON_TEMPORAL = 1
+_TH_ATOMIC_RETURN, _TH_ATOMIC_NON_TEMPORAL = 1, 2
+_SAME_EVERYWHERE = (*COMPILER_ONLY, "nv")
+
+
+class _Policy(NamedTuple):
+    is_atomic: bool
+    scope: Scope
+    is_non_temporal: bool
+    returns: bool = False  # an atomic gives back the old value
+
+
+def port_policy(value: Value, here: Target, there: Target) -> Ported:
+    layout = ENCODINGS[value.encoding].layout(there, value.mode)
+    policy = _read_atomic(value, here) if value.mode == "atomic" else _read_load_or_store(value, here)
+    fields = {name: value[name] for name in _SAME_EVERYWHERE if name in value.layout and name in layout}
+    fields |= (
+        _atomic_fields(policy, layout, there) if policy.is_atomic else _load_or_store_fields(policy, layout, there)
+    )
+    findings = [_how_it_was_read(policy, value.mode), *_unknown_scope(value, policy, layout, here, there)]
+    if "th" in value.layout and "th" in layout:
+        fields["th"] = value["th"]
+    elif _has_finer_hint(value, here):
+        message = f"{there} has no match for this temporal hint, which affects only speed."
+        findings.append(Finding("warning", "dropped", message))
+    return Ported([build(value.encoding, there, fields, value.mode)], findings)
+
+
+def _non_temporal_field(layout: Layout) -> str:
+    """Before gfx12, where it is one bit."""
+    return "nt" if "nt" in layout else "slc"
+
+
+def _return_field(layout: Layout) -> str:
+    """Before gfx12, where it is one bit."""
+    return "sc0" if "sc0" in layout else "glc"
+
+
+def _read_load_or_store(value: Value, gpu: Target) -> _Policy:
+    if "th" in value.layout:
+        is_non_temporal = value["th"] == _TH_NON_TEMPORAL
+    else:
+        is_non_temporal = bool(value[_non_temporal_field(value.layout)])
+    return _Policy(is_atomic=False, scope=scope_of(value, gpu), is_non_temporal=is_non_temporal)
+
+
+def _read_atomic(value: Value, gpu: Target) -> _Policy:
+    if "th" in value.layout:
+        scope = scope_of(value, gpu)
+        is_non_temporal = value["th"] & _TH_ATOMIC_NON_TEMPORAL
+        returns = value["th"] & _TH_ATOMIC_RETURN
+    else:
+        scope = Scope.SYSTEM if value.fields.get("sc1") or value.fields.get("scc") else Scope.DEVICE
+        is_non_temporal = value[_non_temporal_field(value.layout)]
+        returns = value[_return_field(value.layout)]
+    return _Policy(is_atomic=True, scope=scope, is_non_temporal=bool(is_non_temporal), returns=bool(returns))
+
+
+def _load_or_store_fields(policy: _Policy, layout: Layout, gpu: Target) -> Mapping[str, int]:
+    fields = dict(scope_bits(gpu)[policy.scope])
+    if policy.is_non_temporal:
+        fields |= {"th": _TH_NON_TEMPORAL} if "th" in layout else {_non_temporal_field(layout): 1}
+    return fields
+
+
+def _atomic_fields(policy: _Policy, layout: Layout, gpu: Target) -> Mapping[str, int]:
+    if "th" in layout:
+        hint = 0
+        if policy.is_non_temporal:
+            hint |= _TH_ATOMIC_NON_TEMPORAL
+        if policy.returns:
+            hint |= _TH_ATOMIC_RETURN
+        return {**scope_bits(gpu)[policy.scope], "th": hint}
+    fields = {_non_temporal_field(layout): int(policy.is_non_temporal), _return_field(layout): int(policy.returns)}
+    if "sc1" in layout and policy.scope is Scope.SYSTEM:
+        fields["sc1"] = 1
+    return fields
+
+
+def _has_finer_hint(value: Value, gpu: Target) -> bool:
+    """Whether it says more of caching than non-temporal or not."""
+    if "th" not in value.layout:
+        return gpu.generation is RDNA3 and bool(value["dlc"] and value["slc"])
+    if value.mode == "atomic":
+        return value["th"] > _TH_ATOMIC_RETURN | _TH_ATOMIC_NON_TEMPORAL
+    return value["th"] > _TH_NON_TEMPORAL
+
+
+def _how_it_was_read(policy: _Policy, mode: str | None) -> Finding:
+    if policy.is_atomic:
+        access = "an atomic"
+    elif mode:
+        access = f"a {mode}"
+    else:
+        access = "a load or store (pass mode='atomic' for an atomic)"
+    hint = ", non-temporal" if policy.is_non_temporal else ""
+    message = (
+        f"Read as {access} with {policy.scope.words} scope{hint}. "
+        "Caches differ between generations, so check what orders it against other waves."
+    )
+    return Finding("note", "policy-reading", message)
+
+
+def _atomics_have_scope(layout: Layout) -> bool:
+    return "scope" in layout or "sc1" in layout
+
+
+def _system_scope_modifiers(layout: Layout, is_atomic: bool) -> str:
+    if "scope" in layout:
+        return "scope:SCOPE_SYS"
+    return "sc1" if is_atomic else "sc0 sc1"
+
+
+def _unknown_scope(value: Value, policy: _Policy, layout: Layout, here: Target, there: Target) -> Iterator[Finding]:
+    """Where `there` needs a scope that the old bits could not give."""
+    if value.mode == "load" or policy.scope is Scope.SYSTEM:
+        return
+    if _atomics_have_scope(layout) and not _atomics_have_scope(value.layout):
+        message = (
+            f"On {here} an atomic or an atomic store has the same bits at every scope, and on {there} it does not. "
+            f"If this is one, {_system_scope_modifiers(layout, policy.is_atomic)} is the widest."
+        )
+        yield Finding("warning" if policy.is_atomic else "note", "scope-unknown", message)
