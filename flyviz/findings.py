@@ -32,9 +32,13 @@ class Finding:
 
 
 class FlyvizError(Exception):
-    """A refusal. The message names the cause and the way out."""
+    """A refusal. The message names the cause and the way out. `line` is the input's line, where known."""
 
     study: Any = None  # from `measure`: the points that were finished before the failure
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of flyviz's own frames, which tell the user nothing.
@@ -42,11 +46,7 @@ class FlyvizError(Exception):
 
 
 class LoweringError(FlyvizError):
-    """The compiler could not lower a snippet. `line` is the snippet's line, where known."""
-
-    def __init__(self, message: str, line: int | None = None) -> None:
-        super().__init__(message)
-        self.line = line
+    """The compiler could not lower a snippet."""
 
 
 class NoDeviceError(FlyvizError):

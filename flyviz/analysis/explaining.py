@@ -17,7 +17,7 @@ from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.isa.listing import Listing
 from flyviz.isa.program import Program, build_program
 from flyviz.isa.readers.source import from_assembly, read_listing
-from flyviz.syntax.acceptance import split_accepted
+from flyviz.syntax.acceptance import Acceptances
 from flyviz.targets import Target
 
 Check = Callable[[Solved], Iterable[Finding]]
@@ -29,7 +29,7 @@ CHECKS: dict[str, Check] = {
 }
 
 
-def _chosen_checks(names: str | Iterable[str] | None) -> list[str]:
+def chosen_checks(names: str | Iterable[str] | None) -> list[str]:
     if names is None:
         return list(CHECKS)
     asked = names.replace(",", " ").split() if isinstance(names, str) else list(names)
@@ -74,11 +74,10 @@ def _report(listing: Listing, checks: list[str]) -> Report:
     problems = [*listing.problems, *program.problems, *flow.problems]
     summary = Summary(in_flight, advises=not problems and not in_flight.seen.hazards)
     solved = Solved(program, in_flight, summary, Routes(flow))
-    found = [finding for name in checks for finding in CHECKS[name](solved)]
-    found += [*_operand_warnings(listing), *problems]
-    findings, accepted = split_accepted(
-        dict.fromkeys(sorted(found, key=lambda finding: finding.line or 0)), listing.text
-    )
+    said = [finding for name in checks for finding in CHECKS[name](solved)]
+    said += [*_operand_warnings(listing), *problems]
+    by_line = dict.fromkeys(sorted(said, key=lambda finding: finding.line or 0))
+    findings, accepted = Acceptances(listing.text).split(by_line)
     kernels, loops = _regions(program)
     return Report(
         listing.gpu.name,
@@ -108,7 +107,7 @@ def explain(
 
     A string that names an existing file or folder is that file or folder. `checks` chooses among CHECKS.
     """
-    chosen = _chosen_checks(checks)
+    chosen = chosen_checks(checks)
     listing = _listing_of(source, arch) if hasattr(source, "panes") else read_listing(source, arch)
     if listing.instructions:
         return _report(listing, chosen)

@@ -62,6 +62,11 @@ class Report(Shown):
     program: Program | None = field(default=None, repr=False, compare=False)  # None where nothing could be read
     _in_flight: InFlight | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def passes(self) -> bool:
+        """Whether every error, and all that was not followed, is accepted by a comment."""
+        return not any(finding.severity == "error" or finding.kind == "incomplete" for finding in self.findings)
+
     @cached_property
     def capacities(self) -> dict[str, int]:
         """Each counter's maximum, which does not wait."""
@@ -97,9 +102,20 @@ class Report(Shown):
         """The last instruction on or before `line`."""
         return max(bisect_right(self.listing.lines, line) - 1, 0)
 
+    @cached_property
+    def _text_lines(self) -> list[str]:
+        return self.listing.text.split("\n")
+
+    def code_at(self, line: int) -> str:
+        """The instruction on a line; the line itself where it holds none, or several as a macro's use does."""
+        lines = self.listing.lines
+        if bisect_right(lines, line) - bisect_left(lines, line) == 1:
+            return self.instruction_at(line).text
+        return self._text_lines[line - 1].strip() if 0 < line <= len(self._text_lines) else ""
+
     def wait_at(self, line: int) -> Wait | None:
-        found = self.waits[max(bisect_right(self.waits, line, key=lambda wait: wait.line) - 1, 0) :][:1]
-        return found[0] if found and found[0].line == line else None
+        after = bisect_right(self.waits, line, key=lambda wait: wait.line)
+        return self.waits[after - 1] if after and self.waits[after - 1].line == line else None
 
     def queues(self, line: int, before: bool = False) -> dict[str, list[Slot]]:
         """What each counter may hold once `line` has issued, or just before, oldest first."""

@@ -20,6 +20,11 @@ _LANGUAGE: dict[str, Any] = {"help": "asm, hip, flydsl, mlir or llvm, in place o
 _FLAG: dict[str, Any] = {"action": "store_true"}
 _JSON: dict[str, dict[str, Any]] = {"--json": {**_FLAG, "help": "print JSON"}}
 _FORCE: dict[str, dict[str, Any]] = {"--force": {**_FLAG, "help": "replace any file that is in the way"}}
+_FOR_CI: dict[str, dict[str, Any]] = {
+    "--quiet": {**_FLAG, "help": "leave out all but errors and warnings"},
+    "--sarif": {"nargs": "?", "const": "-", "metavar": "FILE", "help": "write the findings as SARIF, or print them so"},
+    **_FORCE,
+}
 _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
     "decode": {
         "value": {"nargs": "+", "help": "a number, 32-bit words, a line of code, or - for standard input"},
@@ -42,8 +47,7 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
     "scan": {
         "paths": {"nargs": "+", "metavar": "PATH", "help": "files, folders, or - for standard input"},
         "--all": {**_FLAG, "help": "print every constant with its meaning"},
-        "--quiet": {**_FLAG, "help": "leave out notes"},
-        **{"--arch": _ARCH, "--to": _TO, "--language": _LANGUAGE, **_JSON},
+        **{"--arch": _ARCH, "--to": _TO, "--language": _LANGUAGE, **_FOR_CI, **_JSON},
     },
     "lower": {
         "path": {"metavar": "FILE", "help": "MLIR, LLVM IR or FlyDSL (which is run), or - for standard input"},
@@ -63,10 +67,15 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
         "--language": {"help": "mlir, llvm or flydsl, in place of recognising it"},
     },
     "explain": {
-        "path": {"metavar": "FILE", "help": "assembly, a code object, a rocprofv3 trace, or - for standard input"},
+        "paths": {
+            "nargs": "+",
+            "metavar": "PATH",
+            "help": "assembly, code objects, rocprofv3 traces, folders, or - for standard input",
+        },
+        "--checks": {"metavar": "A,B", "help": "of registers, hazards, lds and timing (default: all)"},
         "--against": {"metavar": "OLD", "help": "say what changed since this earlier build"},
         "--html": {"metavar": "PAGE", "help": "write one self-contained page"},
-        **{"--arch": _ARCH, **_FORCE, **_JSON},
+        **{"--arch": _ARCH, **_FOR_CI, **_JSON},
     },
     "measure": {
         "name": {"help": "working_set, wait_depth, hiding, counters, lds_conflicts, cache_policy or custom"},
@@ -103,6 +112,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options, rest = parser.parse_known_args(words)
     if rest and options.command not in ("lab", "encode"):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if getattr(options, "sarif", None) == "-" and options.json:
+        parser.error("--json and --sarif cannot both print: give --sarif a file")
     options.rest = rest
     if sys.stdout is None:  # it was closed, and a command may still have a file to save
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115

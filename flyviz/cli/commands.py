@@ -110,6 +110,7 @@ def list_command(options: Namespace) -> bool:
 
 def scan_command(options: Namespace) -> bool:
     """Check the magic numbers in files or whole source trees."""
+    from flyviz.cli.outputs import input_paths, prints_sarif, tell, wanted, write_sarif
     from flyviz.scanners.tree import Scanned, scan_tree
     from flyviz.views import scans
 
@@ -117,13 +118,14 @@ def scan_command(options: Namespace) -> bool:
     files = list(scan_tree((Path(path) for path in options.paths if path != "-"), gpu, options.language))
     if "-" in options.paths:
         files.append(Scanned("<stdin>", fv.scan(_source("-"), gpu, language=options.language)))
+    said = wanted((diagnostic for file in files for diagnostic in scans.diagnostics(file, there, options.all)), options)
+    displaced = tell(write_sarif(said, input_paths([*options.paths, *(file.path for file in files)]), options))
     if options.json:
         _show([scans.record(file.path, use, there) for file in files for use in file.uses], options)
-    else:
-        for file in files:
-            sys.stdout.writelines(scans.editor_lines(file, there, options.all, options.quiet))
+    elif not prints_sarif(options):
+        sys.stdout.writelines(f"{diagnostic.headline}\n" for diagnostic in said if not diagnostic.is_accepted)
     print(scans.tally(files), file=sys.stderr)
-    return any(_has_error(file.uses.findings) for file in files)
+    return displaced or any(_has_error(file.uses.findings) for file in files)
 
 
 def lower_command(options: Namespace) -> bool:
@@ -155,14 +157,10 @@ def lower_command(options: Namespace) -> bool:
 
 
 def explain_command(options: Namespace) -> bool:
-    """Say what each wait in a kernel waits for."""
-    from flyviz.cli.outputs import save_page, tell
+    """Say what each wait in a kernel waits for, or check many kernels."""
+    from flyviz.cli import explain
 
-    report = fv.explain(read_standard_input() if options.path == "-" else Path(options.path), options.arch)
-    result = fv.diff(Path(options.against), report, options.arch) if options.against else report
-    displaced = tell([save_page(report, options)] if options.html else [])
-    _show(result, options)
-    return displaced or _has_error(report.findings) or not report.complete
+    return explain.run(options)
 
 
 def measure_command(options: Namespace) -> bool:

@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,8 +15,8 @@ from flyviz.files.saving import Place
 from flyviz.findings import FlyvizError
 
 if TYPE_CHECKING:
-    from flyviz.analysis.report import Report
     from flyviz.bench.study import Study
+    from flyviz.views.diagnostics import Diagnostic
 
 
 class Output(NamedTuple):
@@ -32,12 +32,28 @@ def tell(places: Iterable[Place]) -> bool:
     return bool(messages)
 
 
-def save_page(report: "Report", options: Namespace) -> Place:
-    from flyviz.views import look, reports
+def input_paths(names: Iterable[str | None]) -> list[Path]:
+    return [Path("/dev/stdin" if name == "-" else name) for name in names if name]
 
-    inputs = [Path("/dev/stdin" if name == "-" else name) for name in (options.path, options.against) if name]
-    page = reports.review_page(report, Path(options.path).name)
-    return saving.save(Path(options.html), page, look.PAGE, inputs, options.force)
+
+def wanted(said: Iterable["Diagnostic"], options: Namespace) -> list["Diagnostic"]:
+    return [diagnostic for diagnostic in said if not (options.quiet and diagnostic.finding.severity == "note")]
+
+
+def prints_sarif(options: Namespace) -> bool:
+    """Then the log is all that goes to standard output."""
+    return bool(options.sarif == "-")
+
+
+def write_sarif(said: Sequence["Diagnostic"], inputs: Sequence[Path], options: Namespace) -> list[Place]:
+    if not options.sarif:
+        return []
+    from flyviz.views import sarif
+
+    if prints_sarif(options):
+        sys.stdout.write(sarif.log(said))
+        return []
+    return [saving.save(Path(options.sarif), sarif.log(said), sarif.LOG, inputs, options.force)]
 
 
 def study_outputs(options: Namespace) -> list[Output]:

@@ -58,6 +58,9 @@ class NotOnTarget(FlyvizError):
         super().__init__(f"{gpu} has no `{mnemonic}`; {describe(others)} {has} it")
         self.is_fatal = opcodes_of(next(iter(others)))[without_encoding(mnemonic)].trait not in ("wait", "indexed")
 
+    def on_line(self, line: int) -> FlyvizError:
+        return FlyvizError(f"Line {line}: {self}. Is this code for another GPU?", line)
+
 
 @cache
 def _rows() -> list[list[str]]:

@@ -53,7 +53,8 @@ _FLOAT = re.compile(r"-?(?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?|-?0x[\da-f.]+p
 _NAME = re.compile(r"(?<![\w.$@])(?:[A-Za-z_.$][\w.$]*+|\d+[bf]\b)(@[\w@]+)?")
 _PLACEHOLDER = re.compile(r"[|-]*(?:[%\\]|\$\d)")  # of inline assembly, or of a macro
 # The assembler lets commas be left out, and spaces stand almost anywhere.
-_BARS = re.compile(r"\|\s*([a-z][\w.]*\s*(?:\[[^\]]*\][\w.]*)?|[-\d.]+)\s*\|", re.I)
+# Bars mean an absolute value at the start of an operand or round a register, and otherwise "or".
+_BARS = re.compile(r"((?:^|,)[\s-]*)\|\s*([^|,]+?)\s*\||\|\s*([sv](?:\d+|\s*\[[^\]]*\])(?:\.[lh])?)\s*\|", re.I)
 _SPACE_IN_AN_OPERAND = re.compile(r"(?<=[-+*/%&|^:<>~])\s+|\s+(?=[+*/%&|^:<>(]|-\s|-[\d(])|(?<=\b[sva])\s+(?=\[)")
 _WORD = re.compile(
     r"(?:[^\s,\[({]|\[(?:[^\[\]]|\[[^\]]*\])*+\]?|\((?:[^()]|\((?:[^()]|\([^()]*\))*+\))*+\)?|\{[^}]*\}?)+"
@@ -65,7 +66,7 @@ def words_of(operands: str) -> list[str]:
     """One for each operand or modifier."""
     if _IS_PLAIN.match(operands):
         return operands.replace(",", " ").split()
-    return _WORD.findall(_SPACE_IN_AN_OPERAND.sub("", _BARS.sub(r"abs(\1)", operands)))
+    return _WORD.findall(_SPACE_IN_AN_OPERAND.sub("", _BARS.sub(r"\1abs(\2\3)", operands)))
 
 
 def _register(found: re.Match[str], symbols: Symbols) -> Register:
@@ -114,11 +115,18 @@ def _as_number(word: str, symbols: Symbols) -> Immediate | Label:
 def _joined(items: tuple[Operand | Modifier, ...]) -> tuple[Operand | Modifier, ...]:
     """`[v4,v5]` is one operand, v[4:5]. An image's scattered addresses stay apart."""
     registers = [item for item in items if isinstance(item, Register)]
-    if len(registers) < max(len(items), 2):
+    if len(registers) < max(len(items), 2) or any(register.first != register.last for register in registers):
         return items
     if any(left.bank != right.bank or left.last + 1 != right.first for left, right in pairwise(registers)):
         return items
     return (registers[0]._replace(last=registers[-1].last),)
+
+
+def _undefined_inside(word: str, symbols: Symbols) -> tuple[Label, ...]:
+    """Keeps the name in `abs(name)` in sight, since it may be a mistyped register."""
+    wrapped = _SOURCE_MODIFIER.fullmatch(word)
+    inside = parse_word(wrapped[wrapped.lastindex or 0], symbols) if wrapped else ()
+    return tuple(item for item in inside if isinstance(item, Label))
 
 
 def parse_word(word: str, symbols: Symbols) -> tuple[Operand | Modifier, ...]:
@@ -131,5 +139,5 @@ def parse_word(word: str, symbols: Symbols) -> tuple[Operand | Modifier, ...]:
     if modifier := _as_modifier(word):
         return (modifier,)
     if _KEYWORD.match(word.lower().lstrip("-")):
-        return (Keyword(word),)
+        return _undefined_inside(word, symbols) or (Keyword(word),)
     return (_as_number(word, symbols),)

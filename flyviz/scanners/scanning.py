@@ -16,6 +16,7 @@ from flyviz.scanners.from_ir import in_llvm, in_mlir
 from flyviz.scanners.from_python import in_python
 from flyviz.shown import Shown
 from flyviz.syntax import languages
+from flyviz.syntax.acceptance import Acceptances
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.dumps import in_dump
 from flyviz.syntax.languages import Language
@@ -47,6 +48,7 @@ class Use(Shown):
     value: Value | None
     reading: str
     findings: tuple[Finding, ...]
+    accepted: tuple[Finding, ...] = ()  # those that a comment accepts
 
 
 class Scan(Shown, tuple[Use, ...]):
@@ -54,7 +56,7 @@ class Scan(Shown, tuple[Use, ...]):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return tuple(each for use in self for each in use.findings)
+        return tuple(finding for use in self for finding in use.findings)
 
 
 def _resolved(mention: Mention, gpu: Target) -> Reading:
@@ -86,13 +88,14 @@ def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, lang
     gpu = target(arch) if arch else declared_target(text)
     if gpu is None:
         raise FlyvizError("The text names no target, and a number's meaning depends on it: give the architecture.")
-    tongue = languages.named(language) if language else languages.recognise(text)
-    read = [(mention, _resolved(mention, gpu)) for mention in _READERS[tongue](text, gpu)]
+    written_in = languages.named(language) if language else languages.recognise(text)
+    read = [(mention, _resolved(mention, gpu)) for mention in _READERS[written_in](text, gpu)]
+    acceptances = Acceptances(text)
     uses, line, line_start, seen = [], 1, 0, 0
     for (start, end, encoding, *_), (value, how, findings) in sorted(read, key=lambda pair: pair[0].start):
         if breaks := text.count("\n", seen, start):
             line, line_start = line + breaks, text.rfind("\n", seen, start) + 1
         seen, column = start, start - line_start + 1
         placed = tuple(Finding(f.severity, f.kind, f.message, line, column, f.fix) for f in findings or ())
-        uses.append(Use(line, column, text[start:end], tongue, encoding, value, how, placed))
+        uses.append(Use(line, column, text[start:end], written_in, encoding, value, how, *acceptances.split(placed)))
     return Scan(uses)

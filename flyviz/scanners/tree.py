@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from flyviz.files.folders import source_files
 from flyviz.files.reading import read_text
 from flyviz.findings import FlyvizError
 from flyviz.isa.statements import declared_target
@@ -15,7 +16,6 @@ from flyviz.syntax.languages import of_file
 from flyviz.targets import Target, named_in
 
 _HEADING = 600
-_NOT_SOURCE = {"node_modules", "__pycache__", "site-packages"}
 
 
 class Scanned(NamedTuple):
@@ -26,9 +26,7 @@ class Scanned(NamedTuple):
 
 def _in_folder(root: Path, gpu: Target) -> Iterator[Scanned]:
     closed: list[OSError] = []
-    for folder, folders, files in os.walk(root, onerror=closed.append):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_SOURCE)
-        yield from (_found_in_folder(Path(folder, name), root, gpu) for name in sorted(files) if of_file(name))
+    yield from (_found_in_folder(path, root, gpu) for path in source_files(root, closed.append) if of_file(path))
     for error in closed:
         yield Scanned(error.filename, Scan(), f"the folder cannot be read: {error.strerror}")
 

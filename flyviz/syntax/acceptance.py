@@ -5,30 +5,30 @@ from collections.abc import Iterable
 
 from flyviz.findings import Finding
 
-_MARK = "flyviz:"
-_ACCEPTANCE = re.compile(rf"(?:;|//|#|/\*)[^\n]*?{_MARK} *accept +([\w-]+(?: *, *[\w-]+)*)", re.I)
+_ACCEPTANCE = re.compile(r"flyviz: *accept +([\w-]+(?: *, *[\w-]+)*)", re.I)
+_COMMENT_START = re.compile(r";|//|#|/\*")
 
 
-def accepted_kinds(text: str) -> dict[int, set[str]]:
-    """By line."""
-    kinds: dict[int, set[str]] = {}
-    if _MARK not in text:
-        return kinds
-    for number, line in enumerate(text.split("\n"), 1):
-        if _MARK in line and (found := _ACCEPTANCE.search(line)):
-            stands_alone = not line[: found.start()].strip()
-            named = found[1].lower().replace(",", " ").split()
-            kinds.setdefault(number + 1 if stands_alone else number, set()).update(named)
-    return kinds
+class Acceptances:
+    """The kinds of finding that a text's comments accept, by line."""
 
+    def __init__(self, text: str) -> None:
+        self._kinds: dict[int, set[str]] = {}
+        if "flyviz:" not in text.lower():
+            return
+        for number, line in enumerate(text.split("\n"), 1):
+            comment = _COMMENT_START.search(line)
+            if comment and (acceptance := _ACCEPTANCE.search(line, comment.end())):
+                stands_alone = not line[: comment.start()].strip()
+                kinds = acceptance[1].lower().replace(",", " ").split()
+                self._kinds.setdefault(number + 1 if stands_alone else number, set()).update(kinds)
 
-def split_accepted(findings: Iterable[Finding], text: str) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """Those that stand, and those that are accepted."""
-    kinds = accepted_kinds(text)
-    standing, accepted = [], []
-    for finding in findings:
-        if finding.kind in kinds.get(finding.line or 0, ()):
-            accepted.append(finding)
-        else:
-            standing.append(finding)
-    return tuple(standing), tuple(accepted)
+    def split(self, findings: Iterable[Finding]) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+        """Those that stand, and those that are accepted."""
+        standing, accepted = [], []
+        for finding in findings:
+            if finding.kind in self._kinds.get(finding.line or 0, ()):
+                accepted.append(finding)
+            else:
+                standing.append(finding)
+        return tuple(standing), tuple(accepted)

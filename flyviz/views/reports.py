@@ -3,27 +3,34 @@
 from collections import Counter
 from collections.abc import Iterable
 from html import escape
+from operator import itemgetter
 from typing import Any
 
 from flyviz.analysis.diff import Changes, Side
 from flyviz.analysis.report import Report, Slot
 from flyviz.analysis.waits import Wait
 from flyviz.encodings.counters import spelled
-from flyviz.findings import FlyvizError, counted, lines_in_words, listed
+from flyviz.findings import Finding, FlyvizError, counted, lines_in_words, listed
 from flyviz.shown import as_html, as_plot, as_text
 from flyviz.views import diagram, look, values
+from flyviz.views.diagnostics import Diagnostic
 from flyviz.views.timeline import Chart
 
 _QUEUE_SHOWN = 24
+_LONGEST_CODE = 200
 
 
 def verdict(report: Report) -> str:
-    errors = Counter(each.severity for each in report.findings)["error"]
-    counts = {"kernels": len(report.kernels), "loops": len(report.loops), "waits": len(report.waits), "errors": errors}
-    words = ", ".join(counted(count, name) for name, count in counts.items())
-    return f"{report.arch}: {words}." + " INCOMPLETE: parts could not be followed, so this is not a clean result." * (
-        not report.complete
-    )
+    errors = [finding for finding in report.findings if finding.severity == "error"]
+    counts = {"kernels": report.kernels, "loops": report.loops, "waits": report.waits, "errors": errors}
+    words = ", ".join(counted(len(things), name) for name, things in counts.items())
+    if possible := sum(not error.certain for error in errors):
+        words += f" ({possible:,} on paths that may not exist)"
+    if report.accepted:
+        words += f", {counted(len(report.accepted), 'findings')} accepted"
+    if report.complete:
+        return f"{report.arch}: {words}."
+    return f"{report.arch}: {words}. INCOMPLETE: parts could not be followed, so this is not a clean result."
 
 
 def _lines(lines: Iterable[int]) -> str:
@@ -38,30 +45,43 @@ def _loosest(report: Report, wait: Wait) -> str:
 
 
 def facts(report: Report, wait: Wait) -> list[tuple[str, str]]:
-    found = [("retires", _lines(wait.retires)), ("leaves in flight", _lines(wait.pending))]
-    found += [("needed by", _lines(wait.needed_by))] * bool(wait.needed_by)
-    found += [("could be", _loosest(report, wait))] * (wait.loosest != wait.limits)
-    found += (
-        [("measured stall", f"{wait.stall:,} cycles in {wait.hits:,} hits")]
-        if wait.hits and wait.stall is not None
-        else []
-    )
-    return found + [("source", wait.source or "")] * bool(wait.source)
+    known = [("retires", _lines(wait.retires)), ("leaves in flight", _lines(wait.pending))]
+    if wait.needed_by:
+        known.append(("needed by", _lines(wait.needed_by)))
+    if wait.loosest != wait.limits:
+        known.append(("could be", _loosest(report, wait)))
+    if wait.hits and wait.stall is not None:
+        known.append(("measured stall", f"{wait.stall:,} cycles in {wait.hits:,} hits"))
+    if wait.source:
+        known.append(("source", wait.source))
+    return known
+
+
+def wait_listing(report: Report) -> str:
+    """Each kernel's waits and barriers, in order."""
+
+    def entry(line: int, code: str, said: str) -> tuple[int, str]:
+        return line, f"{line:>6}  {code}\n{'':10}{said}"
+
+    entries = [(kernel.first, f"\n{kernel.name}") for kernel in report.kernels]
+    for wait in report.waits:
+        entries.append(entry(wait.line, wait.text, "; ".join(" ".join(fact) for fact in facts(report, wait))))
+    for barrier in report.barriers:
+        entries.append(entry(barrier.line, barrier.text, f"LDS and copies pending: {_lines(barrier.pending)}"))
+    return "\n".join(text for _, text in sorted(entries, key=itemgetter(0)))
 
 
 @as_text.register
 def _(report: Report) -> str:
-    entries = [(kernel.first, f"\n{kernel.name}") for kernel in report.kernels]
-    entries += [
-        (w.line, f"{w.line:>6}  {w.text}\n{' ' * 10}" + "; ".join(" ".join(f) for f in facts(report, w)))
-        for w in report.waits
-    ]
-    entries += [
-        (b.line, f"{b.line:>6}  {b.text}\n{' ' * 10}LDS and copies pending: {_lines(b.pending)}")
-        for b in report.barriers
-    ]
-    listing = [text for _, text in sorted(entries, key=lambda entry: entry[0])]
-    return "\n".join([*listing, "", *map(str, report.findings), verdict(report)]).strip()
+    return "\n".join([wait_listing(report), "", *map(str, report.findings), verdict(report)]).strip()
+
+
+def diagnostics(path: str, report: Report) -> list[Diagnostic]:
+    def placed(finding: Finding, is_accepted: bool) -> Diagnostic:
+        return Diagnostic(path, finding, report.code_at(finding.line or 0)[:_LONGEST_CODE], is_accepted)
+
+    standing = [placed(finding, False) for finding in report.findings]
+    return standing + [placed(finding, True) for finding in report.accepted]
 
 
 def _slot(report: Report, slot: Slot, counter: str, wait: Wait | None) -> str:

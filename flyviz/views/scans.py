@@ -12,6 +12,7 @@ from flyviz.shown import as_data, as_html, as_text
 from flyviz.syntax.values import Port, port
 from flyviz.targets import Target
 from flyviz.views import look, values
+from flyviz.views.diagnostics import Diagnostic
 
 _CARDS = 3
 _ROWS = 500
@@ -88,31 +89,36 @@ def record(path: str, use: Use, there: Target | None) -> dict[str, Any]:
     }
 
 
-def editor_lines(file: Scanned, there: Target | None, everything: bool, quiet: bool) -> Iterator[str]:
-    """`file:line:column: severity: message`, as compilers print it."""
-    if file.skipped and not quiet:
-        yield f"{file.path}:1:1: note: Not scanned: {file.skipped.rstrip('.')}. [skipped]\n"
+def _port_warning(use: Use, there: Target | None) -> str:
+    ported = _ported(use, there)
+    if isinstance(ported, FlyvizError):
+        return str(ported)
+    if ported is None or ported.unchanged:
+        return ""
+    code = "`, then `".join(values.ported_code(ported).split("\n"))
+    return " ".join([f"On {there} write `{code}`.", *(finding.message for finding in ported.findings)])
+
+
+def diagnostics(file: Scanned, there: Target | None, everything: bool) -> Iterator[Diagnostic]:
+    """`there` adds what must change on that GPU, and `everything` each constant's meaning."""
+    if file.skipped:
+        yield Diagnostic(file.path, Finding("note", "skipped", f"Not scanned: {file.skipped.rstrip('.')}.", 1, 1))
     for use in file.uses:
         said = list(use.findings)
         if everything and use.value is not None:
-            said.append(Finding("note", use.encoding, f"{use.value.hex}, read as {use.reading}: {use.value.sentence}"))
-        ported = _ported(use, there)
-        if isinstance(ported, FlyvizError):
-            said.append(Finding("warning", "port", str(ported)))
-        elif ported and not ported.unchanged:
-            code = "`, then `".join(values.ported_code(ported).split("\n"))
-            reasons = "".join(f" {each.message}" for each in ported.findings)
-            said.append(Finding("warning", "port", f"On {there} write `{code}`.{reasons}"))
-        for each in said:
-            if not (quiet and each.severity == "note"):
-                yield f"{file.path}:{use.line}:{use.column}: {each.severity}: {each.message} [{each.kind}]\n"
+            meaning = f"{use.value.hex}, read as {use.reading}: {use.value.sentence}"
+            said.append(Finding("note", use.encoding, meaning, use.line, use.column))
+        if warning := _port_warning(use, there):
+            said.append(Finding("warning", "port", warning, use.line, use.column))
+        yield from (Diagnostic(file.path, finding, use.text) for finding in said)
+        yield from (Diagnostic(file.path, finding, use.text, is_accepted=True) for finding in use.accepted)
 
 
 def tally(files: Sequence[Scanned]) -> str:
-    severities = Counter(each.severity for file in files for each in file.uses.findings)
+    uses = [use for file in files for use in file.uses]
+    severities = Counter(finding.severity for use in uses for finding in use.findings)
     skipped = sum(bool(file.skipped) for file in files)
     counts = ", ".join(f"{severities[name]} {name}s" for name in ("error", "warning", "note"))
-    return (
-        f"{sum(len(file.uses) for file in files)} uses in {len(files) - skipped} files ({skipped} skipped). "
-        f"As they stand: {counts}"
-    )
+    if accepted := sum(len(use.accepted) for use in uses):
+        counts += f", {accepted} accepted"
+    return f"{len(uses)} uses in {len(files) - skipped} files ({skipped} skipped). As they stand: {counts}"

@@ -87,7 +87,7 @@ def _refuse_another_gpus_code(errors: str, gpu: Target) -> None:
             opcodes.lookup(statement(line).mnemonic, gpu)
         except opcodes.NotOnTarget as refusal:
             if refusal.is_fatal:
-                raise FlyvizError(f"Line {number}: {refusal}. Is this code for another GPU?") from None
+                raise refusal.on_line(int(number)) from None
         except FlyvizError:
             continue
 

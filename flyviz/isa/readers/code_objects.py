@@ -26,8 +26,13 @@ class Disassembly(NamedTuple):
     functions: list[str]
 
 
+def is_code_object(data: bytes) -> bool:
+    is_elf = data.startswith(MAGIC) and len(data) >= _HEADER_BYTES
+    return is_elf and int.from_bytes(data[18:20], "little") == _AMDGPU_MACHINE
+
+
 def target_of(data: bytes) -> Target:
-    if len(data) < _HEADER_BYTES or int.from_bytes(data[18:20], "little") != _AMDGPU_MACHINE:
+    if not is_code_object(data):
         raise FlyvizError(
             "This ELF file is not an AMDGPU code object. Take the device code out with llvm-objdump --offloading."
         )

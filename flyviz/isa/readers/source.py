@@ -26,10 +26,14 @@ _BUNDLES = (b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")
 Arch = str | Target | None
 
 
+class TargetNotNamed(FlyvizError):
+    """Neither the input nor the caller says which GPU it is for."""
+
+
 def _chosen(asked: Arch, own: Target | None) -> Target:
     gpu = target(asked) if asked else own
     if gpu is None:
-        raise FlyvizError("The input names no target, and the counters depend on it: pass arch, such as 'gfx942'.")
+        raise TargetNotNamed("The input names no target, and the counters depend on it: pass arch, such as 'gfx942'.")
     if own and own.generation is not gpu.generation:
         raise FlyvizError(f"The input says that it is for {own}, not {gpu}. Leave arch out, or change its target.")
     return gpu

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from flyviz.findings import Finding, FlyvizError
+from flyviz.findings import Finding
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.listing import Listing, not_followed
 from flyviz.isa.opcodes import NotOnTarget, is_mnemonic
@@ -116,7 +116,7 @@ class _Reader:
             try:
                 instruction = self._parsed[key] = self.parser.parse(found)
             except NotOnTarget as refusal:
-                raise FlyvizError(f"Line {number}: {refusal}. Is this code for another GPU?") from None
+                raise refusal.on_line(number) from None
         if Label in map(type, instruction.operands):
             self.with_labels.append(len(self.instructions))
         elif not found.labels and found.address is None:

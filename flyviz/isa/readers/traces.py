@@ -48,7 +48,7 @@ def trace_in(folder: Path) -> Path:
             return found[0]
         if found:
             raise FlyvizError(f"{folder} holds {len(found)} traces; name one, such as {found[0]}.")
-    raise FlyvizError(f"{folder} holds no code.json or stats_*.csv from rocprofv3.")
+    raise FlyvizError(f"{folder} holds no kernel file, and no code.json or stats_*.csv from rocprofv3.")
 
 
 def _whole_number(line: int, name: str, cell: Any) -> int:
