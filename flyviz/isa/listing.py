@@ -42,10 +42,10 @@ class Listing:
     has_true_addresses: bool = False  # otherwise they only keep the order, and the distances within scalar code
     labels: Sequence[tuple[str, int]] = ()
     functions: frozenset[str] = frozenset()  # the labels that are declared to be functions
-    continues_at: Mapping[int, int] = field(
-        default_factory=dict
-    )  # the next place in a section, where another comes between
+    # The next place in a section, where another comes between.
+    continues_at: Mapping[int, int] = field(default_factory=dict)
     sources: Mapping[int, str] = field(default_factory=dict)  # by line: where in the user's source it came from
+    words: Mapping[int, int] = field(default_factory=dict)  # of those that name a label, where a listing shows them
     timings: Mapping[int, Timing] = field(default_factory=dict)  # by line
     problems: Sequence[Finding] = ()
     metadata: Metadata = field(default_factory=Metadata)

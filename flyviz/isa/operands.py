@@ -54,7 +54,7 @@ _NAME = re.compile(r"(?<![\w.$@])(?:[A-Za-z_.$][\w.$]*+|\d+[bf]\b)(@[\w@]+)?")
 _PLACEHOLDER = re.compile(r"[|-]*(?:[%\\]|\$\d)")  # of inline assembly, or of a macro
 # The assembler lets commas be left out, and spaces stand almost anywhere.
 # Bars mean an absolute value at the start of an operand or round a register, and otherwise "or".
-_BARS = re.compile(r"((?:^|,)[\s-]*)\|\s*([^|,]+?)\s*\||\|\s*([sv](?:\d+|\s*\[[^\]]*\])(?:\.[lh])?)\s*\|", re.I)
+_BARS = re.compile(r"((?:^|,)[\s-]*+)\|\s*+([-\w.]++)\s*\||\|\s*+([a-z]+\s*\[[^\]]*\]|[sv]\d+)(\.[lh])?\s*\|", re.I)
 _SPACE_IN_AN_OPERAND = re.compile(r"(?<=[-+*/%&|^:<>~])\s+|\s+(?=[+*/%&|^:<>(]|-\s|-[\d(])|(?<=\b[sva])\s+(?=\[)")
 _WORD = re.compile(
     r"(?:[^\s,\[({]|\[(?:[^\[\]]|\[[^\]]*\])*+\]?|\((?:[^()]|\((?:[^()]|\([^()]*\))*+\))*+\)?|\{[^}]*\}?)+"
@@ -66,7 +66,7 @@ def words_of(operands: str) -> list[str]:
     """One for each operand or modifier."""
     if _IS_PLAIN.match(operands):
         return operands.replace(",", " ").split()
-    return _WORD.findall(_SPACE_IN_AN_OPERAND.sub("", _BARS.sub(r"\1abs(\2\3)", operands)))
+    return _WORD.findall(_SPACE_IN_AN_OPERAND.sub("", _BARS.sub(r"\1abs(\2\3\4)", operands)))
 
 
 def _register(found: re.Match[str], symbols: Symbols) -> Register:
@@ -138,6 +138,8 @@ def parse_word(word: str, symbols: Symbols) -> tuple[Operand | Modifier, ...]:
         return _joined(tuple(item for inner in words_of(word.strip()[1:-1]) for item in parse_word(inner, symbols)))
     if modifier := _as_modifier(word):
         return (modifier,)
+    if word.startswith(("lit(", "lit64(")):  # the same number, in a word of its own
+        return (_as_number(word[word.index("(") :], symbols),)
     if _KEYWORD.match(word.lower().lstrip("-")):
         return _undefined_inside(word, symbols) or (Keyword(word),)
     return (_as_number(word, symbols),)

@@ -13,6 +13,7 @@ from flyviz.isa.registers import Register
 RETURN_ADDRESS = Register("s", 30, 31)  # by the calling convention
 _ENDS_A_BLOCK = ("branch", "conditional", "end", "jump", "call")
 _NEVER_GOES_ON = ("branch", "end", "jump")
+_LEFT_TO_THE_LINKER = 0xFFFF  # the offset of a branch that has a relocation
 _END_OF_A_FUNCTION = ".Lfunc_end"
 
 
@@ -57,14 +58,22 @@ class Program:
         return self.listing.metadata.kernels.get(kernel.name, {})
 
 
+def _dwords_on(listing: Listing, place: int, simm16: int) -> int | None:
+    dwords = (simm16 + 0x8000) % 0x10000 - 0x8000
+    return listing.place_at.get(listing.addresses[place] + 4 + 4 * dwords)
+
+
 def direct_target(listing: Listing, place: int) -> int | None:
     operand = next(reversed(listing.instructions[place].operands), None)
-    if isinstance(operand, Label):
-        return listing.place_of_label(operand.expression, place)
     if isinstance(operand, Immediate) and listing.has_true_addresses:
-        dwords = (int(operand.value) + 0x8000) % 0x10000 - 0x8000
-        return listing.place_at.get(listing.addresses[place] + 4 + 4 * dwords)
-    return None
+        return _dwords_on(listing, place, int(operand.value))
+    if not isinstance(operand, Label):
+        return None
+    # A disassembler shows one of the labels at an address and may branch to another, so the encoding comes first.
+    simm16 = listing.words.get(place, _LEFT_TO_THE_LINKER) & 0xFFFF
+    if simm16 != _LEFT_TO_THE_LINKER and listing.has_true_addresses:
+        return _dwords_on(listing, place, simm16)
+    return listing.place_of_label(operand.expression, place)
 
 
 def _closed_places(listing: Listing, declared: set[int]) -> set[int]:

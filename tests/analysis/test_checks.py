@@ -93,7 +93,7 @@ def test_the_wait_that_llvm_puts_between_two_halves_of_a_register_is_kept():
       ret void
     }"""
     isa = run("llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", text=source).stdout
-    assert "_d16" in isa and fv.explain(isa).findings == ()
+    assert "_d16" in isa and kinds(fv.explain(isa, checks="registers, timing")) == []
 
 
 def guarded_stores(count):

@@ -58,6 +58,7 @@ class _Reader:
         self.sources: dict[int, str] = {}
         self.problems: list[Finding] = []
         self.with_labels: list[int] = []  # the places of instructions that name a label
+        self.words: dict[int, int] = {}
         self._known: dict[str, Instruction] = {}  # lines that hold an instruction and nothing else of note
         self._parsed: dict[tuple[str, str], Instruction] = {}
         self._skip_until = ""
@@ -119,6 +120,8 @@ class _Reader:
                 raise refusal.on_line(number) from None
         if Label in map(type, instruction.operands):
             self.with_labels.append(len(self.instructions))
+            if found.word is not None and found.address is not None:
+                self.words[len(self.instructions)] = found.word
         elif not found.labels and found.address is None:
             self._known[text] = instruction
         if found.address is not None:
@@ -189,6 +192,7 @@ def read_lines(lines: Iterable[Line], gpu: Target, text: str, wave_size: int) ->
         frozenset(reader.functions),
         layout.continuations(len(code)),
         reader.sources,
+        reader.words,
     )
     unread = (not_followed(line, item.problem) for line, item in zip(reader.lines, code, strict=True) if item.problem)
     return replace(listing, problems=(*reader.problems, *unread, *reader.undefined_names(listing)))
