@@ -32,16 +32,26 @@ class Standing(NamedTuple):
     provenance: str
     complete: bool
     points: int
+    device: str = ""  # this and `arch` are empty where the file does not say
+    arch: str = ""
 
     def lost_to(self, new: "Standing") -> str:
         """Why this result is not to be given up for `new`; '' if it may be."""
         if self.provenance == "measured" and new.provenance != "measured":
             return "holds a measured study, and this one is modelled"
-        if self.provenance == "measured" and new.name != self.name:
-            return "holds the measurements of another study"
-        if not new.complete and (self.complete or self.points > new.points):
+        if new.name != self.name:
+            return f"holds another study, {self.name}"
+        if self.device and not self._is_for_the_device_of(new):
+            return f"holds a study of another device, {self.device} ({self.arch})"
+        if self.complete and not new.complete:
             return "holds a more complete study"
+        if self.points > new.points:
+            return f"holds a study of {self.points} points, and this one has {new.points}"
         return ""
+
+    def _is_for_the_device_of(self, new: "Standing") -> bool:
+        """A model stands for any card of its architecture."""
+        return self.arch == new.arch and (self.device == new.device or self.provenance != new.provenance)
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +74,8 @@ class Study(Shown):
 
     @property
     def standing(self) -> Standing:
-        return Standing(self.name, self.provenance, self.complete, len(self.rows))
+        device, arch = self.device["name"], self.device["arch"]
+        return Standing(self.name, self.provenance, self.complete, len(self.rows), device, arch)
 
     @property
     def levels(self) -> tuple[statistics.Level, ...]:
@@ -119,9 +130,10 @@ class Study(Shown):
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
         """Writes JSON, or the rows alone where the name ends in .csv, and returns the file.
 
-        Without `force`, a better study or a file of another kind is kept: this one goes beside it, with a warning.
+        Without `force`, a better or different study, or another kind of file, is kept:
+        this one goes beside it, with a warning.
         """
-        place = save_study(self, Path(path), force)
+        place = save_study(self, saving.output_path(path), force)
         if place.message:
             warnings.warn(f"{place.message} force=True replaces it.", stacklevel=2)
         return place.path
@@ -156,11 +168,14 @@ def _standing_of_json(text: str) -> Standing | None:
 
 def _standing_of_csv(text: str) -> Standing | None:
     """The rows do not say whether they are all there, so they count as complete."""
-    header, *rows = text.splitlines() or [""]
-    if not (header.startswith("study,provenance,device,arch,") and rows):
+    if not text.startswith("study,provenance,device,arch,"):
         return None
-    name, provenance = (*rows[0].split(","), "")[:2]
-    return Standing(name, provenance, True, len(rows))
+    try:
+        _header, *rows = filter(None, csv.reader(io.StringIO(text, newline="")))
+        name, provenance, device, arch, *_ = rows[0]
+    except (csv.Error, IndexError, ValueError):
+        return None
+    return Standing(name, provenance, True, len(rows), device, arch)
 
 
 def _as_text_cell(cell: Any) -> Any:
@@ -250,4 +265,4 @@ def study_from(text: str, name: str) -> Study:
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:
-    return study_from(read_text(path), os.fspath(path))
+    return study_from(read_text(os.path.expanduser(path)), os.fspath(path))

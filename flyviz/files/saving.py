@@ -31,6 +31,14 @@ class Place(NamedTuple):
     message: str = ""
 
 
+def output_path(given: str | os.PathLike[str]) -> Path:
+    """Takes the name as it was typed, since a Path forgets that `res/` was a folder's."""
+    name = os.fspath(given)
+    if os.path.basename(name) in ("", ".", ".."):
+        raise FlyvizError(f"Cannot write {name!r}: give the name of a file, not of a folder.")
+    return Path(os.path.expanduser(name))
+
+
 def _status(path: Path) -> os.stat_result | None:
     try:
         return path.stat()

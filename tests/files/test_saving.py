@@ -40,6 +40,11 @@ def runs():
         "modelled": modelled,
         "measured": measured,
         "other measured": replace(measured, name="mine"),
+        "other modelled": replace(modelled, name="mine"),
+        "other card": replace(measured, device={"name": "a card, too", "arch": "gfx942"}),
+        "other arch": replace(measured, device={"name": "a card", "arch": "gfx950"}),
+        "other model": fv.measure("hiding", "model:gfx90a", work=[0, 8, 16]),
+        "small": replace(first(measured, 1), complete=True),
         "one point": first(measured, 1),
         "two points": first(measured, 2),
     }
@@ -47,17 +52,24 @@ def runs():
 
 @pytest.mark.parametrize(
     "arguments",
-    ["a.s --html a.s", "--html a.s b.s", "b.s --against a.s --html a.s", "a.s --html link.html", ". --html code.json"],
+    [
+        "a.s --html a.s",
+        "--html a.s b.s",
+        "b.s --against a.s --html a.s",
+        "a.s --html link.html",
+        "t --html t/code.json",
+    ],
 )
 def test_a_page_goes_beside_a_source(arguments, capsys):
     trace = {"code": [["s_endpgm", 0, 1, "", 1, 0, 1, 4, 0, 0]]}
-    sources = {"a.s": KERNEL, "b.s": KERNEL, "code.json": json.dumps(trace)}
+    sources = {"a.s": KERNEL, "b.s": KERNEL, "t/code.json": json.dumps(trace)}
+    os.mkdir("t")
     for name, text in sources.items():
         Path(name).write_text(text)
     Path("link.html").symlink_to("a.s")
     assert main(["explain", *arguments.split(), "--arch=gfx942"]) == 1
     assert {name: Path(name).read_text() for name in sources} == sources
-    (page,) = [path for path in Path().glob("*.html") if not path.is_symlink()]
+    (page,) = [path for path in Path().rglob("*.html") if not path.is_symlink()]
     assert page.read_text().startswith("<!doctype html>") and f"is in {page}" in capsys.readouterr().err
 
 
@@ -73,7 +85,18 @@ def test_a_page_replaces_an_older_page_and_with_force_anything():
 @pytest.mark.parametrize("name", ["a.json", "a.csv"])
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("measured", "modelled"), ("measured", "two points"), ("two points", "one point"), ("other measured", "measured")],
+    [
+        ("measured", "modelled"),
+        ("measured", "two points"),
+        ("two points", "one point"),
+        ("measured", "small"),
+        ("other measured", "measured"),
+        ("other modelled", "modelled"),
+        ("other card", "measured"),
+        ("other arch", "measured"),
+        ("other model", "modelled"),
+        ("other model", "measured"),
+    ],
 )
 def test_a_better_study_is_kept(old, new, name, runs):
     before = runs[old].save(name).read_bytes()
@@ -89,6 +112,18 @@ def test_a_better_study_is_kept(old, new, name, runs):
 def test_a_study_replaces_one_that_is_no_better(old, new, runs):
     replace(runs[old], seed=9).save("a.json")
     assert fv.load_study(runs[new].save("a.json")) == runs[new] and os.listdir() == ["a.json"]
+
+
+def test_a_csv_replaces_one_of_the_same_device(runs):
+    assert runs["other card"].save("a.csv") == runs["other card"].save("a.csv")
+
+
+def test_a_study_goes_to_the_home_folder_and_never_under_a_folders_name(runs, monkeypatch, tmp_path):
+    with pytest.raises(fv.FlyvizError, match="not of a folder"):
+        runs["modelled"].save("res/")
+    assert not os.listdir()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert runs["modelled"].save("~/a.json") == tmp_path / "a.json" and fv.load_study("~/a.json") == runs["modelled"]
 
 
 @pytest.mark.parametrize("content", ['{"mine": 1}', '{"format": "flyviz-study", "version": 2}'])
