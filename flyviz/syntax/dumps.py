@@ -16,6 +16,7 @@ _DECORATION = re.compile(
 )
 _WORD = re.compile(r"-?(?:0x[0-9a-f]{1,8}|\d{1,10})u?|[0-9a-f]{8}", re.I)
 _GDB_ROW = re.compile(r"^(s\d+) +(0x\w+) +-?\d+ *$", re.M)
+_MLIR_VECTOR = re.compile(r"(?:(?:%[\w.]+ = )?arith\.constant )?dense<([^<>]*)> *: *vector<([1-9]\d?)xi32>")
 _MAX_WORDS = 64
 
 
@@ -29,9 +30,16 @@ def _is_bare_hex(text: str, tokens: Sequence[str]) -> bool:
     return len(bare) == len(tokens) and "," not in text
 
 
+def _as_llvm_vector(vector: re.Match[str]) -> str:
+    elements, count = vector[1], int(vector[2])
+    if "[" not in elements:  # a splat
+        elements = ", ".join([elements] * count)
+    return f"<{count} x i32> {elements}"
+
+
 def words_in(text: str) -> tuple[list[int], str] | None:
     """The 32-bit words of a dump or a list, and how they were read; None where the text is something else."""
-    text = _GDB_ROW.sub(r"\1: \2", text)
+    text = _MLIR_VECTOR.sub(_as_llvm_vector, _GDB_ROW.sub(r"\1: \2", text))
     tokens = _DECORATION.sub(" ", text).split()
     if not tokens or not all(_WORD.fullmatch(token) for token in tokens):
         return None
