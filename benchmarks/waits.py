@@ -10,7 +10,7 @@ from benchmarks.timing import Row, race, run
 
 _COLD = """import re, sys, time, flyviz as fv
 text, start = sys.stdin.read(), time.perf_counter()
-fv.explain(text)
+fv.explain(text, checks=["registers"])
 spent, peak = time.perf_counter() - start, re.search(r"VmHWM:(.*)kB", open("/proc/self/status").read())[1]
 print(f"{spent:.2f} s, {int(peak) >> 10} MB")"""
 _MCA = ("-mtriple=amdgcn-amd-amdhsa", "-skip-unsupported-instructions=any")
@@ -25,11 +25,22 @@ def _beside(tool: str, label: str, text: str) -> Row:
     arch = fv.explain(text).arch
     return race(
         f"Explain {label}, {len(text.splitlines()):,} lines",
-        lambda n: [wait.loosest for wait in fv.explain(f"{text}\n; {n}").waits],
+        lambda n: [wait.loosest for wait in fv.explain(f"{text}\n; {n}", checks=["registers"]).waits],
         tool,
         lambda n: run(*_PEERS[tool], f"-mcpu={arch}", "-o", "/dev/null", text=f"{text}\n; {n}"),
         5,
     )
+
+
+def _guarded_stores(count: int) -> str:
+    """An epilogue with a bounds check round each store."""
+    store = "s_and_saveexec_b64 s[4:5], vcc\ns_cbranch_execz .L{0}\nglobal_store_dword v0, v2, s[0:1]\n.L{0}:\n"
+    stores = (f"{store.format(number)}s_or_b64 exec, exec, s[4:5]\n" for number in range(count))
+    return f'.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\n{"".join(stores)}s_waitcnt vmcnt(3)\ns_endpgm'
+
+
+def _in_a_new_process(what: str, text: str) -> Row:
+    return f"Explain {what}, in a new process", run(sys.executable, "-c", _COLD, text=text).strip()
 
 
 def rows(also: list[Path]) -> Iterator[Row]:
@@ -38,7 +49,6 @@ def rows(also: list[Path]) -> Iterator[Row]:
         tools = list(_PEERS)[:2] if text.count("\n") < 10_000 else ["llvm-mc"]
         yield from (_beside(tool, label, text) for tool in tools)
     for lines in (47_000, 470_000):
-        yield (
-            f"Explain about {lines:,} lines, in a new process",
-            run(sys.executable, "-c", _COLD, text=assembly(lines, 0)).strip(),
-        )
+        yield _in_a_new_process(f"about {lines:,} lines", assembly(lines, 0))
+    for count in (1_000, 10_000):
+        yield _in_a_new_process(f"{count:,} guarded stores", _guarded_stores(count))

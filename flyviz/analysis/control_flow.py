@@ -86,9 +86,8 @@ class _Paths:
         self.evaluator = Evaluator(self.listing)
         self.join = self.evaluator.join
         self.successors: dict[ProgramPoint, dict[ProgramPoint, None]] = {}
-        self.settled: set[ProgramPoint] = (
-            set()
-        )  # by an earlier solution, which code that nothing leads to cannot change
+        # By an earlier solution, which code that nothing leads to cannot change.
+        self.settled: set[ProgramPoint] = set()
         self.jumps: dict[int, set[int]] = {}
         self.returns: set[ProgramPoint] = set()
         self.unresolved: set[ProgramPoint] = set()

@@ -43,9 +43,7 @@ class Observations:
     """By place. States only grow, so what a later visit to a point sees replaces what an earlier one saw."""
 
     arriving: dict[int, dict[ProgramPoint, State]] = field(default_factory=dict)  # at waits and barriers
-    unordered_lds: dict[int, set[int]] = field(
-        default_factory=dict
-    )  # what is pending at an LDS access, on other counters
+    unordered_lds: dict[int, set[int]] = field(default_factory=dict)  # pending at an LDS access, on other counters
     hazards: dict[int, dict[ProgramPoint, list[Hazard]]] = field(default_factory=dict)
     slack: dict[tuple[int, str], int] = field(default_factory=dict)  # by wait and counter
     needed_by: dict[int, set[int]] = field(default_factory=dict)
@@ -118,16 +116,19 @@ class _Walk:
             self._issue(place, instruction, instruction.event)
 
     def _check(self, place: int, instruction: Instruction, at: int) -> None:
-        hazards = []
+        code, touches, hazards = self.code, instruction.touches, []
         for order, lane in self.lanes.items():
-            if lane.awaited & instruction.touches:
-                for operation, ages in lane.pending.ages.items():
-                    if conflict(instruction, self.code[operation & PLACE], order):
-                        hazards.append(Hazard(order, operation, youngest(ages), at))
+            if not lane.awaited & touches:
+                continue
+            touched = [operation for operation in lane.pending.ages if code[operation & PLACE].result & touches]
+            for operation in touched:
+                if conflict(instruction, code[operation & PLACE], order):
+                    hazards.append(Hazard(order, operation, youngest(lane.pending.ages[operation]), at))
+            if not touched:  # the bits were stale
                 self.lanes[order] = lane._replace(awaited=self._awaited_by(lane.pending))
+                self._sum_up()
         if hazards:
             self.seen.hazards.setdefault(place, {})[self.point] = hazards
-        self._sum_up()
 
     def _use(self, place: int, instruction: Instruction) -> None:
         code, touches, least_slack = self.code, instruction.touches, self.seen.slack

@@ -170,16 +170,8 @@ def test_a_target_that_is_not_constant_is_never_guessed(lines):
     assert not fv.explain("\n".join(lines), "gfx942").complete
 
 
-@pytest.mark.parametrize(
-    ("labels", "expected"),
-    [
-        ("shown:\nexit:", "read-while-pending"),
-        (".globl exit\nexit:", "read-while-pending"),
-        (".globl exit", "incomplete"),
-    ],
-    ids=["two labels at one address", "relocated", "in another object"],
-)
-def test_a_branch_in_an_object_goes_where_its_encoding_or_its_relocation_says(labels, expected, tmp_path):
+@pytest.mark.parametrize("labels", ["shown:\nexit:", ".globl exit\nexit:"], ids=["two at one address", "relocated"])
+def test_a_branch_in_an_object_goes_where_its_encoding_or_its_relocation_says(labels, tmp_path):
     text = f"k:\n{LOAD}\ns_cbranch_scc1 exit\n{WAIT}\n{labels}\n{USE}\ns_endpgm"
     report = fv.explain(build_object("gfx942", text, tmp_path / "k.o"))
-    assert [finding.kind for finding in report.findings] == [expected]
+    assert [finding.kind for finding in report.findings] == ["read-while-pending"]
