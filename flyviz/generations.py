@@ -34,7 +34,7 @@ GFX12 = RDNA4 | GFX125
 RDNA = GFX10 | RDNA3 | RDNA4
 BEFORE_GFX12 = GFX9 | GFX10 | RDNA3
 DOCUMENTED = BEFORE_GFX12 | GFX12
-EVERY = DOCUMENTED | GFX13
+EVERY = ~Generation(0)  # any that is added too, so only for what no new GPU changes
 
 
 class Caches(NamedTuple):

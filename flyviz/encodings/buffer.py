@@ -11,6 +11,9 @@ from flyviz.findings import Finding, Fix
 from flyviz.generations import GFX9, GFX125, RDNA1, RDNA2, RDNA3, RDNA4
 from flyviz.targets import GENERATIONS, Target
 
+WIDE_DESCRIPTORS = GFX125
+"""The generations with a 57-bit base and a size that is always in bytes."""
+
 STRIDE_SCALES = (1, 4, 8, 32)
 OOB_RAW, OOB_OFF = 3, 2
 PLAIN_DWORDS: dict[str, int | str] = {
@@ -98,7 +101,7 @@ _DESCRIPTORS = [
         notes=[_NAMES_DISPUTED],
     ),
     Row(
-        GFX125,
+        WIDE_DESCRIPTORS,
         f"{LLVM}; {ROCJITSU}",
         *_place("base_address=56:0"),
         Field("num_records", "101:57", "size of the buffer", unit="bytes"),
@@ -111,13 +114,13 @@ _DESCRIPTORS = [
 
 
 def _flags_row(row: Row) -> Row:
-    shift = 124 if row.on is GFX125 else 96
+    shift = 124 if row.on in WIDE_DESCRIPTORS else 96
     moved = [
         replace(each, bits=":".join(str(int(bit) - shift) for bit in each.bits.split(":")))
         for each in row.fields
         if each.ranges[0][1] >= shift
     ]
-    return Row(row.on, row.source, *moved, notes=() if row.on is GFX125 else row.notes)
+    return Row(row.on, row.source, *moved, notes=() if row.on in WIDE_DESCRIPTORS else row.notes)
 
 
 def stride_bytes(fields: dict[str, int]) -> int:
@@ -133,7 +136,7 @@ def _word3_faults(value: Value, gpu: Target) -> Iterable[Finding]:
     if fields["type"]:
         message = f"type is {fields['type']}, and a buffer's must be 0."
         yield Finding("warning", "not-a-buffer", message, fix=setting({"type": 0}))
-    if gpu.generation in GFX125:
+    if gpu.generation in WIDE_DESCRIPTORS:
         return
     if fields.get("format", fields.get("data_format")) == 0 and not fields["add_tid_enable"]:
         message = f"The format is 0 (INVALID) on {gpu}. Even plain loads and stores need a valid one."
@@ -162,7 +165,7 @@ def is_older_word3(word: int) -> bool:
 def _check_descriptor(value: Value, gpu: Target) -> Iterable[Finding]:
     yield from _word3_faults(value, gpu)
     low, high, size, word3 = value.words
-    if gpu.generation in GFX125 and is_older_word3(word3):
+    if gpu.generation in WIDE_DESCRIPTORS and is_older_word3(word3):
         base = (high & 0xFFFF) << 32 | low
         mended = Value(value.layout, value.layout.pack({"base_address": base, "num_records": size}), gpu.name)
         yield Finding(
@@ -177,7 +180,7 @@ def _check_descriptor(value: Value, gpu: Target) -> Iterable[Finding]:
 
 def _check_flags(value: Value, gpu: Target) -> Iterable[Finding]:
     yield from _word3_faults(value, gpu)
-    if gpu.generation in GFX125 and value.bits & value.layout.unused:
+    if gpu.generation in WIDE_DESCRIPTORS and value.bits & value.layout.unused:
         yield Finding(
             "warning",
             "flags-lost",

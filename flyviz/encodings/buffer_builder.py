@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from flyviz.bits import Value, whole
-from flyviz.encodings.buffer import DESCRIPTOR, OOB_OFF, OOB_RAW, PLAIN_DWORDS, stride_bytes
+from flyviz.encodings.buffer import DESCRIPTOR, OOB_OFF, OOB_RAW, PLAIN_DWORDS, WIDE_DESCRIPTORS, stride_bytes
 from flyviz.encodings.catalogue import build
 from flyviz.findings import FlyvizError
-from flyviz.generations import GFX9, GFX10, GFX125, RDNA3, RDNA4, Generation
+from flyviz.generations import GFX9, GFX10, RDNA3, RDNA4, Generation
 from flyviz.targets import Target, target
 
 _OOB_INDEX = 1
@@ -19,13 +19,15 @@ def buffer_descriptor(
     """The descriptor of `size` bytes at `base`: raw, or of `stride`-byte records. `fields` sets any other field."""
     gpu = target(arch)
     layout = DESCRIPTOR.layout(gpu)
+    if not _rules_of(gpu):
+        raise FlyvizError(f"How {gpu} checks bounds is unknown; give the fields to encode('buffer_rsrc', ...).")
     size, stride = whole("size", size), layout["stride"].checked(stride)
     if stride and size % stride:
         raise FlyvizError(f"{size} bytes is not a whole number of {stride}-byte records.")
     records = layout["num_records"]
     chosen: dict[str, int | str] = {name: value for name, value in PLAIN_DWORDS.items() if name in layout}
     chosen.update(base_address=base, stride=stride, num_records=size if records.unit else size // (stride or 1))
-    if gpu.generation not in GFX9 | GFX125:
+    if gpu.generation not in GFX9 | WIDE_DESCRIPTORS:
         chosen["oob_select"] = (_OOB_INDEX if stride else OOB_RAW) if bounds_check else OOB_OFF
     if not bounds_check and chosen.get("oob_select") != OOB_OFF:
         chosen["num_records"] = records.max  # these GPUs always check, so the bound is moved out of reach
@@ -96,7 +98,7 @@ _RULES: dict[Generation, list[_Rule]] = {
             lambda a: _WHOLE_RECORD[1](a) if a.swizzled and a.stride else a.end <= a.records,
         ),
     ],
-    GFX125: [
+    WIDE_DESCRIPTORS: [
         ("index * stride + offset + size <= num_records", _gfx1250_size),
         (
             "index * stride + offset + size <= num_records and offset + size <= stride",
@@ -104,6 +106,10 @@ _RULES: dict[Generation, list[_Rule]] = {
         ),
     ],
 }
+
+
+def _rules_of(gpu: Target) -> list[_Rule]:
+    return next((rules for on, rules in _RULES.items() if gpu.generation in on), [])
 
 
 def in_bounds(descriptor: Value, offset: int, size: int = 4, *, index: int = 0) -> Bounds:
@@ -117,8 +123,10 @@ def in_bounds(descriptor: Value, offset: int, size: int = 4, *, index: int = 0) 
         )
     if min(whole("offset", offset), whole("size", size) - 1, whole("index", index)) < 0:
         raise FlyvizError("offset and index are unsigned, and size is at least 1.")
-    fields, generation = descriptor.fields, target(descriptor.arch).generation
-    rule, test = next(rules for on, rules in _RULES.items() if generation in on)[fields.get("oob_select", 0)]
+    fields, rules = descriptor.fields, _rules_of(target(descriptor.arch))
+    if not rules:
+        return Bounds(None, f"no source says how {descriptor.arch} checks bounds.")
+    rule, test = rules[fields.get("oob_select", 0)]
     access = _Access(
         offset, offset + size, index, fields["num_records"], stride_bytes(fields), bool(fields["swizzle_enable"])
     )

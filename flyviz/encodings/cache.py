@@ -7,7 +7,7 @@ from flyviz.bits import Field, Value, set_bits
 from flyviz.encodings.sources import LLVM, LLVM24
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check, placer
 from flyviz.findings import Finding, Fix, FlyvizError, listed
-from flyviz.generations import CDNA2, GCN5, GFX10, GFX12, GFX13, GFX94, GFX125, RDNA3, RDNA4, Generation
+from flyviz.generations import CDNA2, GCN5, GFX10, GFX13, GFX94, GFX125, RDNA3, RDNA4, Generation
 from flyviz.targets import Target
 
 SCOPES = names("CU SE DEV SYS")
@@ -43,17 +43,19 @@ class Scope(IntEnum):
 
 
 _GLC, _SC1, _BOTH_LEVELS = {"glc": 1}, {"sc1": 1}, {"glc": 1, "dlc": 1}
-# For each Scope in turn, from LLVM's memory model.
+# For each Scope in turn, from LLVM's memory model: the values of gfx12's `scope` field, and the bits that came before.
+_SCOPE_FIELD = (0, 1, 1, 2, 3)
 _SCOPE_BITS: Mapping[Generation, tuple[Mapping[str, int], ...]] = {
     GCN5 | CDNA2 | RDNA3: ({}, _GLC, _GLC, _GLC, _GLC),
     GFX94: ({}, {"sc0": 1}, _SC1, _SC1, {"sc0": 1, "sc1": 1}),
     GFX10: ({}, _GLC, _BOTH_LEVELS, _BOTH_LEVELS, _BOTH_LEVELS),
-    GFX12 | GFX13: tuple({"scope": raw} for raw in (0, 1, 1, 2, 3)),
 }
 
 
 def scope_bits(gpu: Target) -> dict[Scope, Mapping[str, int]]:
     """The fields that give a load or store each scope."""
+    if "scope" in CACHE_POLICY.layout(gpu):
+        return {scope: {"scope": raw} for scope, raw in zip(Scope, _SCOPE_FIELD, strict=True)}
     for on, row in _SCOPE_BITS.items():
         if gpu.generation in on:
             return dict(zip(Scope, row, strict=True))
@@ -183,26 +185,27 @@ _IN_INSTRUCTION = {
 }
 _PLACERS = {kind: placer(_meanings(kind)) for kind in (None, *HINTS)}
 
+CACHE_POLICY = Encoding(
+    "cache_policy",
+    "Cache policy: the aux operand of buffer and LDS-copy intrinsics",
+    32,
+    [
+        Row(
+            on,
+            f"{LLVM}; {LLVM24}",
+            *place(f"{bits} volatile=31"),
+            mode=kind,
+            notes=[_NV_DISPUTE] if RDNA4 in on else [],
+        )
+        for on, bits in _AUX.items()
+        for kind, place in _PLACERS.items()
+    ],
+    example=1,
+    sentence=_sentence,
+    check=_check,
+)
 ENCODINGS = [
-    Encoding(
-        "cache_policy",
-        "Cache policy: the aux operand of buffer and LDS-copy intrinsics",
-        32,
-        [
-            Row(
-                on,
-                f"{LLVM}; {LLVM24}",
-                *place(f"{bits} volatile=31"),
-                mode=kind,
-                notes=[_NV_DISPUTE] if on is RDNA4 else [],
-            )
-            for on, bits in _AUX.items()
-            for kind, place in _PLACERS.items()
-        ],
-        example=1,
-        sentence=_sentence,
-        check=_check,
-    ),
+    CACHE_POLICY,
     *(
         Encoding(
             f"{family}_instruction_policy",

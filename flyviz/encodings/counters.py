@@ -15,6 +15,7 @@ from flyviz.generations import (
     GFX12,
     GFX13,
     GFX125,
+    HARDWARE,
     RDNA3,
     RDNA4,
     Generation,
@@ -212,6 +213,10 @@ def _split(bits: Mapping[str, str], on: Generation, before: str, *notes: str) ->
     fields = [count_field(name, where) for name, where in bits.items()]
     source = f"{LLVM}; {XML}" if len(fields) > 1 else f"{LLVM}; {MESA if RDNA4 in on else LINUX}"
     rows = [Row(on & GFX12, source, *fields, notes=notes), Row(on & GFX13, LLVM24, *fields, notes=[_UNSOURCED])]
+    absent = {BEFORE_GFX12: before}
+    for generation in _NEW:
+        if not set(bits) <= set(HARDWARE[generation].counters.values()):
+            absent[generation] = f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait"
     return Encoding(
         f"s_wait_{'_'.join(bits)}",
         f"Wait for {listed(_COUNTED[name] for name in bits)}",
@@ -220,10 +225,7 @@ def _split(bits: Mapping[str, str], on: Generation, before: str, *notes: str) ->
         example=dict.fromkeys(bits, 1),
         sentence=_sentence,
         check=_check_width,
-        absent={
-            BEFORE_GFX12: before,
-            ~on & ~BEFORE_GFX12: f"it lacks what this counts, which only {describe(on)} can issue, so drop the wait",
-        },
+        absent=absent,
     )
 
 

@@ -10,7 +10,6 @@ from flyviz.generations import (
     CDNA2,
     CDNA3,
     CDNA4,
-    DOCUMENTED,
     EVERY,
     GCN5,
     GFX9,
@@ -219,7 +218,7 @@ ENCODINGS = [
             )
         ],
         example=4,
-        absent={DOCUMENTED: "load the arguments with s_load"},
+        absent={GCN5 | RDNA: "load the arguments with s_load"},
     ),
     Encoding(
         "elf_e_flags",

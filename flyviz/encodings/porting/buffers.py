@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from flyviz.bits import Value
-from flyviz.encodings.buffer import OOB_OFF, OOB_RAW, stride_bytes
+from flyviz.encodings.buffer import OOB_OFF, OOB_RAW, WIDE_DESCRIPTORS, stride_bytes
 from flyviz.encodings.buffer_builder import buffer_descriptor
 from flyviz.encodings.catalogue import ENCODINGS, build, encode
 from flyviz.encodings.porting.ported import Ported
 from flyviz.findings import Finding, FlyvizError
-from flyviz.generations import GFX125, RDNA
+from flyviz.generations import GFX9, RDNA
 from flyviz.targets import Target
 
 
@@ -25,7 +25,7 @@ class _Check(Enum):
     NOT_EMPTY = auto()
 
 
-_RDNA_WITHIN_RECORD, _GFX1250_WITHIN_RECORD = 0, 1  # values of oob_select
+_RDNA_WITHIN_RECORD, _WIDE_WITHIN_RECORD = 0, 1  # values of oob_select
 _RDNA_CHECKS = {_RDNA_WITHIN_RECORD: _Check.WITHIN_RECORD, OOB_OFF: _Check.NOT_EMPTY, OOB_RAW: _Check.BYTES}
 
 
@@ -47,7 +47,7 @@ def port_flags(value: Value, here: Target, there: Target) -> Ported:
     if is_unchecked and there.generation not in RDNA:
         message = f"{there} always checks bounds: pass num_records {fields['num_records']:#x} to get the same effect."
         findings.append(Finding("warning", "always-checked", message))
-    if (here.generation in GFX125) != (there.generation in GFX125):
+    if (here.generation in WIDE_DESCRIPTORS) != (there.generation in WIDE_DESCRIPTORS):
         message = "With a stride, num_records is in bytes on gfx1250, and in records before."
         findings.append(Finding("note", "unit-changed", message))
     layout = ENCODINGS[value.encoding].layout(there)
@@ -67,9 +67,11 @@ def port_format(value: Value, here: Target, there: Target) -> Ported:
 def _check_of(value: Value, gpu: Target) -> _Check:
     if gpu.generation in RDNA:
         return _RDNA_CHECKS.get(value["oob_select"], _Check.INDEX)
-    if gpu.generation in GFX125:
-        return _Check.WITHIN_RECORD if value["oob_select"] == _GFX1250_WITHIN_RECORD else _Check.BYTES
-    return _Check.INDEX
+    if gpu.generation in WIDE_DESCRIPTORS:
+        return _Check.WITHIN_RECORD if value["oob_select"] == _WIDE_WITHIN_RECORD else _Check.BYTES
+    if gpu.generation in GFX9:
+        return _Check.INDEX
+    raise FlyvizError(f"How {gpu} checks bounds is unknown, so its descriptors cannot be ported.")
 
 
 def _size_in_bytes(value: Value, gpu: Target) -> int:
@@ -77,7 +79,7 @@ def _size_in_bytes(value: Value, gpu: Target) -> int:
     num_records, stride = value.fields.get("num_records", 0), stride_bytes(value.fields)
     if stride == 0:
         return num_records
-    if gpu.generation in GFX125 or _check_of(value, gpu) is _Check.BYTES:  # num_records counts bytes
+    if gpu.generation in WIDE_DESCRIPTORS or _check_of(value, gpu) is _Check.BYTES:  # num_records counts bytes
         return num_records - num_records % stride
     return num_records * stride
 
@@ -95,7 +97,7 @@ def _rebuilt_fields(value: Value, here: Target, there: Target, is_unchecked: boo
     if here.generation in RDNA and there.generation in RDNA:  # they have the same checks
         new |= {name: old[name] for name in ("oob_select", "num_records") if name in old}
     elif _check_of(value, here) is _Check.WITHIN_RECORD and "oob_select" in new:
-        new["oob_select"] = _GFX1250_WITHIN_RECORD if there.generation in GFX125 else _RDNA_WITHIN_RECORD
+        new["oob_select"] = _WIDE_WITHIN_RECORD if there.generation in WIDE_DESCRIPTORS else _RDNA_WITHIN_RECORD
     return new
 
 
@@ -104,7 +106,7 @@ def _rebuilt(kept: str) -> Finding:
 
 
 def _loses_offset_check(value: Value, here: Target, there: Target) -> bool:
-    if there.generation in GFX125 or (here.generation in RDNA and there.generation in RDNA):
+    if there.generation in WIDE_DESCRIPTORS or (here.generation in RDNA and there.generation in RDNA):
         return False
     check = _check_of(value, here)
     if check is _Check.WITHIN_RECORD:
