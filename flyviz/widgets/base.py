@@ -6,7 +6,7 @@ returns the next state, or a Reply for the view that asked. A FlyvizError refuse
 
 import threading
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -121,6 +121,10 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
     def _recipe(self, state: State) -> Code:
         raise NotImplementedError
 
+    def _refused_texts(self, state: State) -> Sequence[Refusal]:
+        """Of the boxes whose text the state keeps, though it was refused."""
+        return ()
+
     def _may_compute(self, state: State) -> bool:
         return True
 
@@ -132,10 +136,6 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
     @property
     def state(self) -> State:
         return self._history.now.state
-
-    @property
-    def _refusal(self) -> Refusal | None:
-        return self._history.now.refusal
 
     @property
     def _is_stale(self) -> bool:
@@ -158,8 +158,7 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
             try:
                 answer = getattr(self, f"on_{do}")(before, **data)
             except Exception as error:
-                typed = data["value"] if isinstance(data.get("value"), str) else None
-                self._history.record(Step(before, Refusal(describe(error), do, data.get("name", ""), typed)), typing)
+                self._history.record(Step(before, Refusal(describe(error))), typing)
             else:
                 if isinstance(answer, Reply):
                     self.send({"to": id, **answer._asdict()})
@@ -210,14 +209,15 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
         self._show()
 
     def _show(self) -> None:
-        state, refusal, history = self.state, self._refusal, self._history
-        error = describe(self._failure) if self._failure else ""
-        error = refusal.message if refusal else error
-        is_at_its_field = refusal and refusal.field
+        state, history = self.state, self._history
+        failure = Refusal(describe(self._failure)) if self._failure else None
+        faults = [fault for fault in (history.now.refusal, *self._refused_texts(state), failure) if fault]
+        error = faults[0].message if faults else ""
+        problem = next((fault for fault in faults if not fault.field), None)  # a field's stands at the field
         attributes = {"error": error, "follower": None, **self._attributes(state)}
         shown = {
             **self._page(state)._asdict(),
-            "problem": look.message("error", self._problem(error)) if error and not is_at_its_field else "",
+            "problem": look.message("error", self._problem(problem)) if problem else "",
             "menu": controls.toolbar(
                 controls.button("Undo", "undo", bool(history.past), "Ctrl+Z"),
                 controls.button("Redo", "redo", bool(history.future), "Ctrl+Shift+Z"),
@@ -229,6 +229,7 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
                 "heard": self._heard,
                 "typing": history.typing,
                 "stale": self._is_stale,
+                "faulty": bool(faults),
                 "busy": self._jobs.busy,
                 "follower": attributes["follower"] and attributes["follower"].model_id,
                 **self._view_status(state),
@@ -239,8 +240,8 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
             for name, value in (shown | attributes).items():
                 self.set_trait(name, value)
 
-    def _problem(self, error: str) -> str:
-        return look.prose(error)
+    def _problem(self, fault: Refusal) -> str:
+        return look.prose(fault.message)
 
     # Actions that every widget has.
 

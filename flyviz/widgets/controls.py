@@ -23,7 +23,8 @@ def labelled(label: str, control: str) -> str:
     return f"<label><span>{escape(label)}</span>{control}</label>"
 
 
-def select(do: str, label: str, options: Options, chosen: str) -> str:
+def select(do: str, label: str, options: Options, chosen: str | None) -> str:
+    """With no `chosen` it is a menu of actions, which arrow keys go through without doing any."""
     parts = []
     for heading, group in options.items():
         html = "".join(
@@ -31,10 +32,11 @@ def select(do: str, label: str, options: Options, chosen: str) -> str:
             for value, text in group.items()
         )
         parts.append(f'<optgroup label="{escape(heading)}">{html}</optgroup>' if heading else html)
-    return f'<select {look.action(do)} aria-label="{escape(label)}">{"".join(parts)}</select>'
+    kind = ' class="fv-actions"' if chosen is None else ""
+    return f'<select {look.action(do)}{kind} aria-label="{escape(label)}">{"".join(parts)}</select>'
 
 
-def picker(do: str, label: str, options: Options, chosen: str) -> str:
+def picker(do: str, label: str, options: Options, chosen: str | None) -> str:
     return labelled(label, select(do, label, options, chosen))
 
 
@@ -49,7 +51,7 @@ def _target_label(gpu: Target) -> str:
 
 
 @lru_cache(maxsize=64)
-def target_picker(do: str, label: str, chosen: str, first: str = "") -> str:
+def target_picker(do: str, label: str, chosen: str | None, first: str = "") -> str:
     """`first` labels an option that is no GPU, and whose value is ''."""
     others = {name: _target_label(gpu) for name, gpu in TARGETS.items()}
     typical = {gpu.name: others.pop(gpu.name) for gpu in GENERATIONS.values()}
@@ -58,7 +60,7 @@ def target_picker(do: str, label: str, chosen: str, first: str = "") -> str:
 
 
 def button(label: str, do: str, enabled: bool, hint: str = "") -> str:
-    state = "" if enabled else " disabled"
+    state = "" if enabled else ' aria-disabled="true"'  # `disabled` would take the focus from it
     return f'<button type="button" {look.action(do)} title="{escape(hint)}"{state}>{escape(label)}</button>'
 
 
@@ -74,8 +76,8 @@ def text_box(do: str, label: str, text: str, *, name: str | None = None, hint: s
 
 
 def field_box(do: str, name: str, text: str, refusal: Refusal | None) -> str:
-    """One of an action's boxes. A refusal of its text stands right beside it, over whatever is there."""
-    if not (refusal and (refusal.action, refusal.field) == (do, name)):
+    """One of an action's boxes. While it is in use, a refusal of its text stands beside it, over whatever is there."""
+    if refusal is None:
         return f'<span class="fv-field">{text_box(do, name, text, name=name)}</span>'
     box = text_box(do, name, refusal.text or "", name=name, refused=True)
     words = escape(f"✖ {refusal.message} It stays {text}.")
@@ -95,9 +97,10 @@ def editor(
     is_program: bool = False,
 ) -> str:
     """A box of coloured lines. In a program's, Tab indents, Shift-Enter runs, and a click opens a number."""
+    program = ' data-program tabindex="-1"' if is_program else ""  # Escape moves the focus out to the box
     marks = (
         f'data-pattern="{escape(tokens.PATTERNS.get(language, ""))}" data-kinds="{" ".join(tokens.KINDS)}" '
-        f'data-error-line="{error_line or ""}"{" data-program" if is_program else ""}'
+        f'data-error-line="{error_line or ""}"{program}'
     )
     return (
         f'<div class="fv-editor-box" {marks}><div class="fv-painted" aria-hidden="true"></div>'

@@ -27,7 +27,7 @@ from flyviz.widgets import controls, recipes
 from flyviz.widgets.base import Page, Setting, Widget
 from flyviz.widgets.controls import toolbar
 from flyviz.widgets.inspector.widget import Inspector
-from flyviz.widgets.timeline import Timeline, cost_of, lab_for
+from flyviz.widgets.timeline import Timeline, cost_of, lab_button, lab_for
 
 _FIRST = next(iter(EXAMPLES.values()))
 _NAMES = {"mlir": "MLIR", "llvm": "LLVM IR", "flydsl": "FlyDSL"}
@@ -84,10 +84,11 @@ def _arch_names(given: Any) -> tuple[str, ...]:
     return tuple(gpu.name for gpu in targets(given))
 
 
-def _stage_names(given: Iterable[str]) -> tuple[str, ...]:
-    if unknown := set(given := list(given)) - STAGES.keys():
+def _stage_names(given: str | Iterable[str]) -> tuple[str, ...]:
+    names = set(given.replace(",", " ").split() if isinstance(given, str) else given)
+    if unknown := names - STAGES.keys():
         raise unknown_name("stage", min(unknown), STAGES)
-    return tuple(stage for stage in STAGES if stage in given)
+    return tuple(stage for stage in STAGES if stage in names)
 
 
 class Lowered:
@@ -124,7 +125,7 @@ class Explorer(Widget[ExplorerState, Lowered]):
         arch: str | None = None,
         language: str | None = None,
         arguments: Mapping[str, Any] | None = None,
-        stages: Iterable[str] = lowerings.DEFAULT_STAGES,
+        stages: str | Iterable[str] = lowerings.DEFAULT_STAGES,
         folder: str | os.PathLike[str] | None = None,
         card: Sequence[Any] | None = None,
         follower: Widget[Any, Any] | None = None,
@@ -195,8 +196,8 @@ class Explorer(Widget[ExplorerState, Lowered]):
         examples = {"": {"": "Choose…", **controls.choices(EXAMPLES)}}
         chips = (look.button(f"{arch} ✕", "drop_arch", True, arch=arch) for arch in state.archs)
         top = toolbar(
-            controls.picker("example", "Example", examples, ""),
-            controls.target_picker("add_arch", "Targets", "", "Add…"),
+            controls.picker("example", "Example", examples, None),
+            controls.target_picker("add_arch", "Targets", None, "Add…"),
             *chips,
         )
         box = controls.editor(
@@ -211,7 +212,19 @@ class Explorer(Widget[ExplorerState, Lowered]):
         waiting = "" if self._may_compute(state) else ": <b>press Shift-Enter to run</b>"
         status = f'<span class="fv-dim">{_NAMES[language]}{waiting}<span class="fv-working">: lowering…</span></span>'
         editor = box + toolbar(*stages, look.button("Run", "run"), status)
-        return Page(top, editor, self._outcome.panes(state.stages) if self._outcome else "", self._card(state.card))
+        panes = self._outcome.panes(state.stages) if self._outcome else ""
+        return Page(top, editor, panes, self._card(state.card), self._timeline_note(state))
+
+    def _timeline_note(self, state: ExplorerState) -> str:
+        """A Timeline outlives the code that it was opened on, since there may be work in what it has opened."""
+        if not (isinstance(state.follower, Timeline) and self._outcome):
+            return ""
+        shown = state.follower.state.report
+        current = self._outcome.report(shown.arch)
+        if current and current.listing.text == shown.listing.text:
+            return ""
+        button = look.button("Update it", "update_timeline", arch=shown.arch) if current else ""
+        return look.message("note", f"The Timeline below is that of earlier code. {button}")
 
     def _card(self, card: Card | None) -> str:
         if card is None:
@@ -219,8 +232,11 @@ class Explorer(Widget[ExplorerState, Lowered]):
         buttons, body = [look.button("Open in the Inspector", "inspect")], values.card(card.value)
         report = self._outcome.report(card.arch) if self._outcome and card.line else None
         if report and (wait := report.wait_at(card.line or 0)):
-            body = reports.at_line(report, wait.line) + cost_of(report, wait)
+            cost = cost_of(report, wait)
+            body = reports.at_line(report, wait.line) + cost
             buttons.append(look.button("Open the Timeline", "timeline"))
+            if cost:
+                buttons.append(lab_button(report.arch))
         bar = toolbar(*buttons, '<span class="fv-gap"></span>', look.button("Close", "close"))
         return (
             f'<div class="fv-card fv-floating" role="dialog" aria-label="{escape(card.encoding)}" data-dismiss="close">'
@@ -314,10 +330,18 @@ class Explorer(Widget[ExplorerState, Lowered]):
         return replace(state, card=None, follower=Inspector(state.card.value)) if state.card else state
 
     def on_timeline(self, state: ExplorerState) -> ExplorerState:
-        if not (state.card and self._outcome):
+        return self._with_timeline(state, state.card.arch, state.card.line) if state.card else state
+
+    def on_update_timeline(self, state: ExplorerState, arch: str) -> ExplorerState:
+        return self._with_timeline(state, arch, None)
+
+    def _with_timeline(self, state: ExplorerState, arch: str, line: int | None) -> ExplorerState:
+        """It takes over whatever the last Timeline had opened."""
+        report = self._outcome.report(arch) if self._outcome else None
+        if report is None:
             return state
-        timeline = Timeline(self._outcome.report(state.card.arch), line=state.card.line)
-        return replace(state, card=None, follower=timeline)
+        below = state.follower.follower if isinstance(state.follower, Timeline) else None
+        return replace(state, card=None, follower=Timeline(report, line=line, follower=below))
 
     def on_measure(self, state: ExplorerState, arch: str) -> ExplorerState:
         return replace(state, card=None, follower=lab_for(arch))
@@ -331,6 +355,5 @@ def _first_line(results: Iterable[object]) -> int | None:
 
 
 def _for_new_code(state: ExplorerState, **changes: Any) -> ExplorerState:
-    """Closes what shows the ISA that is about to go."""
-    follower = None if isinstance(state.follower, Timeline) else state.follower
-    return replace(state, card=None, follower=follower, **changes)
+    """Closes the card, whose number is about to go."""
+    return replace(state, card=None, **changes)

@@ -9,12 +9,11 @@ State = TypeVar("State")
 
 
 class Refusal(NamedTuple):
-    """An edit that was not made. What was typed stays in its box, and in the history."""
+    """Why an edit was not made."""
 
     message: str
-    action: str = ""
-    field: str = ""  # which of the action's boxes, where it has several
-    text: str | None = None
+    text: str | None = None  # what was typed, where that stays in its box
+    field: str = ""  # the box, where it is a field's
 
 
 class Step(NamedTuple, Generic[State]):

@@ -102,7 +102,7 @@ def _opened(given: Study | str | os.PathLike[str]) -> Run:
 
 
 class LatencyLab(Widget[LabState, Plotted]):
-    """Opens on the given studies or files, or else on a modelled run. `result` is the newest Study, and `runs` all."""
+    """Opens on the given studies or files, or else on a modelled run. `result` is the newest Study shown."""
 
     study = Setting()
     device = Setting(_device_name)
@@ -147,9 +147,8 @@ class LatencyLab(Widget[LabState, Plotted]):
         return Plotted(first.plot(*others).html(), study_views.numbers(newest) + kernel)
 
     def _attributes(self, state: LabState) -> Mapping[str, Any]:
-        result = state.shown[-1].study if state.shown else self.result
         return {
-            "result": result,
+            "result": state.shown[-1].study if state.shown else None,
             "study": state.study,
             "device": state.device,
             "runs": [run.study for run in state.runs],

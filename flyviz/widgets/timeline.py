@@ -34,7 +34,7 @@ _LATENCIES = {
 
 
 def cost_of(report: Report, wait: Wait) -> str:
-    """What such a wait may cost, by the model, with a way into the lab."""
+    """What such a wait may cost, by the model; '' where there is none."""
     events = (report.instruction_at(line).event for line in wait.retires)
     names = dict.fromkeys(name for event in events if event for name in _LATENCIES.get(event.traffic[0], ()))
     if not names or target(report.arch).generation not in SUPPORTED:
@@ -43,10 +43,11 @@ def cost_of(report: Report, wait: Wait) -> str:
     known = ((name, model.parameters[name]) for name in names if name in model.parameters)
     cycles = listed(f"{each.value:g} ({name}{'' if each.source else ', assumed'})" for name, each in known)
     words = f"Modelled, not measured: with no work to hide them, these take {cycles} cycles on the {model.name}."
-    return toolbar(
-        f'<span class="fv-dim">{escape(words)}</span>',
-        look.button("Open the LatencyLab", "measure", arch=report.arch),
-    )
+    return f'<p class="fv-dim">{escape(words)}</p>'
+
+
+def lab_button(arch: str) -> str:
+    return look.button("Open the LatencyLab", "measure", arch=arch)
 
 
 def lab_for(arch: str) -> LatencyLab:
@@ -90,7 +91,7 @@ def _top(report: Report) -> str:
         for heading, regions in (("Kernels", report.kernels), ("Loops", report.loops))
     }
     return toolbar(
-        controls.picker("line", "Go to", {"": {"": "Choose…"}, **places}, ""),
+        controls.picker("line", "Go to", {"": {"": "Choose…"}, **places}, None),
         *(look.button(label, "step", by=by, to=to) for label, by, to in _STEPS),
         '<span class="fv-dim">or click a line, and use the arrows</span>',
     )
@@ -137,12 +138,13 @@ class Timeline(Widget[TimelineState, Charted]):
         if not report.program:
             return ""
         line, value = report.listing.lines[state.index], report.listing.instructions[state.index].value
-        parts = [reports.at_line(report, line)]
-        if wait := report.wait_at(line):
-            parts.append(cost_of(report, wait))
+        wait = report.wait_at(line)
+        cost = cost_of(report, wait) if wait else ""
+        buttons = [lab_button(report.arch)] if cost else []
         if value is not None:
-            parts.insert(0, f'<div class="fv-corner">{look.button("Open in the Inspector", "inspect")}</div>')
-        return f'<div class="fv-card">{"".join(parts)}</div>'
+            buttons.append(look.button("Open in the Inspector", "inspect"))
+        corner = toolbar(*buttons, classes="fv-corner")
+        return f'<div class="fv-card">{corner}{reports.at_line(report, line)}{cost}</div>'
 
     def _still(self, state: TimelineState) -> str:
         report = state.report

@@ -42,6 +42,7 @@ def test_an_error_stands_beside_the_last_good_result():
     ]:
         type_keys(inspector, do, text, **data)
         assert words in inspector.error and words in getattr(inspector, region) and inspector.result == 0xC07F
+    inspector.act("discard")
     inspector.act("arch", value="gfx1250")
     assert "use s_wait_loadcnt" in inspector.problem and inspector._status["stale"] and inspector.result == 0xC07F
     inspector.act("arch", value="gfx1100")
@@ -212,3 +213,79 @@ def test_search_shows_titles_and_says_when_a_word_is_missing():
     inspector.act("encoding", value="tdm_group1")
     inspector.act("value", value="00020000 00400000 00800000 00080000 00000010 00000040 0 0")
     assert (inspector.arch, inspector.result["tensor_dim1"]) == ("gfx1250", 128)
+
+
+def test_enter_opens_the_first_match_of_the_current_search():
+    inspector = fv.Inspector("s_sleep")
+    for phrase, encoding in (("", "s_sleep"), ("zebra", "s_sleep"), ("nontemporal", "cache_policy")):
+        inspector.act("search", value=phrase)
+        inspector.act("first_match")
+        assert (inspector.encoding, inspector.error) == (encoding, "")
+
+
+def test_a_refused_paste_stays_until_it_is_replaced_or_discarded():
+    inspector = fv.Inspector(0xC07F, "gfx942")
+    inspector.act("value", value="my paste")
+    inspector.act("flip", bit="8")
+    inspector.act("field", name="vmcnt", value="1")
+    inspector.encoding = "s_sleep"
+    assert not inspector.error
+    inspector.encoding = "s_waitcnt"
+    assert (box(inspector), inspector.result) == ("my paste", 0x0171) and inspector.problem
+    inspector.act("discard")
+    assert (box(inspector), inspector.error) == ("0x0171", "")
+    inspector.act("undo")
+    inspector.value = 5
+    assert (box(inspector), inspector.error) == ("0x0005", "")
+
+
+def test_a_click_fills_an_emptied_box():
+    inspector = fv.Inspector(0xC07F, "gfx942")
+    inspector.act("value", value="")
+    inspector.act("flip", bit="8")
+    assert (box(inspector), inspector.error) == ("0xc17f", "")
+
+
+def test_a_refused_field_stays_marked_until_it_changes():
+    def marked():
+        return set(re.findall(r'aria-label="(\w+)"[^>]*aria-invalid="true"', inspector.main))
+
+    inspector = fv.Inspector(0xC07F, "gfx942")
+    type_keys(inspector, "field", "99", name="lgkmcnt")
+    type_keys(inspector, "field", "9", name="expcnt")
+    type_keys(inspector, "field", "3", name="vmcnt")
+    assert marked() == {"lgkmcnt", "expcnt"} and inspector.result == 0x0073
+    inspector.act("flip", bit="8")
+    assert marked() == {"expcnt"}
+    inspector.act("field", name="expcnt", value="7")
+    assert not marked() and not inspector.error
+
+
+def test_each_number_of_a_paste_keeps_its_edits():
+    inspector = fv.Inspector("s_waitcnt 0x70\ns_sleep 2\ns_waitcnt 0x72", "gfx942")
+    for use in "012":
+        inspector.act("use", value=use)
+        inspector.act("flip", bit="0")
+    for use, bits in (("0", 0x71), ("2", 0x73), ("1", 3), ("0", 0x71)):
+        inspector.act("use", value=use)
+        assert inspector.result == bits
+
+
+@pytest.mark.parametrize("language", ["asm", "hip", "flydsl", "mlir", "llvm"])
+@pytest.mark.parametrize("encoding", ["tdm_group1", "buffer_rsrc"])
+def test_a_descriptors_code_can_be_pasted_back(encoding, language):
+    source, inspector = fv.Inspector(encoding, language=language), fv.Inspector(encoding, language=language)
+    inspector.act("flip", bit="5")
+    inspector.act("value", value=copied_code(source))
+    assert not inspector.error and copied_code(inspector) == copied_code(source)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("%d = arith.constant dense<[-1, 2, 16777216, 4]> : vector<4xi32>", (0xFFFFFFFF, 2, 1 << 24, 4)),
+        ("dense<7> : vector<4xi32>", (7, 7, 7, 7)),
+    ],
+)
+def test_an_mlir_constant_is_read_as_words(text, words):
+    assert fv.Inspector(text, "gfx942", "buffer_rsrc").result.words == words

@@ -44,6 +44,8 @@ INSPECTOR_ACTIONS = st.one_of(
     action("arch", value=[gpu.name for gpu in GENERATIONS.values()]),
     action("encoding", value=ENCODINGS),
     action("encoding", value=["tdm_group0", "tdm_group1", "tdm_group2", "tdm_group3", "ds_swizzle", "buffer_rsrc"]),
+    action("field", name=["vmcnt", "lgkmcnt"], value=["1", "99"]),
+    action("discard"),
     action("flip", bit=["0", "3", "6"]),
     action("mode", value=["", "store", "iterate", "gather32", "quad"]),
     action("language", value=["hip", "mlir"]),
@@ -62,8 +64,9 @@ def test_an_inspector_after_any_edits(actions):
         inspector.act(do, **data)
         assert "which is a bug" not in inspector.error
     twin = recreated(inspector)
-    if inspector.error:  # a refused edit, and the last good result, are no part of the state
-        assert twin.arch == inspector.arch and f"\n{escape(inspector.state.entry.text)}</textarea>" in twin.editor
+    if inspector.error:  # a refused choice, and the last good result, are no part of the state
+        typed = inspector.state.refused.get(inspector.encoding, inspector.state.entry.text)
+        assert twin.arch == inspector.arch and f"\n{escape(typed)}</textarea>" in twin.editor
     else:
         assert page(twin) == page(inspector) and twin.result == inspector.result
     for _ in actions:
@@ -79,6 +82,17 @@ def test_every_encoding_opens_on_every_gpu_that_has_it(encoding):
     for generation, gpu in GENERATIONS.items():
         inspector.arch = gpu.name
         assert bool(inspector.error) == (generation not in ENCODINGS[encoding].on) and "a bug" not in inspector.error
+
+
+def test_refused_texts_and_every_edit_of_a_paste_are_in_the_python():
+    inspector = fv.Inspector("s_waitcnt vmcnt(1)\ns_waitcnt vmcnt(2)", "gfx942")
+    inspector.act("flip", bit="2")
+    inspector.act("use", value="1")
+    inspector.act("flip", bit="3")
+    inspector.act("field", name="vmcnt", value="99")
+    inspector.act("value", value="my long paste")
+    twin = recreated(inspector)
+    assert twin.state == inspector.state and page(twin) == page(inspector) and "my long paste" in twin.editor
 
 
 @needs_flydsl

@@ -127,3 +127,34 @@ def test_an_attribute_that_makes_no_sense_raises(name):
     with pytest.raises(fv.FlyvizError):
         setattr(widget, name, ["nonsense"])
     assert getattr(widget, name) == before
+
+
+@needs_flydsl
+def test_typing_keeps_the_timeline_and_what_it_has_opened():
+    explorer = fv.Explorer(archs="gfx942")
+    explorer.act("bits", encoding="s_waitcnt", bits="0x0f71", arch="gfx942", line="14")
+    explorer.act("timeline")
+    timeline = explorer.follower
+    timeline.act("measure", arch="gfx942")
+    explorer.act("typed", value=f"{explorer.source}rocdl.s.sleep 7")
+    explorer.wait()
+    assert explorer.follower is timeline and "earlier code" in explorer.extras
+    explorer.act("update_timeline", arch="gfx942")
+    assert explorer.follower.result is explorer.result["gfx942"].report and not explorer.extras
+    assert explorer.follower.follower is timeline.follower
+
+
+@needs_flydsl
+def test_stages_may_be_one_text():
+    explorer = fv.Explorer("rocdl.s.sleep 1", stages="isa, llvm")
+    assert explorer.stages == ["llvm", "isa"]
+    explorer.stages = "isa"
+    assert explorer.stages == ["isa"]
+
+
+def test_the_labs_result_is_of_the_chosen_study():
+    lab = fv.LatencyLab()
+    lab.study = "hiding"
+    assert lab.result is None
+    lab.study = "wait_depth"
+    assert lab.result is lab.runs[0]

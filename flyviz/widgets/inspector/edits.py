@@ -1,7 +1,12 @@
-"""Each way that an Inspector's state changes. One that cannot be made raises a FlyvizError."""
+"""Each way that an Inspector's state changes. One that cannot be made raises a FlyvizError.
 
-from collections.abc import Mapping, Sequence
+Typing is the exception: text that is refused stays in the state, so that no other edit can lose it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
@@ -13,8 +18,9 @@ from flyviz.isa.statements import declared_target
 from flyviz.scanners.scanning import Use
 from flyviz.syntax.dumps import words_in
 from flyviz.syntax.spelling import spell
-from flyviz.syntax.values import decode
+from flyviz.syntax.values import decode, field_value
 from flyviz.targets import target
+from flyviz.widgets.history import Refusal
 from flyviz.widgets.inspector.state import (
     TDM_GROUPS,
     Entry,
@@ -26,6 +32,9 @@ from flyviz.widgets.inspector.state import (
     uses_in,
 )
 
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+
 _DESCRIPTOR_BITS = 128
 # Groups 0 and 1 choose the layout of groups 2 and 3.
 _TDM_MODES: Mapping[str | None, Mapping[str, Mapping[str, int]]] = {
@@ -34,6 +43,10 @@ _TDM_MODES: Mapping[str | None, Mapping[str, Mapping[str, int]]] = {
     "gather16": {"tdm_group0": {"gather_mode": 1, "gather_index_size": 0}},
     "gather32": {"tdm_group0": {"gather_mode": 1, "gather_index_size": 1}},
 }
+
+
+def _without(items: Mapping[Key, Item], *keys: Key) -> dict[Key, Item]:
+    return {key: item for key, item in items.items() if key not in keys}
 
 
 def _has(arch: str, kind: Encoding) -> bool:
@@ -57,7 +70,7 @@ def choose_arch(state: InspectorState, arch: str) -> InspectorState:
         for name, entry in state.entries.items()
     }
     was = use_of(state.encoding, state.entry)
-    moved = replace(state, entries=entries)
+    moved = replace(state, entries=entries, refused_fields={})
     use = use_of(moved.encoding, moved.entry)
     if use and use.encoding not in (state.encoding, was and was.encoding):  # code may be another instruction there
         return choose_use(moved, moved.entry.use)
@@ -65,7 +78,11 @@ def choose_arch(state: InspectorState, arch: str) -> InspectorState:
 
 
 def choose_use(state: InspectorState, number: int) -> InspectorState:
-    return _at_use(state, state.entry.text, state.entry.arch, number)
+    moved = _at_use(state, state.entry.text, state.entry.arch, number)
+    left = state.entries.get(moved.encoding)
+    if left and left.text == moved.entry.text:
+        return moved.holding(moved.encoding, moved.entry._replace(edits=left.edits))
+    return moved
 
 
 def _at_use(state: InspectorState, text: str, arch: str, number: int) -> InspectorState:
@@ -101,13 +118,36 @@ def _holding_bits(state: InspectorState, encoding: str, bits: int) -> InspectorS
     use = use_of(encoding, entry)
     is_code = use and (use.language != "dump" or len(uses_in(entry.text, entry.arch)) > 1)
     if use and use.value is not None and is_code:
-        return state.holding(encoding, entry._replace(edited=None if bits == use.value.bits else bits))
+        edits = _without(entry.edits, entry.use) if bits == use.value.bits else {**entry.edits, entry.use: bits}
+        return state.holding(encoding, entry._replace(edits=edits))
     text = catalogue.read(encoding, bits, entry.arch, entry.mode).hex
     return state.holding(encoding, Entry(text, entry.arch, entry.mode))
 
 
 def set_bits(state: InspectorState, bits: int) -> InspectorState:
-    return _holding_bits(state, state.encoding, bits)
+    """A refused text stays, unless it is blank or its own field changes."""
+    edited = _holding_bits(state, state.encoding, bits)
+    if not state.refused.get(state.encoding, "").strip():
+        edited = discard_refused(edited)
+    if not state.refused_fields:
+        return edited
+    old, new = inspect(state).value.fields, inspect(edited).value.fields
+    kept = {name: text for name, text in state.refused_fields.items() if old.get(name) == new.get(name)}
+    return replace(edited, refused_fields=kept)
+
+
+def _bits_with_field(state: InspectorState, name: str, text: str) -> int:
+    if not text.strip():
+        raise FlyvizError(f"{name} needs a value.")
+    return inspect(state).value.bits_with({name: field_value(text)})
+
+
+def type_in_field(state: InspectorState, name: str, text: str) -> InspectorState:
+    others = _without(state.refused_fields, name)
+    try:
+        return set_bits(replace(state, refused_fields=others), _bits_with_field(state, name, text))
+    except FlyvizError:
+        return replace(state, refused_fields={name: text, **others})
 
 
 def apply_fix(state: InspectorState, number: int) -> InspectorState:
@@ -135,7 +175,7 @@ def set_descriptor(state: InspectorState, descriptor: TdmDescriptor) -> Inspecto
     entries = {group: first_entry(group, arch) for group in TDM_GROUPS}
     entries |= {group.encoding: Entry(group.hex, arch) for group in descriptor.groups}
     shown = state.encoding if state.encoding in TDM_GROUPS else TDM_GROUPS[1]
-    return replace(state, encoding=shown, entries={**state.entries, **entries})
+    return replace(state, encoding=shown, entries={**state.entries, **entries}, refused_fields={})
 
 
 def _whole_descriptor(text: str, arch: str) -> TdmDescriptor | None:
@@ -182,6 +222,40 @@ def set_text(state: InspectorState, text: str) -> InspectorState:
     return typed
 
 
+def discard_refused(state: InspectorState) -> InspectorState:
+    return replace(state, refused=_without(state.refused, state.encoding))
+
+
+def type_in_box(state: InspectorState, text: str) -> InspectorState:
+    try:
+        return discard_refused(set_text(discard_refused(state), text))  # which may show another encoding
+    except FlyvizError:
+        return replace(state, refused={**state.refused, state.encoding: text})
+
+
+def retry_refused(state: InspectorState) -> InspectorState:
+    """Another GPU or mode may be just what the text needed."""
+    return type_in_box(state, state.refused[state.encoding]) if state.encoding in state.refused else state
+
+
+def _objection(edit: Callable[[], object]) -> str:
+    try:
+        edit()
+    except FlyvizError as error:
+        return str(error)
+    return "This text was refused as it was typed. Edit it to try again."
+
+
+def refusals(state: InspectorState) -> list[Refusal]:
+    """The box's, and then the fields', newest first."""
+    found = []
+    if (typed := state.refused.get(state.encoding)) is not None:
+        found.append(Refusal(_objection(partial(set_text, state, typed)), typed))
+    for name, text in state.refused_fields.items():
+        found.append(Refusal(_objection(partial(_bits_with_field, state, name, text)), text, name))
+    return found
+
+
 def guess_at(text: str, arch: str) -> str | None:
     """The encoding that a refused text looks like."""
     try:
@@ -193,11 +267,11 @@ def guess_at(text: str, arch: str) -> str | None:
 def take(state: InspectorState, given: object) -> InspectorState:
     """Anything that the `value` attribute takes."""
     if isinstance(given, TdmDescriptor):
-        return set_descriptor(state, given)
+        return discard_refused(set_descriptor(state, given))
     if isinstance(given, Value):
-        return set_value(state, given)
+        return discard_refused(set_value(state, given))
     if isinstance(given, str):
-        return set_text(state, given)
+        return type_in_box(state, given)
     entry = state.entry
     value = decode(state.encoding, given, entry.arch, entry.mode)  # type: ignore[call-overload]
-    return state.holding(state.encoding, Entry(value.hex, entry.arch, entry.mode))
+    return discard_refused(state.holding(state.encoding, Entry(value.hex, entry.arch, entry.mode)))

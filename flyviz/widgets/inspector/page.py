@@ -1,5 +1,6 @@
 """The Inspector's page. Whatever varies in length has a place of fixed size, so nothing moves while it is edited."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from html import escape
 
@@ -59,8 +60,8 @@ def _pickers(state: InspectorState, mode: str | None) -> list[str]:
     return pickers
 
 
-def value_box(state: InspectorState, mode: str | None, refusal: Refusal | None) -> str:
-    refused_text = refusal.text if refusal and refusal.action == "value" else None
+def value_box(state: InspectorState, mode: str | None) -> str:
+    refused_text = state.refused.get(state.encoding)
     use = use_of(state.encoding, state.entry)
     box = controls.editor(
         "value",
@@ -112,16 +113,17 @@ def _verdict(state: InspectorState, inspected: Inspected) -> str:
     )
 
 
-def _fields(value: Value, refusal: Refusal | None) -> str:
+def _fields(value: Value, refusals: Mapping[str, Refusal]) -> str:
     rows = []
     for number, field in enumerate(diagram.high_first(value.layout), 1):
         raw = field.read(value.bits)
-        says, meaning = escape(field.says(raw)), escape(field.meaning)
+        text, refusal, meaning = diagram.raw_text(field, raw), refusals.get(field.name), escape(field.meaning)
+        says = escape(f"✖ stays {text}" if refusal else field.says(raw))
         rows.append(
             f'<div class="fv-field-row" data-field="{field.name}" title="{field.bits}: {meaning}">'
             f"<span>{values.field_chip(value, field, number)}</span>"
             f'<code class="fv-dim fv-bits">{field.bits}</code>'
-            f"{controls.field_box('field', field.name, diagram.raw_text(field, raw), refusal)}"
+            f"{controls.field_box('field', field.name, text, refusal)}"
             f'<span class="fv-says" title="{says}">{says}</span>'
             f'<span class="fv-dim fv-meaning">{meaning}</span></div>'
         )
@@ -139,13 +141,13 @@ def _bounds(value: Value, offset: str) -> str:
     return toolbar(box, f"<span>{escape(answer)}</span>", classes="fv-bounds")
 
 
-def main(state: InspectorState, inspected: Inspected, refusal: Refusal | None) -> str:
+def main(state: InspectorState, inspected: Inspected, refusals: Mapping[str, Refusal]) -> str:
     value, descriptor = inspected.value, inspected.descriptor
     if value.layout.width <= _WIDEST_FULL_DIAGRAM:
         bits = diagram.bits_only(value, clickable=True).svg()
-        return _verdict(state, inspected) + bits + _fields(value, refusal) + values.picture(value)
+        return _verdict(state, inspected) + bits + _fields(value, refusals) + values.picture(value)
     bits = diagram.bits_only(value, clickable=True, size=diagram.COMPACT).svg()
-    panes = f'<div class="fv-descriptor"><div>{bits}</div>{_fields(value, refusal)}</div>'
+    panes = f'<div class="fv-descriptor"><div>{bits}</div>{_fields(value, refusals)}</div>'
     if descriptor is None:
         below = _bounds(value, state.offset) if value.encoding == "buffer_rsrc" else ""
         return _verdict(state, inspected) + panes + below
@@ -225,10 +227,11 @@ def extras(inspected: Inspected) -> str:
     )
 
 
-def still(state: InspectorState, inspected: Inspected | None, refusal: Refusal | None) -> str:
+def still(state: InspectorState, inspected: Inspected | None) -> str:
     texts = [state.entry.text] if inspected is None or state.entry.text != inspected.value.hex else []
-    if refusal and refusal.text:
-        texts.append(refusal.text)
+    if refused := state.refused.get(state.encoding):
+        texts.append(refused)
+    texts += (f"{name} = {text}" for name, text in state.refused_fields.items())
     typed = "".join(f"<pre>{escape(text)}</pre>" for text in texts)
     if inspected is None:
         return typed

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from types import MappingProxyType
 from typing import NamedTuple
 
 from flyviz.bits import Value
@@ -27,7 +28,11 @@ class Entry(NamedTuple):
     arch: str
     mode: str | None = None
     use: int = 0  # which of the numbers in pasted code
-    edited: int | None = None  # what clicks have made of that number; the code stays as it was pasted
+    edits: Mapping[int, int] = MappingProxyType({})  # what clicks have made of each; the code stays as it was pasted
+
+    @property
+    def edited(self) -> int | None:
+        return self.edits.get(self.use)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class InspectorState:
     offset: str = "0"
     search: str = ""
     table: bool = False
+    refused: Mapping[str, str] = field(default_factory=dict)  # for an encoding, text in its box that was not taken
+    refused_fields: Mapping[str, str] = field(default_factory=dict)  # the same, for the fields in view
     chosen: bool = field(default=True, compare=False)  # until an encoding is, bare words may be taken for any
 
     @property
@@ -46,7 +53,7 @@ class InspectorState:
         return self.entries[self.encoding]
 
     def holding(self, encoding: str, entry: Entry) -> "InspectorState":
-        return replace(self, entries={**self.entries, encoding: entry})
+        return replace(self, entries={**self.entries, encoding: entry}, refused_fields={})
 
     def showing(self, encoding: str, entry: Entry) -> "InspectorState":
         return replace(self.holding(encoding, entry), encoding=encoding)

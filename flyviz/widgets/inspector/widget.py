@@ -7,10 +7,10 @@ from typing import Any
 
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
+from flyviz.encodings.search import matches
 from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import FlyvizError, unknown_name
 from flyviz.isa.statements import declared_target
-from flyviz.syntax.values import field_value
 from flyviz.targets import target
 from flyviz.views import look
 from flyviz.widgets import recipes
@@ -58,7 +58,9 @@ class Inspector(Widget[InspectorState, Inspected]):
         mode: str | None = None,
         *,
         use: int | None = None,
-        edited: int | None = None,
+        edited: Mapping[int, int] | None = None,
+        refused: Mapping[str, str] | None = None,
+        refused_fields: Mapping[str, str] | None = None,
         others: Mapping[str, Sequence[Any]] | None = None,
         port_to: str | None = None,
         language: str | None = None,
@@ -93,9 +95,11 @@ class Inspector(Widget[InspectorState, Inspected]):
                 state, value = state.holding(kind.name, Entry(value, gpu.name, mode)), None
             state = _opened(state, value, gpu.name, mode)
             state = state if use is None else edits.choose_use(state, use)
-            state = state if edited is None else edits.set_bits(state, edited)
+            if edited:
+                state = state.holding(state.encoding, state.entry._replace(edits=dict(edited)))
         except FlyvizError as error:
-            refusal = Refusal(str(error), "value", text=value if isinstance(value, str) else None)
+            refusal = Refusal(str(error))
+        state = replace(state, refused={**state.refused, **(refused or {})}, refused_fields=dict(refused_fields or {}))
         super().__init__(state, refusal, **traits)
 
     def _request(self, state: InspectorState) -> object:
@@ -111,22 +115,25 @@ class Inspector(Widget[InspectorState, Inspected]):
 
     def _page(self, state: InspectorState) -> Page:
         top = page.top(state.entry.arch, state.encoding, state.search, state.table)
-        box = page.value_box(state, self._attributes(state)["mode"], self._refusal)
+        box = page.value_box(state, self._attributes(state)["mode"])
         if (inspected := self._outcome) is None:
             return Page(top, box)
-        main = page.main(state, inspected, self._refusal)
+        main = page.main(state, inspected, {refusal.field: refusal for refusal in edits.refusals(state)})
         return Page(top, box, main, page.detail(state, inspected), page.extras(inspected))
 
-    def _problem(self, error: str) -> str:
-        refusal = self._refusal
-        if refusal and refusal.action == "value" and refusal.text:
-            guess = edits.guess_at(refusal.text, self.state.entry.arch)
-            if guess:
-                return f"{look.button(f'Read it as {guess}', 'read_as', encoding=guess)} {look.prose(error)}"
-        return look.prose(error)
+    def _refused_texts(self, state: InspectorState) -> Sequence[Refusal]:
+        return edits.refusals(state)
+
+    def _problem(self, fault: Refusal) -> str:
+        buttons = []
+        if fault.text:
+            if guess := edits.guess_at(fault.text, self.state.entry.arch):
+                buttons.append(look.button(f"Read it as {guess}", "read_as", encoding=guess))
+            buttons.append(look.button("Discard the text", "discard"))
+        return " ".join([*buttons, look.prose(fault.message)])
 
     def _still(self, state: InspectorState) -> str:
-        return page.still(state, self._outcome, self._refusal)
+        return page.still(state, self._outcome)
 
     def _recipe(self, state: InspectorState) -> recipes.Code:
         entry = state.entry
@@ -138,7 +145,9 @@ class Inspector(Widget[InspectorState, Inspected]):
             state.encoding,
             mode=entry.mode,
             use=entry.use or None,
-            edited=None if entry.edited is None else recipes.Code([hex(entry.edited)]),
+            edited={use: recipes.Code([hex(bits)]) for use, bits in entry.edits.items()} or None,
+            refused=state.refused or None,
+            refused_fields=state.refused_fields or None,
             others=others or None,
             port_to=state.port_to,
             language=state.language,
@@ -151,17 +160,21 @@ class Inspector(Widget[InspectorState, Inspected]):
         return edits.take(state, value)
 
     def on_arch(self, state: InspectorState, value: str) -> InspectorState:
-        return edits.choose_arch(state, target(value).name)
+        return edits.retry_refused(edits.choose_arch(state, target(value).name))
 
     def on_encoding(self, state: InspectorState, value: str, arch: str | None = None) -> InspectorState:
         return edits.choose_encoding(state, value, arch)
 
     def on_read_as(self, state: InspectorState, encoding: str) -> InspectorState:
-        assert self._refusal and self._refusal.text
-        return edits.set_text(edits.choose_encoding(state, encoding, state.entry.arch), self._refusal.text)
+        if (text := state.refused.get(state.encoding)) is None:  # a second click
+            return state
+        return edits.type_in_box(edits.choose_encoding(edits.discard_refused(state), encoding, state.entry.arch), text)
+
+    def on_discard(self, state: InspectorState) -> InspectorState:
+        return edits.discard_refused(state)
 
     def on_mode(self, state: InspectorState, value: str | None) -> InspectorState:
-        return edits.choose_mode(state, value or None)
+        return edits.retry_refused(edits.choose_mode(state, value or None))
 
     def on_use(self, state: InspectorState, value: str) -> InspectorState:
         return edits.choose_use(state, int(value))
@@ -170,9 +183,7 @@ class Inspector(Widget[InspectorState, Inspected]):
         return edits.set_bits(state, inspect(state).value.bits ^ 1 << int(bit))
 
     def on_field(self, state: InspectorState, name: str, value: str) -> InspectorState:
-        if not value.strip():
-            raise FlyvizError(f"{name} needs a value.")
-        return edits.set_bits(state, inspect(state).value.bits_with({name: field_value(value)}))
+        return edits.type_in_field(state, name, value)
 
     def on_fix(self, state: InspectorState, number: str) -> InspectorState:
         return edits.apply_fix(state, int(number))
@@ -188,6 +199,11 @@ class Inspector(Widget[InspectorState, Inspected]):
 
     def on_search(self, state: InspectorState, value: str) -> InspectorState:
         return replace(state, search=value, table=False)
+
+    def on_first_match(self, state: InspectorState) -> InspectorState:
+        """Enter in the search box, which may come before the page shows that text's matches."""
+        found = matches(state.search) if state.search.strip() else []
+        return edits.choose_encoding(state, found[0].encoding.name) if found else state
 
     def on_table(self, state: InspectorState) -> InspectorState:
         return replace(state, table=not state.table, search="")

@@ -1,6 +1,7 @@
 // Text on its way out of the page: to the clipboard, or to a file.
 
 const TOAST_MS = 1500;
+const REFUSAL_MS = 4000;
 
 // A lab machine that is reached over plain http has no navigator.clipboard.
 async function writeClipboard(text) {
@@ -18,11 +19,13 @@ async function writeClipboard(text) {
   return written;
 }
 
-function toast(root, button, words) {
+function toast(root, button, words, { refused = false } = {}) {
+  root.querySelector(":scope > .fv-toast")?.remove();
   const [around, at] = [root.getBoundingClientRect(), button.getBoundingClientRect()];
-  const note = element("div", root, { className: "fv-toast", role: "status", textContent: words });
-  note.style.cssText = `left:${at.left - around.left}px;top:${at.top - around.top}px;min-width:${at.width}px;height:${at.height}px`;
-  setTimeout(() => note.remove(), TOAST_MS);
+  const note = element("div", root, { className: refused ? "fv-toast fv-refused" : "fv-toast", role: "status", textContent: words });
+  note.style.cssText = `top:${at.top - around.top}px;min-width:${at.width}px;height:${at.height}px`;
+  note.style.left = `${Math.min(at.left - around.left, around.width - note.offsetWidth)}px`;
+  setTimeout(() => note.remove(), refused ? REFUSAL_MS : TOAST_MS);
 }
 
 // Shows text all selected, to be read, or copied by hand.

@@ -1,4 +1,4 @@
-// The editor: a transparent textarea, for native selection and undo, over the coloured lines in view.
+// The editor: a transparent textarea, for native selection, over the coloured lines in view.
 
 const LINE_HEIGHT = 18;
 const MAX_COLOURED = 2000;
@@ -23,12 +23,25 @@ function paintEditor(box) {
   morphChildren(lines, fresh);
 }
 
+// Leaves the caret at the end of what changed.
+function replaceText(box, text) {
+  const old = box.value;
+  let [head, tail] = [0, 0];
+  while (head < old.length && old[head] === text[head]) head++;
+  while (head + tail < Math.min(old.length, text.length) && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  box.value = text;
+  if (box !== document.activeElement) return;
+  box.setSelectionRange(text.length - tail, text.length - tail);
+  const top = (caretOf(box).line - 1) * LINE_HEIGHT;
+  box.scrollTop = Math.min(top, Math.max(box.scrollTop, top + LINE_HEIGHT - box.clientHeight));
+}
+
 function caretOf(area) {
   const before = area.value.slice(0, area.selectionStart).split("\n");
   return { line: before.length, column: before.at(-1).length + 1, text: before.at(-1) };
 }
 
-// Unlike setting the value, this keeps the box's own undo history.
+// Unlike setting the value, this is heard as typing, and scrolls to the caret.
 const type = (text) => document.execCommand("insertText", false, text);
 
 function indent(area, outward) {

@@ -3,6 +3,9 @@
 const ARROWS = { ArrowUp: ["-1", "line"], ArrowDown: ["1", "line"], ArrowLeft: ["-1", "wait"], ArrowRight: ["1", "wait"] };
 const BIT_STEPS = { ArrowLeft: 1, ArrowRight: -1, ArrowUp: -32, ArrowDown: 32 };
 const PROGRAM = "[data-program] > textarea";
+const ACTION_MENU = "select.fv-actions";
+const BROWSING_KEY = /^(Arrow.*|Page.*|Home|End|\S)$/;
+const NATIVE_HISTORY = { historyUndo: "undo", historyRedo: "redo" };
 const SAVE_PATIENCE_MS = 1000;
 
 const newId = () => Math.random().toString(36).slice(2);
@@ -21,14 +24,25 @@ function listen(view) {
   });
 
   // A run of typing is one edit. It ends when the box is left, or all its text is typed over.
-  on("beforeinput", (_, box) => {
+  // In a program it also ends with its line, and where typing turns to deleting or pasting.
+  on("beforeinput", (event, box) => {
+    const kind = event.inputType;
+    if (kind in NATIVE_HISTORY) {
+      event.preventDefault(); // it came from the browser's menu
+      return travel(view, NATIVE_HISTORY[kind]);
+    }
     const replacesAll = box.value && box.selectionEnd - box.selectionStart === box.value.length;
-    if (view.typing?.box !== box || replacesAll) view.typing = { box, id: newId(), from: box.value };
+    const turns = box.matches(PROGRAM) && view.typing?.kind !== kind;
+    if (view.typing?.box !== box || replacesAll || turns) view.typing = { box, id: newId(), kind };
   });
-  on("focusout", (_, target) => view.typing?.box === target && view.endTyping());
+  on("pointerdown", () => stopBrowsing(view));
+  on("focusout", (_, target) => {
+    if (view.typing?.box === target) view.endTyping();
+    stopBrowsing(view);
+  });
 
   on("input", async (_, control) => {
-    if (!control.dataset.do) return;
+    if (!control.dataset.do || control === view.browsing) return;
     if (control.type === "file") {
       for (const file of [...control.files]) link.act({ ...control.dataset, file: file.name, value: await file.text() });
       control.value = ""; // so that the same file can be chosen again
@@ -42,7 +56,7 @@ function listen(view) {
   on("keydown", (event, target) => {
     if (event.key === "Escape" && !dismiss(view, target)) return; // then it is the notebook's
     event.stopPropagation(); // to JupyterLab, "d d" deletes the cell
-    if (event.key === "Escape" || shortcut(view, event, target) || moveOrPress(view, event, target)) event.preventDefault();
+    if (event.key === "Escape" || shortcut(view, event) || moveOrPress(view, event, target)) event.preventDefault();
   });
 
   const light = lighter(root);
@@ -55,12 +69,22 @@ function listen(view) {
 }
 
 function press(view, control) {
-  const { root, link } = view;
+  const { link } = view;
   const { top, bottom } = control.getBoundingClientRect();
-  if (control.dataset.copy !== undefined) return copy(root, control, control.dataset.copy);
+  if (control.ariaDisabled === "true") return;
+  if (control.dataset.copy !== undefined) return copyResult(view, control);
   if (control.dataset.do === "python") return copyPython(view, control);
   if (!control.closest(".fv-floating")) view.anchor = { node: control, top, bottom };
   view.expects = link.act({ ...control.dataset }, { onReply: (reply) => download(reply.file_name, reply.text) });
+}
+
+// The button's text is right only once Python has drawn it for all that was typed.
+async function copyResult({ root, link, regions }, pressed) {
+  const label = pressed.textContent;
+  const obstacle = await link.whyOutOfDate();
+  const button = [...regions.detail.querySelectorAll("[data-copy]")].find((button) => button.textContent === label);
+  if (button && !obstacle) copy(root, button, button.dataset.copy);
+  else toast(root, button ?? regions.detail.firstChild, `✖ Not copied: ${obstacle || "there is no code"}`, { refused: true });
 }
 
 function copyPython({ root, link }, button) {
@@ -71,15 +95,16 @@ function copyPython({ root, link }, button) {
 }
 
 // Returns whether Escape had something of the widget's own to close or leave.
-function dismiss({ root, link, regions }, target) {
-  if (closeOffer(root)) return true;
+function dismiss(view, target) {
+  const { root, link } = view;
+  if (stopBrowsing(view) || closeOffer(root)) return true;
   const open = root.querySelector(":scope > :not(.fv-below) [data-dismiss]");
   if (open) link.act({ do: open.dataset.dismiss });
-  else if (target.matches(PROGRAM)) regions.editor.querySelector("button").focus();
+  else if (target.matches(PROGRAM)) target.parentNode.focus();
   return Boolean(open) || target.matches(PROGRAM);
 }
 
-function shortcut(view, event, target) {
+function shortcut(view, event) {
   if (!(event.ctrlKey || event.metaKey) || event.altKey) return false;
   const key = event.key.toLowerCase();
   if (key === "s") {
@@ -89,20 +114,44 @@ function shortcut(view, event, target) {
     return true;
   }
   if (key !== "z" && key !== "y") return false;
-  const isUndo = key === "z" && !event.shiftKey;
-  const { typing } = view;
-  const boxHasHistory = typing?.box === target && !(isUndo && target.value === typing.from);
-  if (boxHasHistory) return false;
-  view.endTyping();
-  view.link.act({ do: isUndo ? "undo" : "redo" });
+  travel(view, key === "z" && !event.shiftKey ? "undo" : "redo");
   return true;
 }
 
+// A box's own history is never used: it knows nothing of the text that Python has put there.
+function travel(view, direction) {
+  view.endTyping();
+  view.link.act({ do: direction });
+}
+
+// A closed menu takes each option that a key passes over as chosen, so one of actions waits for Enter.
+function browse(view, event, menu) {
+  if (BROWSING_KEY.test(event.key) && !event.altKey) view.browsing = menu;
+  else if (event.key === " " || event.key === "F4" || event.altKey) stopBrowsing(view); // its list opens
+  if (event.key !== "Enter" || view.browsing !== menu) return false;
+  view.browsing = null;
+  if (menu.value) menu.dispatchEvent(new Event("input", { bubbles: true }));
+  return true;
+}
+
+function stopBrowsing(view) {
+  const menu = view.browsing;
+  view.browsing = null;
+  if (menu) menu.value = "";
+  return Boolean(menu);
+}
+
 function moveOrPress(view, event, target) {
+  if (target.matches(PROGRAM) && event.key === "Enter") view.endTyping();
   if (target.matches(PROGRAM)) return editProgram(target, event, view.link.act);
+  if (target.matches(ACTION_MENU)) return browse(view, event, target);
   if (target.matches("input[data-do]:not([type=file])") && event.key === "Enter") {
     view.endTyping();
-    view.regions.controls.querySelector(".fv-match")?.click();
+    if (target.dataset.do === "search") view.link.act({ do: "first_match" });
+  } else if (target.matches("[data-program]") && event.key === "Enter") {
+    target.lastChild.focus();
+  } else if (target.matches("[data-program]") && event.key === "Tab" && !event.shiftKey) {
+    view.regions.editor.querySelector("button").focus(); // past the textarea, which would keep the key
   } else if (target.matches("[role=button]") && (event.key === "Enter" || event.key === " ")) {
     press(view, target);
   } else if (target.matches(".fv-bit") && event.key in BIT_STEPS) {

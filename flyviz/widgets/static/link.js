@@ -9,6 +9,11 @@ const PART_LENGTH = 1 << 20; // the server drops a message of over 10 MiB
 const MAX_SAVED_PAGE = 120_000; // a larger result is saved as its picture
 const ENDED = ["starting", "restarting", "autorestarting", "terminating", "dead"];
 
+async function until(holds, patience) {
+  const end = Date.now() + patience;
+  while (!holds() && Date.now() < end) await new Promise((resume) => setTimeout(resume, 15));
+}
+
 function connect(model) {
   const status = () => model.get("_status");
   const keeper = keeperOf(model.widget_manager);
@@ -55,11 +60,14 @@ function connect(model) {
     follower: () => status().follower,
     isSettled: () => link.kernel === "gone" || !(isBehind || unheard.length || status().busy),
 
-    async settled(patience) {
-      for (const end = Date.now() + patience; !link.isSettled() && Date.now() < end; ) {
-        link.catchUp();
-        await new Promise((resume) => setTimeout(resume, 15));
-      }
+    settled: (patience) => until(() => (link.catchUp(), link.isSettled()), patience),
+
+    // Why the page's result is not that of its controls, once the kernel has had time to answer; "" if it is.
+    async whyOutOfDate() {
+      const isHeard = () => (link.kernel === "gone" ? !link.drafts.size : !unheard.length);
+      if (link.kernel === "live") await until(isHeard, SILENCE_MS);
+      if (!isHeard()) return "the kernel has not heard your edit";
+      return status().stale || status().faulty ? "your input has an error" : "";
     },
 
     region: (name) => model.get(name) ?? keeper?.pictureOf(status().id) ?? "",

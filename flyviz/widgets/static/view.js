@@ -27,6 +27,7 @@ function newView(model, link, el) {
     link,
     regions,
     typing: null, // the run of keys in progress
+    browsing: null, // the menu of actions that keys are going through
     anchor: null, // the last thing pressed, beside which a card opens
     expects: null, // the message whose result should be brought into view
 
@@ -66,15 +67,13 @@ function newView(model, link, el) {
   function showValues(editorChanged) {
     for (const menu of own("select")) {
       const value = link.drafts.get(controlKey(menu)) ?? menu.querySelector("[selected]")?.value ?? "";
-      if (menu.value !== value) menu.value = value;
+      if (menu.value !== value && menu !== view.browsing) menu.value = value;
     }
     for (const box of own(TEXT_BOX)) {
       const text = link.drafts.get(controlKey(box)) ?? box.defaultValue;
       const isBeingTyped = view.typing?.box === box && view.typing.id === status().typing; // 0x10 must not turn into 16
       if (box.value === text || isBeingTyped) continue;
-      const caret = box.selectionStart;
-      box.value = text;
-      if (box === document.activeElement) box.setSelectionRange(caret, caret);
+      replaceText(box, text);
       if (view.typing?.box === box) view.typing = null;
       editorChanged = true;
     }

@@ -4,7 +4,7 @@ import urllib.error
 import urllib.request
 
 import pytest
-from jupyter_lab import ask_kernel
+from jupyter_lab import KERNEL, ask_kernel
 from oracles import needs_flydsl
 from playwright.sync_api import expect
 
@@ -69,8 +69,9 @@ def test_the_explorer_follows_typing_and_leads_to_the_other_widgets(lab):
         expect(editor).to_have_value(original + "rocdl.s.sleep 7\n    d d")
         expect(explorer.locator(".fv-painted .fv-faulty")).to_contain_text("11")
         expect(isa).to_contain_text("s_sleep 7")
-        while editor.input_value() != original:
+        while (text := editor.input_value()) != original:
             page.keyboard.press("Control+z")
+            expect(editor).not_to_have_value(text)
         expect(isa).not_to_contain_text("s_sleep")
 
         wait = isa.get_by_text("vmcnt(1)")
@@ -139,7 +140,6 @@ def test_nothing_moves_under_the_pointer(lab):
             inspector.get_by_label(label, exact=True).fill("99\n" * 9 if label == "value" else "99")
             expect(inspector.get_by_label(label, exact=True)).to_have_attribute("aria-invalid", "true")
             assert inspector.evaluate(places) == before
-        page.keyboard.press("Tab")
         page.keyboard.press("Control+z")
         expect(inspector.get_by_label("value", exact=True)).to_have_value(f"{number:#06x}")
 
@@ -166,3 +166,96 @@ def test_a_file_larger_than_one_message_opens(lab, tmp_path):
     with lab.showing("fv.LatencyLab()") as (_, widget):
         widget.locator("input[type=file]").set_input_files(tmp_path / "large.json")
         expect(widget.locator(".fv-plot")).to_contain_text("MI210")
+
+
+def occupy_kernel(page, seconds):
+    page.evaluate(f"void {KERNEL}.requestExecute({{code: 'import time; time.sleep({seconds})'}})")
+
+
+@needs_flydsl
+def test_undo_and_redo_in_a_box_are_the_widgets_own(lab):
+    with lab.showing("fv.Explorer('rocdl.s.sleep 1')") as (page, explorer):
+        editor = explorer.locator("textarea")
+        editor.press("Control+End")
+        page.keyboard.type("\n// one\n// two")
+        page.keyboard.press("Backspace")
+        texts = [f"rocdl.s.sleep 1{end}" for end in ("\n// one\n// tw", "\n// one\n// two", "\n// one\n")]
+        for key, steps in (("Control+z", texts[1:]), ("Control+Shift+z", texts[1::-1])):
+            for text in steps:
+                page.keyboard.press(key)
+                expect(editor).to_have_value(text)
+        page.keyboard.type("!")
+        expect(editor).to_have_value(f"{texts[0]}!")
+        explorer.get_by_label("Example").select_option("Split counters")
+        expect(editor).not_to_have_value(f"{texts[0]}!")
+        editor.press("Control+z")
+        expect(editor).to_have_value(f"{texts[0]}!")
+
+
+def test_enter_and_copy_wait_for_what_was_typed(lab):
+    with lab.showing("fv.Inspector('s_sleep')") as (page, inspector):
+        search, value = inspector.get_by_label("Search"), inspector.get_by_label("value", exact=True)
+        search.fill("nontemporal")
+        expect(inspector.locator(".fv-match").first).to_contain_text("cache_policy")
+        occupy_kernel(page, 1)
+        search.fill("wait for lds")
+        search.press("Enter")
+        expect(inspector.get_by_label("Encoding", exact=True)).to_have_value("s_waitcnt")
+        for text, delay, words in (
+            ("s_waitcnt vmcnt(5)", 1, "✓ Copied"),
+            ("nonsense", 0, "has an error"),
+            ("s_waitcnt vmcnt(6)", 5, "has not heard"),
+        ):
+            occupy_kernel(page, delay)
+            value.fill(text)
+            inspector.get_by_text("Copy code").click()
+            expect(inspector.locator(".fv-toast")).to_contain_text(words)
+            assert page.evaluate("navigator.clipboard.readText()") == "s_waitcnt vmcnt(5)"
+
+
+@needs_flydsl
+def test_the_keyboard_goes_through_menus_and_round_the_editor(lab):
+    with lab.showing("w = fv.Explorer(archs='gfx942'); w") as (page, explorer):
+        targets, editor = explorer.get_by_label("Targets", exact=True), explorer.locator("textarea")
+        for key in ("ArrowDown", "Escape", "End", "ArrowUp"):
+            targets.press(key)
+        arch = targets.input_value()
+        assert ask_kernel(page, "w.archs") == "['gfx942']"
+        targets.press("Enter")
+        expect(explorer.locator("[data-do=drop_arch]")).to_have_text(["gfx942 ✕", f"{arch} ✕"])
+        expect(targets).to_have_value("")
+        for key, reached in (("Shift+Tab", "[data-do=python]"), ("Tab", "[data-do=stage]"), ("Enter", "textarea")):
+            editor.press("Escape")
+            page.keyboard.press(key)
+            expect(explorer.locator(reached).first).to_be_focused()
+
+
+def test_run_keeps_the_focus(lab):
+    with lab.showing("fv.LatencyLab()") as (_, widget):
+        (run := widget.get_by_role("button", name="Run", exact=True)).press("Enter")
+        expect(widget.locator("[data-do=toggle]")).to_have_count(2)
+        expect(run).to_be_focused()
+
+
+@needs_flydsl
+@pytest.mark.parametrize("width", [900, 1366])
+def test_nothing_is_clipped_or_covered(lab, width):
+    cells = "fv.Inspector(0xC07F, 'gfx1100')", "fv.Inspector('tdm_group1')", "fv.Timeline()"
+    with lab.open(lab.new_notebook(*cells, "fv.Explorer()", "fv.LatencyLab()")) as page:
+        page.set_viewport_size({"width": width, "height": 768})
+        expect(widgets := page.locator(".fv-widget[data-ready]")).to_have_count(5)
+        inspector, tdm, _, explorer, latency_lab = widgets.all()
+        clipped = "boxes => boxes.filter(box => box.scrollHeight > box.clientHeight + 1).map(box => box.textContent)"
+        assert not page.locator(".fv-verdict > div, .fv-Timeline .fv-card").evaluate_all(clipped)
+        assert tdm.locator(".fv-descriptor svg").bounding_box()["width"] > 400
+
+        for widget in (inspector, tdm, explorer):
+            widget.locator("textarea").fill("nonsense")
+        latency_lab.locator("[data-name=loads]").fill("nonsense")
+        latency_lab.get_by_role("button", name="Run", exact=True).click()
+        for widget in (inspector, tdm, explorer, latency_lab):
+            error = widget.locator(".fv-problem > *").bounding_box()
+            result = widget.locator(
+                ".fv-main .fv-sentence" if widget in (inspector, tdm) else ".fv-main"
+            ).bounding_box()
+            assert error["x"] >= result["x"] + result["width"] or error["y"] + error["height"] <= result["y"]
