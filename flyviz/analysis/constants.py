@@ -18,8 +18,9 @@ Constants = Mapping[int, Known]  # by register
 
 WORD = 0xFFFF_FFFF
 _MAX_TARGETS = 256
+_TRIAL_SHIFT = 4096  # moving all the code tells an address, which moves with it, from a distance
 _RELOCATION = re.compile(r"@rel(?:32@(lo|hi)|64)")
-_SMALL = range(-16, 1 << 31)  # a literal outside this is widened to 64 bits in ways that differ
+_WIDENED_ALIKE = range(-16, 1 << 31)  # a literal outside this is widened to 64 bits in ways that differ
 
 
 @cache
@@ -41,17 +42,17 @@ class Evaluator:
         if isinstance(operand, Label):
             value = self._label_value(operand, place)
         elif isinstance(operand, Immediate) and isinstance(operand.value, int):
-            value = operand.value if bits == 32 or operand.value in _SMALL else None
-        return None if value is None else value & (1 << bits) - 1
+            value = operand.value if bits == 32 or operand.value in _WIDENED_ALIKE else None
+        return None if value is None else value % (1 << bits)
 
     def _label_value(self, label: Label, place: int) -> int | None:
         """As the assembler fills it in: a distance between labels as it is, and a label relative to the literal."""
         relocation = _RELOCATION.search(label.expression)
         expression = _RELOCATION.sub("", label.expression)
-        value, moved = (self._with_addresses(expression, place, shift) for shift in (0, 4096))
+        value, moved = (self._with_addresses(expression, place, shift) for shift in (0, _TRIAL_SHIFT))
         if value is None or moved is None or value == moved:
             return value
-        if moved - value != 4096 or ("-" in expression and not relocation):
+        if moved - value != _TRIAL_SHIFT or ("-" in expression and not relocation):
             return None
         distance = value - (self.listing.addresses[place] + 4)
         return distance >> 32 if relocation and relocation[1] == "hi" else distance
@@ -80,11 +81,14 @@ class Evaluator:
             return {}
         result, scc = operation.compute(*values)
         written = {} if scc is None else {SCC: scc}
-        return written | as_words(instruction.operands[0], result) if roles[0] in "wb" else written
+        if roles[0] in "wb":
+            written |= as_words(instruction.operands[0], result)
+        return written
 
     def step(self, instruction: Instruction, place: int, known: dict[int, Known]) -> None:
         if instruction.problem:
-            return known.clear()
+            known.clear()
+            return
         written: Mapping[int, Known] = {}
         if instruction.opcode.trait == "reads-pc":
             written = as_words(instruction.operands[0], self.listing.addresses[place] + 4)

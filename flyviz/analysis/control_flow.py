@@ -31,7 +31,7 @@ class ProgramPoint(NamedTuple):
         return ProgramPoint(self.calls, start)
 
 
-class Leaves(NamedTuple):
+class LeafCallees(NamedTuple):
     """The functions that one call may reach, where each only computes and returns.
 
     Tensile calls one of ten activations from each of a thousand places. They change nothing that is in flight, so they
@@ -52,7 +52,7 @@ class ControlFlow:
     entries: Sequence[ProgramPoint]
     successors: Mapping[ProgramPoint, Sequence[ProgramPoint]]
     stops: Mapping[int, int]  # of the block from each start
-    leaves: Mapping[ProgramPoint, Leaves]  # by the block that calls them
+    leaves: Mapping[ProgramPoint, LeafCallees]  # by the block that calls them
     returns: frozenset[ProgramPoint]  # blocks that end by returning to a caller that is not here
     unresolved: frozenset[ProgramPoint]  # blocks that end in a jump or a call to a place that is not known
     problems: Sequence[Finding]
@@ -78,7 +78,7 @@ class ControlFlow:
         return [point for point in points if point.start <= place]
 
 
-class _Paths:
+class _ConstantPropagation:
     """The constants' analysis, which notes each edge that it finds."""
 
     def __init__(self, program: Program) -> None:
@@ -91,7 +91,7 @@ class _Paths:
         self.jumps: dict[int, set[int]] = {}
         self.returns: set[ProgramPoint] = set()
         self.unresolved: set[ProgramPoint] = set()
-        self.leaves: dict[ProgramPoint, Leaves] = {}
+        self.leaves: dict[ProgramPoint, LeafCallees] = {}
         self._writers: dict[int, list[int]] = {}
         self._as_leaves = cache(self._leaves_at)
 
@@ -116,7 +116,7 @@ class _Paths:
         else:
             edges = [(point.at(start), known) for start in block.successors]
         if self.settled:
-            edges = [edge for edge in edges if edge[0] not in self.settled]
+            edges = [(successor, known) for successor, known in edges if successor not in self.settled]
         self.successors.setdefault(point, {}).update((successor, None) for successor, _ in edges)
         if len(self.successors) > MAX_POINTS:
             raise FlyvizError(f"With its calls followed, the code is over the limit of {MAX_POINTS:,} blocks.")
@@ -195,7 +195,7 @@ class _Paths:
         entering: dict[int, Known] = {**known, **link}
         yield from ((ProgramPoint((*point.calls, place), target), entering) for target in targets)
 
-    def _leaves_at(self, targets: tuple[int, ...], link: Operand) -> Leaves | None:
+    def _leaves_at(self, targets: tuple[int, ...], link: Operand) -> LeafCallees | None:
         if self.listing.gpu.hardware.has_vgpr_msb or not isinstance(link, Register):
             return None
         code, defs, touches = self.listing.instructions, 0, 0
@@ -208,7 +208,7 @@ class _Paths:
                 if instruction.notable or instruction.problem or instruction.defs & mask_of(link):
                     return None
                 defs, touches = defs | instruction.defs, touches | instruction.touches
-        return Leaves(bodies, defs, touches)
+        return LeafCallees(bodies, defs, touches)
 
     def solve_from(self, starts: Sequence[int]) -> list[ProgramPoint]:
         """Returns the points that it reaches."""
@@ -218,19 +218,19 @@ class _Paths:
         return points
 
 
-def _mark_reached(paths: _Paths, points: Sequence[ProgramPoint], reached: set[int]) -> None:
+def _mark_reached(paths: _ConstantPropagation, points: Sequence[ProgramPoint], reached: set[int]) -> None:
     """By the stops of their blocks; and with them the blocks that a settled branch has left dead."""
-    waiting = [point.start for point in points]
-    while waiting:
-        block = paths.program.block_at(waiting.pop())
+    worklist = [point.start for point in points]
+    while worklist:
+        block = paths.program.block_at(worklist.pop())
         if block.stop not in reached:
             reached.add(block.stop)
-            waiting += (*block.successors, *paths.jumps.get(block.stop - 1, ()))
+            worklist += (*block.successors, *paths.jumps.get(block.stop - 1, ()))
 
 
 def follow_control(program: Program) -> ControlFlow:
     """Code that nothing leads to is still explained, from nothing in flight, since it may be a pasted fragment."""
-    listing, paths = program.listing, _Paths(program)
+    listing, paths = program.listing, _ConstantPropagation(program)
     kernels = {kernel.start for kernel in program.kernels}
     entries, reached = sorted(kernels) if listing.functions else [0], set[int]()
     _mark_reached(paths, paths.solve_from(entries), reached)

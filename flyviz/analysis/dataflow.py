@@ -24,12 +24,12 @@ class Analysis(Protocol[Node, State]):
 def solve(
     analysis: Analysis[Node, State], entries: Mapping[Node, State], rank: Callable[[Node], Any]
 ) -> dict[Node, State]:
-    """The state on entry to each node that is reached. Of the nodes with news, that of the lowest rank goes first."""
+    """The state on entry to each node that is reached. Changed nodes are taken lowest rank first."""
     states = dict(entries)
-    waiting = sorted((rank(node), node) for node in entries)
+    worklist = sorted((rank(node), node) for node in entries)
     queued = set(entries)
-    while waiting:
-        _, node = heapq.heappop(waiting)
+    while worklist:
+        _, node = heapq.heappop(worklist)
         queued.remove(node)
         for successor, arriving in analysis.edges(node, analysis.transfer(node, states[node])):
             held = states.get(successor)
@@ -38,7 +38,7 @@ def solve(
                 states[successor] = joined
                 if successor not in queued:
                     queued.add(successor)
-                    heapq.heappush(waiting, (rank(successor), successor))
+                    heapq.heappush(worklist, (rank(successor), successor))
     return states
 
 
@@ -73,9 +73,9 @@ def ranks(entries: Iterable[Node], successors: Mapping[Node, Sequence[Node]]) ->
     order, predecessors = _reverse_postorder(entries, successors), predecessors_in(successors)
     component: dict[Node, int] = {}
     for number, root in enumerate(order):
-        waiting = [root]
-        while waiting:
-            if (node := waiting.pop()) not in component:
+        worklist = [root]
+        while worklist:
+            if (node := worklist.pop()) not in component:
                 component[node] = number
-                waiting += predecessors[node]
+                worklist += predecessors[node]
     return {node: (component[node], number) for number, node in enumerate(order)}

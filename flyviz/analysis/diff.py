@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -96,18 +96,22 @@ def _paired(old: list[Side], new: list[Side]) -> Iterator[tuple[Side | None, Sid
         yield from zip_longest(old[1:][old_start:old_stop], new[1:][new_start:new_stop])
 
 
+def _paired_kernels(old: Sequence[Region], new: Sequence[Region]) -> Iterator[tuple[Region | None, Region | None]]:
+    old_names, new_by_name = {kernel.name for kernel in old}, {kernel.name: kernel for kernel in new}
+    yield from ((kernel, new_by_name[kernel.name]) for kernel in old if kernel.name in new_by_name)
+    gone = (kernel for kernel in old if kernel.name not in new_by_name)
+    added = (kernel for kernel in new if kernel.name not in old_names)
+    yield from zip_longest(gone, added)
+
+
 def diff(before: Any, after: Any, arch: str | Target | None = None) -> Changes:
     """Takes two reports, or anything that `explain` takes. Kernels pair up by name, or else in order."""
     old, new = (build if isinstance(build, Report) else explain(build, arch) for build in (before, after))
-    by_name = {kernel.name: kernel for kernel in new.kernels}
-    pairs: list[tuple[Region | None, Region | None]] = [(k, by_name[k.name]) for k in old.kernels if k.name in by_name]
-    old_names = {kernel.name for kernel in old.kernels}
-    pairs += zip_longest(
-        (k for k in old.kernels if k.name not in by_name), (k for k in new.kernels if k.name not in old_names)
-    )
     loops, old_build, new_build = [], _Build(old), _Build(new)
-    for pair in pairs:
-        name = next(kernel.name for kernel in reversed(pair) if kernel)
-        for number, sides in enumerate(_paired(old_build.sides(pair[0]), new_build.sides(pair[1]))):
-            loops.append(LoopChange(f"{name}, {f'loop {number}' if number else 'outside loops'}", *sides))
+    for old_kernel, new_kernel in _paired_kernels(old.kernels, new.kernels):
+        kernel = new_kernel or old_kernel
+        assert kernel
+        for number, sides in enumerate(_paired(old_build.sides(old_kernel), new_build.sides(new_kernel))):
+            part = f"loop {number}" if number else "outside loops"
+            loops.append(LoopChange(f"{kernel.name}, {part}", *sides))
     return Changes(tuple(loops), old.complete and new.complete)

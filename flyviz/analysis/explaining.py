@@ -72,11 +72,11 @@ def _report(listing: Listing, checks: list[str]) -> Report:
     flow = with_vgpr_blocks(follow_control(build_program(listing)))
     program, in_flight = flow.program, InFlight(flow)
     problems = [*listing.problems, *program.problems, *flow.problems]
-    summary = Summary(in_flight, advises=not problems and not in_flight.seen.hazards)
+    summary = Summary(in_flight, advises=not problems and not in_flight.observed.hazards)
     solved = Solved(program, in_flight, summary, Routes(flow))
-    said = [finding for name in checks for finding in CHECKS[name](solved)]
-    said += [*_operand_warnings(listing), *problems]
-    by_line = dict.fromkeys(sorted(said, key=lambda finding: finding.line or 0))
+    raised = [finding for name in checks for finding in CHECKS[name](solved)]
+    raised += [*_operand_warnings(listing), *problems]
+    by_line = dict.fromkeys(sorted(raised, key=lambda finding: finding.line or 0))
     findings, accepted = Acceptances(listing.text).split(by_line)
     kernels, loops = _regions(program)
     return Report(

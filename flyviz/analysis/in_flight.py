@@ -6,29 +6,34 @@ from itertools import chain
 from typing import NamedTuple
 
 from flyviz.analysis import dataflow
-from flyviz.analysis.control_flow import ControlFlow, Leaves, ProgramPoint
+from flyviz.analysis.control_flow import ControlFlow, LeafCallees, ProgramPoint
 from flyviz.analysis.guards import Guards
-from flyviz.analysis.store_runs import PLACE, StoreRuns
+from flyviz.analysis.store_runs import PLACE_MASK, StoreRuns
 from flyviz.findings import FlyvizError
 from flyviz.isa.counters import Queue, empty_queue, youngest
 from flyviz.isa.events import BARRIER_SIGNAL, Event, Order
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.registers import SCC
+from flyviz.targets import Target
 
 MAX_WORK = 10_000_000
-_TOUCHES_LDS = 1 << SCC + 1  # a spare bit of a set of registers
+_LDS_CONTENTS = 1 << (SCC + 1)  # a spare bit of a set of registers
 
 
-class Lane(NamedTuple):
-    """One ordering class. Operations are places, or runs of stores. The two sets of registers may have stale bits."""
+class Traffic(NamedTuple):
+    """Of one ordering class. Operations are places, or runs of stores. The sets of registers may have stale bits."""
 
     pending: Queue[int]
     guards: Guards
-    awaited: int = 0  # the results of what is pending
-    guarded: int = 0
+    pending_defs: int = 0  # the results of what is pending
+    unused_defs: int = 0  # those of the guarded loads
 
 
-State = Mapping[Order, Lane]
+State = Mapping[Order, Traffic]
+
+
+def _no_traffic(order: Order, gpu: Target) -> Traffic:
+    return Traffic(empty_queue(order, gpu), Guards(empty_queue(order, gpu), {}))
 
 
 class Hazard(NamedTuple):
@@ -53,10 +58,10 @@ class Observations:
 
 def conflict(later: Instruction, earlier: Instruction, order: Order) -> int:
     """The registers of a result, pending in this class, that a later instruction may not yet touch."""
-    first, second = earlier.event, later.event
-    if not (first and second and second.returns and first.traffic[0] == second.traffic[0]):
+    pending, issuing = earlier.event, later.event
+    if not (pending and issuing and issuing.returns and pending.traffic[0] == issuing.traffic[0]):
         return earlier.result & later.touches
-    if second.writes_in_order and second.counters == (order.counter,):
+    if issuing.writes_in_order and issuing.counters == (order.counter,):
         return earlier.result & later.uses
     return earlier.result & (later.uses | later.defs)  # two loads of one kind may share a VGPR by halves
 
@@ -64,157 +69,159 @@ def conflict(later: Instruction, earlier: Instruction, order: Order) -> int:
 class _Walk:
     """One pass through one block."""
 
-    def __init__(self, analysis: "InFlight", point: ProgramPoint, state: State, seen: Observations) -> None:
-        self.code, self.gpu, self.point, self.seen = analysis.code, analysis.gpu, point, seen
-        self.lanes = dict(state)
-        self.awaited = self.guarded = 0
-        self._sum_up()
+    def __init__(self, analysis: "InFlight", point: ProgramPoint, state: State, observed: Observations) -> None:
+        self.code, self.gpu, self.point, self.observed = analysis.code, analysis.gpu, point, observed
+        self.classes = dict(state)
+        self.pending_defs = self.unused_defs = 0
+        self._refresh_masks()
 
-    def _sum_up(self) -> None:
-        awaited = guarded = 0
-        for lane in self.lanes.values():
-            awaited |= lane.awaited
-            guarded |= lane.guarded
-        self.awaited, self.guarded = awaited, guarded
+    def _refresh_masks(self) -> None:
+        pending_defs = unused_defs = 0
+        for traffic in self.classes.values():
+            pending_defs |= traffic.pending_defs
+            unused_defs |= traffic.unused_defs
+        self.pending_defs, self.unused_defs = pending_defs, unused_defs
 
-    def _awaited_by(self, pending: Queue[int]) -> int:
-        code, awaited = self.code, 0
+    def _defs_of(self, pending: Queue[int]) -> int:
+        code, pending_defs = self.code, 0
         for operation in pending.ages:
-            instruction = code[operation & PLACE]
-            awaited |= instruction.result
+            instruction = code[operation & PLACE_MASK]
+            pending_defs |= instruction.result
             if instruction.event and instruction.event.lds:
-                awaited |= _TOUCHES_LDS
-        return awaited
+                pending_defs |= _LDS_CONTENTS
+        return pending_defs
 
     def run(self, stop: int) -> State:
         for place, instruction in enumerate(self.code[self.point.start : stop], self.point.start):
             touches = instruction.touches
-            if touches & self.awaited:
+            if touches & self.pending_defs:
                 self._check(place, instruction, place)
-            if touches & self.guarded:
-                self._use(place, instruction)
+            if touches & self.unused_defs:
+                self._note_first_use(place, instruction)
             if instruction.notable:
-                self._act(place, instruction)
-        return self.lanes
+                self._apply(place, instruction)
+        return self.classes
 
-    def call(self, leaves: Leaves, call: int) -> None:
-        if leaves.touches & self.awaited:
+    def call(self, leaves: LeafCallees, call: int) -> None:
+        if leaves.touches & self.pending_defs:
             for place in chain.from_iterable(leaves.bodies):
-                if self.code[place].touches & self.awaited:
+                if self.code[place].touches & self.pending_defs:
                     self._check(place, self.code[place], call)
 
-    def _act(self, place: int, instruction: Instruction) -> None:
+    def _apply(self, place: int, instruction: Instruction) -> None:
         if instruction.limits is not None or instruction.control == "barrier":
-            self.seen.arriving.setdefault(place, {})[self.point] = dict(self.lanes)
+            self.observed.arriving.setdefault(place, {})[self.point] = dict(self.classes)
         if instruction.limits:
             self._wait(place, instruction.limits)
         if instruction.opcode.trait == "barrier-wait":
             self._receive_barrier_signals()
-        if self.guarded and instruction.control in ("barrier", "fence", "jump", "call"):
+        if self.unused_defs and instruction.control in ("barrier", "fence", "jump", "call"):
             self._fence()
         if instruction.event:
             self._issue(place, instruction, instruction.event)
 
     def _check(self, place: int, instruction: Instruction, at: int) -> None:
         code, touches, hazards = self.code, instruction.touches, []
-        for order, lane in self.lanes.items():
-            if not lane.awaited & touches:
+        for order, traffic in self.classes.items():
+            if not traffic.pending_defs & touches:
                 continue
-            touched = [operation for operation in lane.pending.ages if code[operation & PLACE].result & touches]
+            touched = [operation for operation in traffic.pending.ages if code[operation & PLACE_MASK].result & touches]
             for operation in touched:
-                if conflict(instruction, code[operation & PLACE], order):
-                    hazards.append(Hazard(order, operation, youngest(lane.pending.ages[operation]), at))
+                if conflict(instruction, code[operation & PLACE_MASK], order):
+                    hazards.append(Hazard(order, operation, youngest(traffic.pending.ages[operation]), at))
             if not touched:  # the bits were stale
-                self.lanes[order] = lane._replace(awaited=self._awaited_by(lane.pending))
-                self._sum_up()
+                self.classes[order] = traffic._replace(pending_defs=self._defs_of(traffic.pending))
+                self._refresh_masks()
         if hazards:
-            self.seen.hazards.setdefault(place, {})[self.point] = hazards
+            self.observed.hazards.setdefault(place, {})[self.point] = hazards
 
-    def _use(self, place: int, instruction: Instruction) -> None:
-        code, touches, least_slack = self.code, instruction.touches, self.seen.slack
-        for order, (pending, guards, awaited, guarded) in self.lanes.items():
-            if not guarded & touches:
+    def _note_first_use(self, place: int, instruction: Instruction) -> None:
+        code, touches, least_slack = self.code, instruction.touches, self.observed.slack
+        for order, (pending, guards, pending_defs, unused_defs) in self.classes.items():
+            if not unused_defs & touches:
                 continue
-            used, guarded = set(), 0
+            used, unused_defs = set(), 0
             for load in guards.loads.ages:
                 if code[load].result & touches and conflict(instruction, code[load], order):
                     used.add(load)
                 else:
-                    guarded |= code[load].result
+                    unused_defs |= code[load].result
             for wait, slack in chain.from_iterable(guards.holders[load] for load in used):
                 least_slack[wait, order.counter] = min(slack, least_slack.get((wait, order.counter), slack))
-                self.seen.needed_by.setdefault(wait, set()).add(place)
-            self.lanes[order] = Lane(pending, guards.without(used), awaited, guarded)
-        self._sum_up()
+                self.observed.needed_by.setdefault(wait, set()).add(place)
+            self.classes[order] = Traffic(pending, guards.without(used), pending_defs, unused_defs)
+        self._refresh_masks()
 
     def _wait(self, place: int, limits: Mapping[str, int]) -> None:
-        for order, (pending, guards, awaited, guarded) in self.lanes.items():
-            if (count := limits.get(order.counter)) is None or not (pending.ages or guarded):
+        for order, (pending, guards, pending_defs, unused_defs) in self.classes.items():
+            if (count := limits.get(order.counter)) is None or not (pending.ages or unused_defs):
                 continue
             loads = {}
             if retired := pending.retired_by(count):
                 pending = pending.wait(count)
-                awaited = self._awaited_by(pending)
+                pending_defs = self._defs_of(pending)
                 for operation, ages in retired.items():
-                    if result := self.code[operation & PLACE].result:
+                    if result := self.code[operation & PLACE_MASK].result:
                         loads[operation] = ages
-                        guarded |= result
-            self.lanes[order] = Lane(pending, guards.after_wait(place, count, loads), awaited, guarded)
-        self._sum_up()
+                        unused_defs |= result
+            self.classes[order] = Traffic(pending, guards.after_wait(place, count, loads), pending_defs, unused_defs)
+        self._refresh_masks()
 
     def _receive_barrier_signals(self) -> None:
         """s_barrier_wait also waits for the answer to s_barrier_signal_isfirst."""
-        for order, lane in self.lanes.items():
+        for order, traffic in self.classes.items():
             if not order.is_kept:
-                others = dict(lane.pending.ages)
-                for operation, event in self._events_in(lane):
+                others = dict(traffic.pending.ages)
+                for operation, event in self._events_in(traffic):
                     if event.name == BARRIER_SIGNAL:
                         del others[operation]
-                self.lanes[order] = lane._replace(pending=lane.pending.holding(others))
+                self.classes[order] = traffic._replace(pending=traffic.pending.holding(others))
 
-    def _events_in(self, lane: Lane) -> list[tuple[int, Event]]:
-        return [(operation, event) for operation in lane.pending.ages if (event := self.code[operation & PLACE].event)]
+    def _events_in(self, traffic: Traffic) -> list[tuple[int, Event]]:
+        return [
+            (operation, event)
+            for operation in traffic.pending.ages
+            if (event := self.code[operation & PLACE_MASK].event)
+        ]
 
     def _fence(self) -> None:
         """Something that other waves can see follows, so the waits behind it may be ordering memory."""
-        for order, lane in self.lanes.items():
-            if lane.guarded:
-                self.seen.orders_memory.update((wait, order.counter) for _, wait in lane.guards.waits())
-                self.lanes[order] = Lane(lane.pending, lane.guards.cleared(), lane.awaited)
-        self.guarded = 0
+        for order, traffic in self.classes.items():
+            if traffic.unused_defs:
+                self.observed.orders_memory.update((wait, order.counter) for _, wait in traffic.guards.waits())
+                self.classes[order] = Traffic(traffic.pending, traffic.guards.cleared(), traffic.pending_defs)
+        self.unused_defs = 0
 
     def _acquire(self, load: Event) -> None:
         """A vector load follows a full wait for an LDS read that is still unused: that is how an acquire looks."""
-        for order, lane in self.lanes.items():
+        for order, traffic in self.classes.items():
             if order not in load.orders:
-                for retired, wait in lane.guards.waits():
+                for retired, wait in traffic.guards.waits():
                     read, limits = self.code[retired].event, self.code[wait].limits
                     if read and read.lds and limits and limits.get(order.counter) == 0:
-                        self.seen.orders_memory.add((wait, order.counter))
+                        self.observed.orders_memory.add((wait, order.counter))
 
     def _note_unordered_lds(self, place: int, access: Event) -> None:
         """LDS operations keep their order among themselves; a copy keeps none with them."""
-        for order, lane in self.lanes.items():
-            if lane.awaited & _TOUCHES_LDS and order.counter not in access.counters:
-                others = [operation for operation, event in self._events_in(lane) if event.lds]
+        for order, traffic in self.classes.items():
+            if traffic.pending_defs & _LDS_CONTENTS and order.counter not in access.counters:
+                others = [operation for operation, event in self._events_in(traffic) if event.lds]
                 if others:
-                    self.seen.unordered_lds.setdefault(place, set()).update(others)
+                    self.observed.unordered_lds.setdefault(place, set()).update(others)
 
     def _issue(self, place: int, instruction: Instruction, event: Event) -> None:
-        awaited = instruction.result
+        pending_defs = instruction.result
         if event.lds:
             self._note_unordered_lds(place, event)
-            awaited |= _TOUCHES_LDS
-        if self.guarded and event.publishes:
+            pending_defs |= _LDS_CONTENTS
+        if self.unused_defs and event.publishes:
             self._fence()
-        elif self.guarded and event.traffic == ("load",):
+        elif self.unused_defs and event.traffic == ("load",):
             self._acquire(event)
         for order in event.orders:
-            lane = self.lanes.get(order) or Lane(empty_queue(order, self.gpu), Guards(empty_queue(order, self.gpu), {}))
-            self.lanes[order] = Lane(
-                lane.pending.issue(place), lane.guards.aged(), lane.awaited | awaited, lane.guarded
-            )
-        self.awaited |= awaited
+            pending, guards, earlier_defs, unused_defs = self.classes.get(order) or _no_traffic(order, self.gpu)
+            self.classes[order] = Traffic(pending.issue(place), guards.aged(), earlier_defs | pending_defs, unused_defs)
+        self.pending_defs |= pending_defs
 
 
 class InFlight:
@@ -222,7 +229,7 @@ class InFlight:
 
     def __init__(self, flow: ControlFlow) -> None:
         self.flow, self.gpu, self.code = flow, flow.program.listing.gpu, flow.program.listing.instructions
-        self.seen = Observations()
+        self.observed = Observations()
         self.store_runs = StoreRuns(self.code)
         self._work = 0
         rank = dataflow.ranks(flow.entries, flow.successors)
@@ -239,28 +246,28 @@ class InFlight:
 
     def transfer(self, point: ProgramPoint, state: State) -> State:
         stop = self.flow.stop_of(point)
-        walk = _Walk(self, point, state, self.seen)
+        walk = _Walk(self, point, state, self.observed)
         leaving = walk.run(stop)
         if point in self.flow.leaves:
             walk.call(self.flow.leaves[point], stop - 1)
-        self.spend(sum(len(lane.pending.ages) + len(lane.guards.loads.ages) for lane in leaving.values()))
+        self.spend(sum(len(traffic.pending.ages) + len(traffic.guards.loads.ages) for traffic in leaving.values()))
         if point in self.flow.returns:
             self._note_results_in_flight(point, stop - 1, leaving)
         elif not self.flow.successors[point] and self.code[stop - 1].control not in ("branch", "end", "jump"):
-            guards = ((wait, order.counter) for order, lane in leaving.items() for _, wait in lane.guards.waits())
-            self.seen.open_ended.update(guards)
+            guards = ((wait, order.counter) for order, traffic in leaving.items() for _, wait in traffic.guards.waits())
+            self.observed.open_ended.update(guards)
         return {} if point in self.flow.unresolved else leaving
 
     def _note_results_in_flight(self, point: ProgramPoint, place: int, state: State) -> None:
         """A caller takes it that a function has waited for its own loads."""
         hazards = [
             Hazard(order, operation, 0, place)
-            for order, lane in state.items()
-            for operation in lane.pending.ages
-            if self.code[operation & PLACE].result
+            for order, traffic in state.items()
+            for operation in traffic.pending.ages
+            if self.code[operation & PLACE_MASK].result
         ]
         if hazards:
-            self.seen.hazards.setdefault(place, {})[point] = hazards
+            self.observed.hazards.setdefault(place, {})[point] = hazards
 
     def edges(self, point: ProgramPoint, state: State) -> Iterable[tuple[ProgramPoint, State]]:
         return [(successor, state) for successor in self.flow.successors[point]]
@@ -275,7 +282,9 @@ class InFlight:
                 pending = self.store_runs.joined(order, old.pending, new.pending)
                 guards = old.guards.joined(new.guards)
                 if pending is not old.pending or guards is not old.guards:
-                    changed[order] = Lane(pending, guards, old.awaited | new.awaited, old.guarded | new.guarded)
+                    changed[order] = Traffic(
+                        pending, guards, old.pending_defs | new.pending_defs, old.unused_defs | new.unused_defs
+                    )
         return {**held, **changed} if changed else held
 
     def states_at(self, place: int, before: bool) -> list[State]:

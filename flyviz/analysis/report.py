@@ -123,8 +123,8 @@ class Report(Shown):
             raise FlyvizError("This report has no instructions to step through.")
         slots: dict[Order, dict[int, set[int]]] = {}  # for each class, the lines at each age
         for state in self._in_flight.states_at(self.index_at(line), before):
-            for order, lane in state.items():
-                for operation, ages in lane.pending.ages.items():
+            for order, traffic in state.items():
+                for operation, ages in traffic.pending.ages.items():
                     lines = {
                         self.listing.lines[place] for place in self._in_flight.store_runs.places(order, [operation])
                     }

@@ -10,7 +10,9 @@ from flyviz.analysis.dataflow import predecessors_in
 from flyviz.isa.counters import Queue, empty_queue, youngest
 from flyviz.isa.events import Order
 
-MAX_STEPS = 20_000  # instructions and blocks that one search may visit
+MAX_STEPS = 20_000  # of one search: a block is a step, or more if it is long
+_INSTRUCTIONS_A_STEP = 16
+_MAX_BLOCKS_BETWEEN = 1000
 _BRANCHES_NAMED = 6
 
 
@@ -54,17 +56,17 @@ class Routes:
         """How the paths from an operation end, the shortest first."""
         empty: Queue[int] = empty_queue(order, self.flow.program.listing.gpu)
         issued = empty.issue(operation)
-        waiting = deque((point, operation + 1, issued, Route()) for point in self.flow.points_of(operation))
+        worklist = deque((point, operation + 1, issued, Route()) for point in self.flow.points_of(operation))
         seen, steps = set(), 0
-        while waiting and steps < MAX_STEPS:
-            point, start, queue, route = waiting.popleft()
+        while worklist and steps < MAX_STEPS:
+            point, start, queue, route = worklist.popleft()
             stop = self.flow.stop_of(point)
             is_at_goal = start <= goal < stop
             queue = self._through(queue, range(start, goal if is_at_goal else stop), order, past_waits)
-            steps += 1 + (stop - start) // 16
+            steps += 1 + (stop - start) // _INSTRUCTIONS_A_STEP
             successors = self.flow.successors[point]
-            comes_round = not past_waits and start <= operation < (goal if is_at_goal else stop)
-            if comes_round or not queue.ages or not (successors or is_at_goal):
+            is_reissued = not past_waits and start <= operation < (goal if is_at_goal else stop)
+            if is_reissued or not queue.ages or not (successors or is_at_goal):
                 yield Ending(None, route, point)
             elif is_at_goal:
                 yield Ending(youngest(queue.ages[operation]), route, point)
@@ -73,21 +75,21 @@ class Routes:
                     if (successor, queue.ages[operation]) not in seen:
                         seen.add((successor, queue.ages[operation]))
                         choice = [Choice(stop - 1, successor.start != stop)] if len(successors) > 1 else []
-                        waiting.append((successor, successor.start, queue, (*route, *choice)))
-        if waiting:
+                        worklist.append((successor, successor.start, queue, (*route, *choice)))
+        if worklist:
             yield Ending(None, (), None)
 
     def _between(self, operation: int, goal: int) -> set[ProgramPoint] | None:
         """The blocks on the ways to the goal, if every way leads through the operation."""
         sources, between = set(self.flow.points_of(operation)), set(self.flow.points_of(goal))
-        waiting = [point for point in between if not (point in sources and operation < goal)]
-        while waiting:
-            point = waiting.pop()
-            if point in self._entries or len(between) > MAX_STEPS // 20:
+        worklist = [point for point in between if not (point in sources and operation < goal)]
+        while worklist:
+            point = worklist.pop()
+            if point in self._entries or len(between) > _MAX_BLOCKS_BETWEEN:
                 return None
             fresh = set(self._predecessors[point]) - between
             between |= fresh
-            waiting += fresh - sources
+            worklist += fresh - sources
         return between
 
     @cached_property

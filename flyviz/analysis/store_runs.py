@@ -13,13 +13,21 @@ from flyviz.isa.events import Order
 from flyviz.isa.instruction import Instruction
 
 _SPAN_SHIFT = 32
-PLACE = (1 << _SPAN_SHIFT) - 1
+PLACE_MASK = (1 << _SPAN_SHIFT) - 1
 """An operation is its place. A run is that of its first store, with the distance to its last in the bits above."""
-_SLACK = 16
+_MARGIN = 16  # operations past its capacity that a queue may hold before it is compacted
+
+
+def _run(first: int, last: int) -> int:
+    return first | (last - first) << _SPAN_SHIFT
+
+
+def _first(operation: int) -> int:
+    return operation & PLACE_MASK
 
 
 def _last(operation: int) -> int:
-    return (operation & PLACE) + (operation >> _SPAN_SHIFT)
+    return _first(operation) + (operation >> _SPAN_SHIFT)
 
 
 class StoreRuns:
@@ -42,38 +50,38 @@ class StoreRuns:
 
     def places(self, order: Order, operations: Iterable[int]) -> Iterator[int]:
         for operation in operations:
-            if operation <= PLACE:
+            if operation <= PLACE_MASK:
                 yield operation
             else:
                 stores = self._stores[order]
-                yield from stores[bisect_left(stores, operation & PLACE) : bisect_right(stores, _last(operation))]
+                yield from stores[bisect_left(stores, _first(operation)) : bisect_right(stores, _last(operation))]
 
     def joined(self, order: Order, held: Queue[int], arriving: Queue[int]) -> Queue[int]:
-        news = arriving.ages
-        if runs := [(run, ages) for run, ages in held.ages.items() if run > PLACE]:
-            news = {new: ages for new, ages in news.items() if not self._is_covered(order, new, ages, runs)}
-        joined = held.joined(news)
-        if joined is held or len(joined.ages) <= joined.capacity + _SLACK:
+        added = arriving.ages
+        if runs := [(run, ages) for run, ages in held.ages.items() if run > PLACE_MASK]:
+            added = {new: ages for new, ages in added.items() if not self._is_covered(order, new, ages, runs)}
+        joined = held.joined(added)
+        if joined is held or len(joined.ages) <= joined.capacity + _MARGIN:
             return joined
         return joined.holding(self._compacted(joined.ages, self._next_store.get(order, {})))
 
     def _is_covered(self, order: Order, operation: int, ages: int, runs: Sequence[tuple[int, int]]) -> bool:
         for run, held in runs:
-            if not ages & ~held and run & PLACE <= operation & PLACE and _last(operation) <= _last(run):
-                return operation & PLACE in self._next_store[order]
+            if not ages & ~held and _first(run) <= _first(operation) and _last(operation) <= _last(run):
+                return _first(operation) in self._next_store[order]
         return False
 
     @staticmethod
     def _compacted(queue: Mapping[int, int], next_store: Mapping[int, int]) -> dict[int, int]:
         compacted: dict[int, int] = {}
         open_runs: dict[int, int] = {}  # by set of ages
-        for operation in sorted(queue, key=lambda operation: operation & PLACE):
-            ages, first, last = queue[operation], operation & PLACE, _last(operation)
+        for operation in sorted(queue, key=_first):
+            ages, first, last = queue[operation], _first(operation), _last(operation)
             run = open_runs.get(ages)
             if first in next_store:
                 if run is not None and first <= max(_last(run), next_store[_last(run)]):
                     del compacted[run]
-                    first, last = run & PLACE, max(last, _last(run))
-                operation = open_runs[ages] = first | last - first << _SPAN_SHIFT
+                    first, last = _first(run), max(last, _last(run))
+                operation = open_runs[ages] = _run(first, last)
             compacted[operation] = ages | compacted.get(operation, 0)
         return compacted

@@ -46,8 +46,9 @@ def with_vgpr_blocks(flow: ControlFlow) -> ControlFlow:
             if instruction.sets_msb is not None:
                 settings = frozenset([instruction.sets_msb])
             elif instruction.touches & ~SCALARS:
-                code[place], *others = (under_msb(instruction, msb) if msb else instruction for msb in sorted(settings))
-                if any((other.defs, other.uses) != (code[place].defs, code[place].uses) for other in others):
+                meanings = [under_msb(instruction, msb) if msb else instruction for msb in sorted(settings)]
+                code[place] = meanings[0]
+                if len({(meaning.defs, meaning.uses) for meaning in meanings}) > 1:
                     cause = "paths come here with different s_set_vgpr_msb settings"
                     problems.append(not_followed(listing.lines[place], cause))
                     settings = frozenset([min(settings)])

@@ -1,6 +1,5 @@
 """What each wait retires, leaves and could be loosened to, and what is pending at barriers and LDS accesses."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -9,9 +8,9 @@ from flyviz.bits import Value
 from flyviz.encodings.counters import capacity
 from flyviz.isa.instruction import Instruction
 
-_FENCE_REACH = 8  # instructions
+_FENCE_DISTANCE = 8  # instructions
 _PROLOGUE = 8
-_COHERENT = re.compile(r"glc|dlc|scc|sc[01]|scope")
+_COHERENT = frozenset(["glc", "dlc", "scc", "sc0", "sc1", "scope"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +45,7 @@ class Barrier:
 
 def _may_order_memory(operation: Instruction) -> bool:
     """Others can see it; or it is a load with cache bits, as an atomic or volatile one has."""
-    is_coherent = any(_COHERENT.fullmatch(modifier.name) for modifier in operation.modifiers)
+    is_coherent = any(modifier.name in _COHERENT for modifier in operation.modifiers)
     return is_coherent or bool(operation.event and operation.event.publishes)
 
 
@@ -60,7 +59,7 @@ class Summary:
 
     def __init__(self, in_flight: InFlight, advises: bool) -> None:
         program = in_flight.flow.program
-        self._in_flight, self._seen, self._listing = in_flight, in_flight.seen, program.listing
+        self._in_flight, self._observed, self._listing = in_flight, in_flight.observed, program.listing
         self.advises = advises
         callees = (kernel.start for kernel in program.kernels if kernel.is_callee)
         self._prologues = {place for start in callees for place in range(start, start + _PROLOGUE)}
@@ -72,14 +71,14 @@ class Summary:
         self.waits = [self._wait(place, wait, wait.limits) for place, wait in notable if wait.limits is not None]
         self.barriers = [self._barrier(place) for place, instruction in notable if instruction.control == "barrier"]
         self.lds_accesses = [
-            self._with_pending(place, others) for place, others in sorted(self._seen.unordered_lds.items())
+            self._with_pending(place, others) for place, others in sorted(self._observed.unordered_lds.items())
         ]
 
     def _lines(self, places: Iterable[int]) -> tuple[int, ...]:
         return tuple(sorted(set(map(self._listing.lines.__getitem__, places))))
 
     def _arriving(self, place: int) -> Iterable[State]:
-        return self._seen.arriving.get(place, {}).values()
+        return self._observed.arriving.get(place, {}).values()
 
     def _with_pending(self, place: int, pending: Iterable[int]) -> Barrier:
         instruction = self._listing.instructions[place]
@@ -87,9 +86,11 @@ class Summary:
         return Barrier(self._listing.lines[place], instruction.text, self._lines(pending), is_second_half)
 
     def _barrier(self, place: int) -> Barrier:
-        lanes = (item for state in self._arriving(place) for item in state.items())
+        classes = (item for state in self._arriving(place) for item in state.items())
         pending = [
-            other for order, lane in lanes for other in self._in_flight.store_runs.places(order, lane.pending.ages)
+            other
+            for order, traffic in classes
+            for other in self._in_flight.store_runs.places(order, traffic.pending.ages)
         ]
         self._in_flight.spend(len(pending))
         return self._with_pending(
@@ -99,67 +100,70 @@ class Summary:
     def _wait(self, place: int, wait: Instruction, limits: Mapping[str, int]) -> Wait:
         code, places = self._listing.instructions, self._in_flight.store_runs.places
         retired, pending, depths = set[int](), set[int](), dict[str, int]()
-        kept, mixed = set[str](), set[str]()  # the counters whose counts must stay, always or if they guard anything
+        orders_memory, out_of_order = set[str](), set[str]()  # counters
         for state in self._arriving(place):
             held = dict.fromkeys(limits, 0)
-            for order, (queue, guards, _, _) in state.items():
-                if (count := limits.get(order.counter)) is not None and (queue.ages or guards.loads.ages):
+            for order, traffic in state.items():
+                queue, count = traffic.pending, limits.get(order.counter)
+                if count is not None and (queue.ages or traffic.guards.loads.ages):
                     held[order.counter] += queue.depth
                     depths[order.counter] = max(held[order.counter], depths.get(order.counter, 0))
                     done = list(places(order, queue.retired_by(count)))
                     retired.update(done)
                     if not self._ordering.isdisjoint(map(code.__getitem__, done)):
-                        kept.add(order.counter)
+                        orders_memory.add(order.counter)
                     if not order.is_kept:
-                        mixed.add(order.counter)
+                        out_of_order.add(order.counter)
                     queue = queue.wait(count)
                 pending.update(places(order, queue.ages))
         self._in_flight.spend(len(retired) + len(pending))
         line = self._listing.lines[place]
         timing = self._listing.timings.get(line)
         return Wait(
-            line,
-            wait.text,
-            limits,
-            self._lines(retired),
-            self._lines(pending),
-            self._lines(self._seen.needed_by.get(place, ())),
-            self._loosest(place, wait, kept, mixed),
-            depths,
-            self._listing.sources.get(line),
-            timing and timing.stall,
-            timing and timing.hits,
-            wait.value,
-            place,
-            frozenset(retired),
-            frozenset(pending),
-            place in self._seen.arriving,
+            line=line,
+            text=wait.text,
+            limits=limits,
+            retires=self._lines(retired),
+            pending=self._lines(pending),
+            needed_by=self._lines(self._observed.needed_by.get(place, ())),
+            loosest=self._loosest(place, wait, orders_memory, out_of_order),
+            in_flight=depths,
+            source=self._listing.sources.get(line),
+            stall=timing.stall if timing else None,
+            hits=timing.hits if timing else None,
+            value=wait.value,
+            place=place,
+            retired_places=frozenset(retired),
+            pending_places=frozenset(pending),
+            is_reached=place in self._observed.arriving,
         )
 
-    def _loosest(self, place: int, wait: Instruction, kept: set[str], mixed: set[str]) -> dict[str, int]:
-        limits, seen = dict(wait.limits or {}), self._seen
+    def _loosest(
+        self, place: int, wait: Instruction, orders_memory: set[str], out_of_order: set[str]
+    ) -> dict[str, int]:
+        limits, observed = dict(wait.limits or {}), self._observed
         is_plain = wait.value is not None and all(counter in wait.value.layout for counter in limits)
         if (
-            not (self.advises and is_plain and place in seen.arriving)
+            not (self.advises and is_plain and place in observed.arriving)
             or place in self._prologues
             or self._is_by_a_fence(place)
         ):
             return limits
         for counter, count in limits.items():
             key = place, counter
-            if counter in kept or counter == "expcnt" or key in seen.orders_memory:
+            if counter in orders_memory or counter == "expcnt" or key in observed.orders_memory:
                 continue
-            if key in seen.slack:
+            if key in observed.slack:
                 # Beside operations that keep no order a looser count is safe by the classes, but LLVM never gives one.
-                limits[counter] = count if counter in mixed else max(count, seen.slack[key])
-            elif key not in seen.open_ended:
+                limits[counter] = count if counter in out_of_order else max(count, observed.slack[key])
+            elif key not in observed.open_ended:
                 limits[counter] = capacity(self._listing.gpu, counter)
         return limits
 
     def _is_by_a_fence(self, place: int) -> bool:
         """Whether the next or last thing of note is a barrier or a cache operation, whose waits are there by rule."""
         code = self._listing.instructions
-        for nearby in (code[place + 1 : place + _FENCE_REACH], code[max(place - _FENCE_REACH, 0) : place][::-1]):
+        for nearby in (code[place + 1 : place + _FENCE_DISTANCE], code[max(place - _FENCE_DISTANCE, 0) : place][::-1]):
             first = next((other for other in nearby if other.notable and other.limits is None), None)
             if first and (first.control in ("barrier", "fence") or (first.event and first.event.is_fence)):
                 return True

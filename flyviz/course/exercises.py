@@ -54,7 +54,7 @@ def _raw_buffer(answer: Any) -> str | None:
 
 def _device_scope(answer: Any) -> str | None:
     value = decode("cache_policy", answer, "gfx942", "load")
-    right = cache.REACHES[cache.reach(value, target("gfx942"))] == "device" and value["nt"]
+    right = cache.scope_of(value, target("gfx942")) is cache.Scope.DEVICE and value["nt"]
     return None if right else f"On gfx942, aux = {value.bits} means this: {value.sentence}"
 
 

@@ -72,9 +72,6 @@ def scope_of(value: Value, gpu: Target) -> Scope:
     return max(matching, default=Scope.WAVE)
 
 
-REACHES, reach = tuple(scope.words for scope in Scope), scope_of  # as course/exercises.py names them
-
-
 def _meanings(kind: str | None) -> dict[str, str | Field]:
     returns = "return the old value"
 

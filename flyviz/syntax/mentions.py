@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from flyviz.bits import Value
+from flyviz.encodings.buffer import WIDE_DESCRIPTORS
 from flyviz.encodings.catalogue import read
 from flyviz.findings import Finding
-from flyviz.generations import GFX125
 from flyviz.syntax.constants import Dialect, Lookup, evaluate, reading
 from flyviz.targets import Target
 
@@ -50,7 +50,7 @@ def flags(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: 
 
 def word3(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: bool) -> Reading:
     """A descriptor's last word, which is its flags until gfx1250."""
-    if gpu.generation is not GFX125:
+    if gpu.generation not in WIDE_DESCRIPTORS:
         return flags(text, dialect, gpu, lookup, raw)
     word = evaluate(text.strip(), dialect, lookup) & 0xFFFFFFFF
     value = read("buffer_rsrc", word << 96, gpu)

@@ -14,8 +14,8 @@ MAX_SEARCHED = 200  # errors whose paths are searched for
 def check(solved: Solved) -> Iterator[Finding]:
     reported: set[int] = set()
     searched = 0
-    for place, by_point in sorted(solved.in_flight.seen.hazards.items()):
-        hazards = [hazard for found in by_point.values() for hazard in found]
+    for place, by_point in sorted(solved.in_flight.observed.hazards.items()):
+        hazards = [hazard for at_point in by_point.values() for hazard in at_point]
         if fresh := [hazard for hazard in hazards if hazard.operation not in reported]:
             reported.update(hazard.operation for hazard in fresh)
             searched += 1
@@ -53,8 +53,9 @@ def _error(solved: Solved, place: int, worst: Hazard, hazards: Sequence[Hazard],
         sentences.append(f"A {load.event.name} can finish out of order, so only a count of 0 covers it.")
     if not is_certain:
         sentences.append("That path may not exist: its branches depend on values that are not known here.")
-    mend: dict[str, int] = {}
+    safe_limits: dict[str, int] = {}
     for hazard in hazards:
-        mend[hazard.order.counter] = min(hazard.safe_count, mend.get(hazard.order.counter, hazard.safe_count))
-    sentences.append(f"Put {solved.as_code(mend)} before it.")
+        counter = hazard.order.counter
+        safe_limits[counter] = min(hazard.safe_count, safe_limits.get(counter, hazard.safe_count))
+    sentences.append(f"Put {solved.as_code(safe_limits)} before it.")
     return Finding("error", kind, " ".join(sentences), listing.lines[place], certain=is_certain)
