@@ -154,7 +154,7 @@ def _register(
     sentence: Callable[[Value], str] = set_fields,
 ) -> Encoding:
     built = [
-        Row(on, LINUX if GFX125 in on else MESA, *_place(bits), notes=_NOTES.get((name, on), ()))
+        Row(on, MESA if on & (BEFORE_GFX12 | RDNA4) else LINUX, *_place(bits), notes=_NOTES.get((name, on), ()))
         for on, bits in rows.items()
     ]
     return Encoding(

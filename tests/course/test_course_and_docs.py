@@ -67,7 +67,7 @@ def test_every_notebook_runs_and_exports_as_pages_that_need_no_network(tmp_path)
     index = export.export(tmp_path)[0].path.read_text()
     for name in [*(path.stem for path in lab.notebooks()), "atlas"]:
         page = (tmp_path / f"{name}.html").read_text()
-        assert f'href="{name}.html"' in index and re.search('<svg|class="fv-row', page)
+        assert f'href="{name}.html"' in index and re.search('<svg|src=.data:image/svg|class="fv-row', page)
         assert not re.search(r'<script|(?:src|href)="http|which is a bug', page)
 
 
