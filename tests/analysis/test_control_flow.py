@@ -111,6 +111,12 @@ def test_an_error_that_needs_two_branches_to_disagree_says_so():
     assert "1 on paths that may not exist" in str(fv.explain("\n".join(guarded), "gfx942"))
 
 
+@pytest.mark.parametrize(("second", "racy"), [("scc1", []), ("scc0", [7])])
+def test_each_side_of_a_branch_knows_its_condition(second, racy):
+    lines = [LOAD, "s_cbranch_scc1 far", "s_endpgm", "far:", f"s_cbranch_{second} end", "s_nop 0", USE, "end:"]
+    assert [error.line for error in errors_in([*lines, "s_endpgm"])] == racy
+
+
 def test_a_counted_loop_is_not_taken_for_one_trip():
     loop = ["s_mov_b32 s4, 0", "top:", USE, LOAD, "s_add_u32 s4, s4, 1", "s_cmp_lt_u32 s4, 2", "s_cbranch_scc1 top"]
     assert [error.line for error in errors_in([*loop, "s_endpgm"])] == [3]
@@ -145,6 +151,7 @@ FAR = [LOAD, *address_of("far", 0), "s_setpc_b64 s[4:5]", WAIT, "s_endpgm", "far
         (calling(["s_nop 0"]), [USE]),
         (calling(["v_add_f32 v2, v1, v1"]), [USE]),
         (calling(["v_add_f32 v2, v1, v1", WAIT]), ["v_add_f32 v2, v1, v1"]),
+        ([LOAD, "s_call_b64 s[30:31], f", "s_endpgm", "f:", USE, "s_setpc_b64 s[30:31]"], [USE]),
         ([LOAD, "s_call_b64 s[30:31], f", USE, "s_endpgm", "f:", WAIT, "s_setpc_b64 s[30:31]"], []),
         ([LOAD, "s_call_b64 s[30:31], f", USE, "s_endpgm", "f:", "s_setpc_b64 s[30:31]"], [USE]),
     ],
