@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 _DOCUMENT = re.compile(r"^[ \t]*---[ \t]*\n(.*?)^[ \t]*(?:\.\.\.|\.end_amdgpu_metadata)", re.S | re.M)
+_ONCE_A_BOOLEAN = re.compile(r"(?<= )(?:on|off|yes|no)$", re.I | re.M)  # names to LLVM, and truth values to PyYAML
 
 
 class Metadata:
@@ -32,8 +33,8 @@ def kernels_in(text: str) -> list[dict[str, Any]]:
     kernels = []
     for document in _DOCUMENT.findall(text):
         try:
-            top = yaml.load(document, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-            kernels += [kernel for kernel in _without_dots(top["amdhsa.kernels"]) if "name" in kernel]
+            top = yaml.load(_ONCE_A_BOOLEAN.sub(r"'\g<0>'", document), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+            kernels += [kernel for kernel in _without_dots(top["amdhsa.kernels"]) if isinstance(kernel["name"], str)]
         except (yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):
             continue
     return kernels

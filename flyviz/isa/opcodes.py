@@ -91,7 +91,7 @@ def opcodes_of(generation: Generation) -> dict[str, Opcode]:
 
 
 def without_encoding(mnemonic: str) -> str:
-    return _ENCODING.sub("", mnemonic)
+    return _ENCODING.sub("", mnemonic) if mnemonic.startswith("v_") else mnemonic.removesuffix("_e32")
 
 
 @cache

@@ -43,9 +43,10 @@ _SETTING_NAMES = """offset offset0 offset1 inst_offset th scope format dfmt nfmt
     matrix_b_scale matrix_a_scale_fmt matrix_b_scale_fmt"""
 _FLAGS, _SETTINGS = frozenset(_FLAG_NAMES.split()), frozenset(_SETTING_NAMES.split())
 _KEYWORD = re.compile(
-    r"(?:off|null|vccz|execz|lds_direct|(?:flat_scratch|xnack_mask|tba|tma)(?:_lo|_hi)?|src_\w+"
-    r"|(?:shared|private)_(?:base|limit)|pops_exiting_wave_id|attr\d+\.[xyzw]|p[12]?0|mrt[z\d]|(?:pos|param)\d+|prim"
-    r"|dual_src_blend[01])$|\w+\(|\{|uc_version_"
+    r"(?:off|null|(?:flat_scratch|src_flat_scratch_base|xnack_mask|tba|tma)(?:_lo|_hi)?"
+    r"|(?:src_)?(?:vccz|execz|lds_direct|(?:shared|private)_(?:base|limit)|pops_exiting_wave_id)"
+    r"|attr\d+\.[xyzw]|p[12]?0|mrt[z\d]|(?:pos|param)\d+|prim|dual_src_blend[01])$|\{|uc_version_"
+    r"|(?:hwreg|sendmsg|gpr_idx|abs|neg|sext|lit|lit64|max|or|\w+cnt|\w+cnt_sat|depctr_\w+|instid[01]|instskip)\("
 )
 _REGISTER = re.compile(r"(v|s|a|acc|ttmp)(?:(\d{1,4})|\[([^\]:]*)(?::([^\]]*))?\])(?:\.([lh]))?")
 _SOURCE_MODIFIER = re.compile(r"-?\|(.+)\||(?:-?abs|neg|sext|lit|lit64)\((.+)\)|-(.+)")

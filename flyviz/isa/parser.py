@@ -22,6 +22,7 @@ _NOT_FOLLOWED = {
     "result-on-expcnt": "this gives its result on expcnt, which is not checked",
 }
 _RETURN_FLAGS = ("glc", "sc0")
+_ADDRESSED_BY_M0 = frozenset([Modifier("lds"), Modifier("gds")])
 _MODE_REGISTER = "HW_REG_MODE"
 
 
@@ -122,23 +123,25 @@ class Parser:
             return opcode.returning, f"3{opcode.msb}" if len(opcode.returning) > len(opcode.roles) else opcode.msb
         return ("", "") if event.lds else (opcode.roles, opcode.msb)
 
-    def _with_vcc(self, operands: tuple[Operand, ...], roles: str) -> tuple[Operand, ...]:
-        """Puts in the VCC operands that the text has left out."""
-        if len(operands) != sum(role.islower() for role in roles):
+    def _with_vcc(self, instruction: Instruction, roles: str) -> tuple[Operand, ...]:
+        """Puts in the VCC operands that the text has left out, as only the 32-bit encoding may."""
+        if len(instruction.operands) != sum(role.islower() for role in roles) or "_e64" in instruction.mnemonic:
             raise FlyvizError("this instruction has too few operands")
-        given = iter(operands)
+        given = iter(instruction.operands)
         return tuple(next(given) if role.islower() else self._implicit["vcc"] for role in roles)
 
     def _set_registers(self, instruction: Instruction, msb: int = 0) -> None:
         _, uses, defs = self._forms[instruction.mnemonic]
         roles, msb_fields = self._roles(instruction)
         if len(instruction.operands) < len(roles):
-            instruction.operands = self._with_vcc(instruction.operands, roles)
+            instruction.operands = self._with_vcc(instruction, roles)
         operands = _in_blocks(instruction.operands, msb_fields, msb) if msb else instruction.operands
+        if instruction.modifiers and not _ADDRESSED_BY_M0.isdisjoint(instruction.modifiers):
+            uses |= mask_of(SPECIAL["m0"])
         clobbers, half = defs, _HALVES.get(instruction.opcode.trait)
         for operand, role in zip(operands, chain(roles, repeat("r")), strict=False):
             if not isinstance(operand, Register):
-                if role in "wb" and isinstance(operand, Immediate):
+                if role in "wWb" and isinstance(operand, Immediate):
                     raise FlyvizError("its result is not a register")
                 continue
             exact, whole = _masks(operand)

@@ -66,6 +66,9 @@ UNITS = ((r"v_accvgpr|v_illegal", "valu"), (r"tensor_", "vmem"))
 # Where the order of LLVM's operands is not that of the text, or an old value is kept without being tied.
 ROLES = (
     (r"image_bvh(?:8|_dual)_intersect_ray", "wrrbbrr"),
+    (r"image_bvh", "wrr"),
+    (r"image_(?:sample|gather)", "wrrr"),  # addresses in brackets may be one operand or many
+    (r"v_cvt_scalef32_sr_pk_fp4", "brrr"),
     (r"s_bitset|s_cmov_", "br"),
     (r"s_cmovk_|s_subvector_loop", "b"),
     (r"flat_load_\w*d16", "wr"),

@@ -22,7 +22,9 @@ _PREPROCESSED = re.compile(r"\.(?:macro|rept?|irpc?|if\w*|include)\b", re.I)
 _FOR_THE_LINKER = re.compile(
     r"\.(?:amdhsa_kernel\b.*?\.end_amdhsa_kernel|(?:amdgcn_target|amdhsa_code_object_version|file|loc)\b[^\n]*)", re.S
 )
-_PRINTED = re.compile(r"^(?:\t\.loc\t1 (\d+) [^\n]*\n)?(?!\.Ltmp\d+:)([^\n;]+)(?:; encoding: \[([^\]]*)\])?", re.M)
+_PRINTED = re.compile(r"^(?:\t\.loc\t1 (\d+) [^\n]*\n)?([^\n;]+)(?:; encoding: \[([^\]]*)\])?", re.M)
+# llvm-mc prints a numbered label under a temporary name, and makes more such labels for its line table.
+_TEMPORARY, _NUMBERED_LABEL = re.compile(r"\.Ltmp\d+\b(?!:)"), re.compile(r"\b\d+[bf]\b")
 _LACKING = re.compile(r":(\d+):\d+: error: instruction not supported.*\n(.*)")
 _MACRO_NAME = re.compile(r"\.macro\s+([\w.$]+)", re.I)
 _OPENING = re.compile(r"\.(?:macro|rept?|irpc?|if\w*)")
@@ -94,10 +96,12 @@ def _refuse_another_gpus_code(errors: str, gpu: Target) -> None:
 
 def _printed_lines(output: str) -> Iterator[Line]:
     """An expansion takes the line that called for it."""
-    number = 1
-    for place, text, encoding in _PRINTED.findall(output.partition("\t.section\t.debug_")[0]):
+    code = output.partition("\t.section\t.debug_")[0]
+    number, in_use = 1, {f"{name}:" for name in _TEMPORARY.findall(code)}
+    for place, text, encoding in _PRINTED.findall(code):
         number = int(place) if place else number
-        yield Line(number, text, None, encoding.count(",") + 1 if encoding else None)
+        if text in in_use or not text.startswith(".Ltmp"):
+            yield Line(number, text, None, encoding.count(",") + 1 if encoding else None)
 
 
 def _with_plain_code_held_back(code: str) -> tuple[str, dict[str, list[Line]]]:
@@ -109,7 +113,7 @@ def _with_plain_code_held_back(code: str) -> tuple[str, dict[str, list[Line]]]:
         """How it changes the depth of blocks; None for a plain instruction."""
         first = line.split(None, 1)[0].lower()
         if opcodes.is_mnemonic(first) and first not in macros and "=" not in line:
-            return None
+            return 0 if _NUMBERED_LABEL.search(line) else None
         directive = statement(line).mnemonic
         if _OPENING.fullmatch(directive):
             return 1

@@ -84,7 +84,7 @@ def from_assembly(text: str, arch: Arch, folder: Path | None = None) -> Listing:
         with contextlib.suppress(tools.MissingTool):
             sized = read(assembler.assemble(code, gpu, wave_size, folder, with_sizes=True))
             if sized.has_true_addresses and len(sized.instructions) == len(listing.instructions):
-                listing = replace(listing, addresses=sized.addresses, has_true_addresses=True)
+                listing = replace(listing, addresses=sized.addresses, has_true_addresses=True, words={})
     return replace(listing, metadata=Metadata(lambda: text))
 
 

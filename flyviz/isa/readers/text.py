@@ -48,6 +48,12 @@ def wave_size_of(code: str, gpu: Target) -> int:
     return 64 if gpu.wave_size == 64 or _WAVE64.search(code) else gpu.wave_size
 
 
+def _lacks_its_underscore(text: str) -> bool:
+    """As `sbarrier` and `s barrier` do."""
+    found = re.match(r"\s*(s|v|ds)(.)(\w+)", text)
+    return bool(found and (is_mnemonic(f"{found[1]}_{found[2]}{found[3]}") or is_mnemonic(f"{found[1]}_{found[3]}")))
+
+
 class _Reader:
     def __init__(self, gpu: Target, wave_size: int) -> None:
         self.parser = Parser(gpu, wave_size)
@@ -108,7 +114,7 @@ class _Reader:
         if "_" in found.mnemonic and is_mnemonic(found.mnemonic):
             return False
         if not self.instructions and found.mnemonic.isalnum() and not is_mnemonic(found.mnemonic):
-            return not re.search(r"\b[sv](?:_\w+ |\d+,)", text)
+            return not (re.search(r"\b[sv](?:_\w+ |\d+,)|\boff, off\b", text) or _lacks_its_underscore(text))
         return bool(found.operands and _BANNER.search(text))
 
     def _instruction(self, number: int, text: str, found: Statement) -> Instruction:

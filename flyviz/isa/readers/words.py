@@ -13,13 +13,15 @@ from flyviz.isa.lengths import length_in_words
 from flyviz.isa.readers.assembler import run_assembler
 from flyviz.isa.readers.layout import Layout
 from flyviz.isa.readers.text import Line
-from flyviz.isa.statements import EMPTY, statement
+from flyviz.isa.statements import EMPTY, Statement, statement
 from flyviz.targets import Target
 
 _NUMBER = r"(?:0[xX][0-9a-fA-F]{1,8}|0|-?[1-9][0-9]{0,9})"
 _NUMBERS = re.compile(rf"{_NUMBER}(?: *, *{_NUMBER})*")
 _LISTED_WORDS = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):((?: [0-9A-Fa-f]{8}\b)+)")
-_SEPARATOR, _SEPARATOR_TEXT = (0xBF80_7ABC,), "s_nop 0x7abc"
+# LLVM drops the rest of a bracket at a word that it rejects, so it shows a marker there only after a whole instruction.
+_MARKER, _SEPARATOR = (0xBF80_7ABB,), (0xBF80_7ABC,)
+_MARKER_TEXT, _SEPARATOR_TEXT = "s_nop 0x7abb", "s_nop 0x7abc"
 Words = tuple[int, ...]
 
 
@@ -65,13 +67,13 @@ def decode(instructions: Sequence[Words], gpu: Target, wave_size: int) -> dict[W
         return f"[{' '.join(hex(byte) for word in words for byte in word.to_bytes(4, 'little'))}]\n"
 
     distinct = [words for words in dict.fromkeys(instructions) if words != _SEPARATOR]
-    text = "".join(as_bytes(_respelled(words, gpu.generation)) + as_bytes(_SEPARATOR) for words in distinct)
+    text = "".join(as_bytes(_respelled(words, gpu.generation) + _MARKER) + as_bytes(_SEPARATOR) for words in distinct)
     options = ["--disassemble", *(["-mattr=+wavefrontsize64"] if wave_size != gpu.wave_size else [])]
     printed, _ = run_assembler(gpu, "Decoding .long words", text, *options)
     decoded: dict[Words, str] = {_SEPARATOR: _SEPARATOR_TEXT}
     for words, output in zip(distinct, printed.split(_SEPARATOR_TEXT), strict=False):
         lines = [line.strip() for line in output.split("\n") if line.strip() not in ("", ".text")]
-        if len(lines) == 1 and "nvalid" not in lines[0]:
+        if lines[1:] == [_MARKER_TEXT] and "nvalid" not in lines[0]:
             decoded[words] = lines[0]
     return decoded
 
@@ -84,6 +86,13 @@ def _cut(words: Sequence[_Word], generation: Generation) -> Iterator[Sequence[_W
         start += length
 
 
+def _is_rejected(found: Statement) -> bool:
+    """A disassembler prints a word that it cannot decode as `.long`, and again beside its address."""
+    return (
+        found.address is not None and found.mnemonic == ".long" and found.operands.lower() == f"{found.word or 0:#010x}"
+    )
+
+
 def _written_runs(lines: Sequence[Line]) -> Iterator[list[_Word]]:
     """Each unbroken run of `.long` words in the code."""
     layout, run = Layout(), list[_Word]()
@@ -91,12 +100,8 @@ def _written_runs(lines: Sequence[Line]) -> Iterator[list[_Word]]:
         found = statement(line.text) if run or "." in line.text else EMPTY
         if found.mnemonic in Layout.SECTION_DIRECTIVES:
             layout.switch(found.mnemonic, found.operands, 0)
-        if (
-            found.mnemonic == ".long"
-            and layout.in_code
-            and found.address is None
-            and _NUMBERS.fullmatch(found.operands)
-        ):
+        is_written = found.mnemonic == ".long" and not _is_rejected(found)
+        if is_written and layout.in_code and _NUMBERS.fullmatch(found.operands):
             run += [_Word(int(number, 0) & 0xFFFF_FFFF, place, None) for number in found.operands.split(",")]
         elif found.mnemonic and run:
             yield run
@@ -115,7 +120,8 @@ def _rejected_runs(lines: Sequence[Line], generation: Generation) -> Iterator[li
     """From each word that a disassembler rejected, up to where it is in step with the instructions again."""
     place = 0
     while place < len(lines):
-        run = _listed_words(lines, place) if ".long" in lines[place].text else []
+        text = lines[place].text
+        run = _listed_words(lines, place) if ".long" in text and _is_rejected(statement(text)) else []
         place += 1
         start = 0
         while start < len(run):
