@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from importlib.util import find_spec
 
 import pytest
@@ -18,21 +19,32 @@ def program(name):
 
 
 def run(name, *arguments, text=""):
-    return subprocess.run([program(name), *map(str, arguments)], input=text, capture_output=True, text=True)
+    """Errors go through a file: LLVM writes them a few bytes at a time, which is slow on a pipe."""
+    command = [program(name), *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as errors:
+        done = subprocess.run(command, input=text, stdout=subprocess.PIPE, stderr=errors, text=True)
+        errors.seek(0)
+        done.stderr = errors.read()
+    return done
 
 
 def llvm_mc(arch, *options, text):
     return run("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={arch}", *options, text=text)
 
 
-def assemble(arch, lines):
-    """Each line's bytes as a number, or None where llvm-mc refuses the line."""
+def encodings(arch, lines):
+    """Each line's bytes, or None where llvm-mc refuses the line."""
     done = llvm_mc(arch, "-show-encoding", text="\n".join(lines))
     refused = {int(line) for line in re.findall(r":(\d+):\d+: error", done.stderr)}
     if refused:  # llvm-mc prints an encoding for some lines that it refuses
         done = llvm_mc(arch, "-show-encoding", text="\n".join(x for n, x in enumerate(lines, 1) if n not in refused))
     words = (bytes.fromhex(re.sub("0x|,", "", found)) for found in re.findall(r"encoding: \[(.*)\]", done.stdout))
-    return [None if n in refused else int.from_bytes(next(words), "little") for n in range(1, len(lines) + 1)]
+    return [None if n in refused else next(words) for n in range(1, len(lines) + 1)]
+
+
+def assemble(arch, lines):
+    """Each line's bytes as a number, or None where llvm-mc refuses the line."""
+    return [None if data is None else int.from_bytes(data, "little") for data in encodings(arch, lines)]
 
 
 def build_object(arch, text, path):
