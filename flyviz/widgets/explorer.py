@@ -215,7 +215,7 @@ class Explorer(Widget[ExplorerState, Lowered]):
         panes = self._outcome.panes(state.stages) if self._outcome else ""
         return Page(top, editor, panes, self._card(state.card), self._timeline_note(state))
 
-    def _timeline_note(self, state: ExplorerState) -> str:
+    def _timeline_note(self, state: ExplorerState, is_live: bool = True) -> str:
         """A Timeline outlives the code that it was opened on, since there may be work in what it has opened."""
         if not (isinstance(state.follower, Timeline) and self._outcome):
             return ""
@@ -223,7 +223,7 @@ class Explorer(Widget[ExplorerState, Lowered]):
         current = self._outcome.report(shown.arch)
         if current and current.listing.text == shown.listing.text:
             return ""
-        button = look.button("Update it", "update_timeline", arch=shown.arch) if current else ""
+        button = look.button("Update it", "update_timeline", arch=shown.arch) if current and is_live else ""
         return look.message("note", f"The Timeline below is that of earlier code. {button}")
 
     def _card(self, card: Card | None) -> str:
@@ -249,7 +249,8 @@ class Explorer(Widget[ExplorerState, Lowered]):
             return typed
         results = self._outcome.results
         lines = _STILL_LINES // max(len(results) * len(state.stages), 1)
-        return typed + lowerings.side_by_side(results, state.stages, lowerings.Extent(lines))
+        panes = lowerings.side_by_side(results, state.stages, lowerings.Extent(lines))
+        return typed + panes + self._timeline_note(state, is_live=False)
 
     def _recipe(self, state: ExplorerState) -> recipes.Code:
         imports = _language(state.source, state.language) == "flydsl"

@@ -139,6 +139,7 @@ def test_typing_keeps_the_timeline_and_what_it_has_opened():
     explorer.act("typed", value=f"{explorer.source}rocdl.s.sleep 7")
     explorer.wait()
     assert explorer.follower is timeline and "earlier code" in explorer.extras
+    assert "earlier code" in explorer._repr_mimebundle_()[0]["text/html"]
     explorer.act("update_timeline", arch="gfx942")
     assert explorer.follower.result is explorer.result["gfx942"].report and not explorer.extras
     assert explorer.follower.follower is timeline.follower
