@@ -49,8 +49,8 @@ def _with_operands(first, is_gfx9, chance):
     if first >> 30 != 3:
         source = chance.choice((*_SOURCES, _SDWA))
         if first >> 31:
-            return first | chance.choice([source & 0xFF, 0]), 0x1234_0000, 0x100
-        return first | source, _WHOLE_WORDS if source == _SDWA else 0x1234_0000, 0x100
+            return first | chance.choice([source & 0xFF, 0]), 0x1234, 0x100
+        return first | source, _WHOLE_WORDS if source == _SDWA else 0x1234, 0x100
     takes_literals = not (is_gfx9 or first in _MATRIX)
     allowed = [source for source in _SOURCES if source != _LITERAL64 and (takes_literals or source != _LITERAL)]
     sources = sum(chance.choice(allowed) << 9 * place for place in range(chance.randint(1, 3)))
