@@ -40,7 +40,7 @@ class LeafCallees(NamedTuple):
 
     bodies: tuple[range, ...]
     defs: int
-    touches: int
+    accessed: int
 
 
 Edge = tuple[ProgramPoint, Constants]
@@ -198,7 +198,7 @@ class _ConstantPropagation:
     def _leaves_at(self, targets: tuple[int, ...], link: Operand) -> LeafCallees | None:
         if self.listing.gpu.hardware.has_vgpr_msb or not isinstance(link, Register):
             return None
-        code, defs, touches = self.listing.instructions, 0, 0
+        code, defs, accessed = self.listing.instructions, 0, 0
         bodies = tuple(range(target, self.program.block_at(target).stop) for target in targets)
         for body in bodies:
             *computing, last = code[body.start : body.stop]
@@ -207,8 +207,8 @@ class _ConstantPropagation:
             for instruction in computing:
                 if instruction.notable or instruction.problem or instruction.defs & mask_of(link):
                     return None
-                defs, touches = defs | instruction.defs, touches | instruction.touches
-        return LeafCallees(bodies, defs, touches)
+                defs, accessed = defs | instruction.defs, accessed | instruction.accessed
+        return LeafCallees(bodies, defs, accessed)
 
     def solve_from(self, starts: Sequence[int]) -> list[ProgramPoint]:
         """Returns the points that it reaches."""

@@ -60,7 +60,7 @@ def conflict(later: Instruction, earlier: Instruction, order: Order) -> int:
     """The registers of a result, pending in this class, that a later instruction may not yet touch."""
     pending, issuing = earlier.event, later.event
     if not (pending and issuing and issuing.returns and pending.traffic[0] == issuing.traffic[0]):
-        return earlier.result & later.touches
+        return earlier.result & later.accessed
     if issuing.writes_in_order and issuing.counters == (order.counter,):
         return earlier.result & later.uses
     return earlier.result & (later.uses | later.defs)  # two loads of one kind may share a VGPR by halves
@@ -93,19 +93,19 @@ class _Walk:
 
     def run(self, stop: int) -> State:
         for place, instruction in enumerate(self.code[self.point.start : stop], self.point.start):
-            touches = instruction.touches
-            if touches & self.pending_defs:
+            accessed = instruction.accessed
+            if accessed & self.pending_defs:
                 self._check(place, instruction, place)
-            if touches & self.unused_defs:
+            if accessed & self.unused_defs:
                 self._note_first_use(place, instruction)
             if instruction.notable:
                 self._apply(place, instruction)
         return self.classes
 
     def call(self, leaves: LeafCallees, call: int) -> None:
-        if leaves.touches & self.pending_defs:
+        if leaves.accessed & self.pending_defs:
             for place in chain.from_iterable(leaves.bodies):
-                if self.code[place].touches & self.pending_defs:
+                if self.code[place].accessed & self.pending_defs:
                     self._check(place, self.code[place], call)
 
     def _apply(self, place: int, instruction: Instruction) -> None:
@@ -121,11 +121,13 @@ class _Walk:
             self._issue(place, instruction, instruction.event)
 
     def _check(self, place: int, instruction: Instruction, at: int) -> None:
-        code, touches, hazards = self.code, instruction.touches, []
+        code, accessed, hazards = self.code, instruction.accessed, []
         for order, traffic in self.classes.items():
-            if not traffic.pending_defs & touches:
+            if not traffic.pending_defs & accessed:
                 continue
-            touched = [operation for operation in traffic.pending.ages if code[operation & PLACE_MASK].result & touches]
+            touched = [
+                operation for operation in traffic.pending.ages if code[operation & PLACE_MASK].result & accessed
+            ]
             for operation in touched:
                 if conflict(instruction, code[operation & PLACE_MASK], order):
                     hazards.append(Hazard(order, operation, youngest(traffic.pending.ages[operation]), at))
@@ -136,13 +138,13 @@ class _Walk:
             self.observed.hazards.setdefault(place, {})[self.point] = hazards
 
     def _note_first_use(self, place: int, instruction: Instruction) -> None:
-        code, touches, least_slack = self.code, instruction.touches, self.observed.slack
+        code, accessed, least_slack = self.code, instruction.accessed, self.observed.slack
         for order, (pending, guards, pending_defs, unused_defs) in self.classes.items():
-            if not unused_defs & touches:
+            if not unused_defs & accessed:
                 continue
             used, unused_defs = set(), 0
             for load in guards.loads.ages:
-                if code[load].result & touches and conflict(instruction, code[load], order):
+                if code[load].result & accessed and conflict(instruction, code[load], order):
                     used.add(load)
                 else:
                     unused_defs |= code[load].result

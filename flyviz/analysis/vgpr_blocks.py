@@ -45,7 +45,7 @@ def with_vgpr_blocks(flow: ControlFlow) -> ControlFlow:
             instruction = listing.instructions[place]
             if instruction.sets_msb is not None:
                 settings = frozenset([instruction.sets_msb])
-            elif instruction.touches & ~SCALARS:
+            elif instruction.accessed & ~SCALARS:
                 meanings = [under_msb(instruction, msb) if msb else instruction for msb in sorted(settings)]
                 code[place] = meanings[0]
                 if len({(meaning.defs, meaning.uses) for meaning in meanings}) > 1:

@@ -26,7 +26,7 @@ def _explain_one(file: KernelFile, options: Namespace) -> bool:
     places = []
     if options.html:
         page = reports.review_page(report, Path(file.name).name)
-        places.append(saving.save(Path(options.html), page, look.PAGE, inputs, options.force))
+        places.append(saving.save(saving.output_path(options.html), page, look.PAGE, inputs, options.force))
     displaced = tell([*places, *write_sarif(said, inputs, options)])
     if options.json:
         print(json.dumps(as_data(changes or report), indent=2))

@@ -53,7 +53,7 @@ def write_sarif(said: Sequence["Diagnostic"], inputs: Sequence[Path], options: N
     if prints_sarif(options):
         sys.stdout.write(sarif.log(said))
         return []
-    return [saving.save(Path(options.sarif), sarif.log(said), sarif.LOG, inputs, options.force)]
+    return [saving.save(saving.output_path(options.sarif), sarif.log(said), sarif.LOG, inputs, options.force)]
 
 
 def study_outputs(options: Namespace) -> list[Output]:
@@ -62,13 +62,15 @@ def study_outputs(options: Namespace) -> list[Output]:
 
     outputs = []
     if options.output:
-        check_study_name(Path(options.output))
-        outputs.append(Output(Path(options.output), save_study))
+        path = saving.output_path(options.output)
+        check_study_name(path)
+        outputs.append(Output(path, save_study))
     if options.plot:
         from flyviz.views.plots import check_plot_name, save_plot
 
-        check_plot_name(Path(options.plot))
-        outputs.append(Output(Path(options.plot), save_plot))
+        path = saving.output_path(options.plot)
+        check_plot_name(path)
+        outputs.append(Output(path, save_plot))
     for output in outputs:
         saving.check_writable(output.path)
     return outputs

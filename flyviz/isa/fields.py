@@ -23,10 +23,9 @@ _NAMED = re.compile(rf"\b(?:depctr_)?([a-z]\w*?)(_sat)?\s*{_INSIDE}", re.I)
 _EVENT = re.compile(r"\{\s*(\w+)\s*:([^}]*)\}")
 _FLAG = r"(?:glc|slc|dlc|scc|sc0|sc1|nt|nv|th:\w+|scope:\w+)(?!\S)"
 _POLICY = re.compile(rf"(?<![^\s]){_FLAG}(?:\s+{_FLAG})*")
-_MACRO = re.compile(
-    rf"\b(hwreg|sendmsg|swizzle){_INSIDE}|\b(quad_perm|dpp8):\[([^\]]*)\]"
-    rf"|\b({'|'.join(dict.fromkeys(move.name for move in lanes.MOVES[1:]))})\b(?::(\w+))?"
-)
+_MACRO = re.compile(rf"\b(hwreg|sendmsg|swizzle){_INSIDE}")
+_LANE_LIST = re.compile(r"\b(quad_perm|dpp8):\[([^\]]*)\]")
+_LANE_MOVE = re.compile(rf"\b({'|'.join(dict.fromkeys(move.name for move in lanes.MOVES[1:]))})\b(?::(\w+))?")
 _BARE = {
     "vmcnt": "s_waitcnt",
     "lgkmcnt": "s_waitcnt",
@@ -34,6 +33,7 @@ _BARE = {
     "depctr": "s_wait_alu",
     "instid0": "s_delay_alu",
 }
+_HWREG_OPERAND = {"s_getreg_b32": -1, "s_setreg_b32": 0, "s_setreg_imm32_b32": 0}
 _VECTOR_MEMORY = ("buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "tensor_")
 
 
@@ -43,9 +43,8 @@ def immediate(mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Re
     layout = encoding(name).layout(gpu)
     if name.startswith("s_waitcnt_"):
         register, _, operands = operands.rpartition(",")
-        symbols.evaluate(
-            "0" if register.strip().lower() in ("null", "") else register
-        )  # a register adds its run-time value
+        if register.strip().lower() not in ("null", ""):
+            symbols.evaluate(register)  # raises for a real register, which adds its run-time value
     if event := _EVENT.fullmatch(operands):
         value = build(name, gpu, {event[1]: symbols.evaluate(event[2])})
         if not value.fields.get("export_ready"):
@@ -132,8 +131,9 @@ def _lane_list(name: str, parts: list[str], symbols: Symbols, gpu: Target) -> Re
     return Reading(read("dpp8" if name == "dpp8" else "dpp_ctrl", bits, gpu))
 
 
-def _lane_move(name: str, parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
-    amount = symbols.evaluate(parts[0] or "0")
+def _lane_move(name: str, amount_text: str, symbols: Symbols, gpu: Target) -> Reading:
+    encoding("dpp_ctrl").layout(gpu)  # raises where it is unknown
+    amount = symbols.evaluate(amount_text or "0")
     for move in lanes.MOVES:
         if move.name == name and amount in move.amounts and gpu.generation in move.on:
             return Reading(read("dpp_ctrl", move.base + amount, gpu))
@@ -143,21 +143,36 @@ def _lane_move(name: str, parts: list[str], symbols: Symbols, gpu: Target) -> Re
 _MACROS = {"hwreg": ("hwreg", _hwreg), "sendmsg": ("s_sendmsg", _sendmsg), "swizzle": ("ds_swizzle", _swizzle)}
 
 
+def _named_operand(code: str, symbols: Symbols, gpu: Target) -> Mention | None:
+    if macro := _MACRO.search(code):
+        name, inside = macro.groups()
+        kind, reader = _MACROS[name]
+        return Mention(*macro.span(), kind, partial(reader, split_operands(inside), symbols, gpu))
+    if lane_list := _LANE_LIST.search(code):
+        name, inside = lane_list.groups()
+        kind = "dpp8" if name == "dpp8" else "dpp_ctrl"
+        return Mention(*lane_list.span(), kind, partial(_lane_list, name, split_operands(inside), symbols, gpu))
+    if move := _LANE_MOVE.search(code):
+        name, amount = move.groups("")
+        return Mention(*move.span(), "dpp_ctrl", partial(_lane_move, name, amount, symbols, gpu))
+    return None
+
+
 def in_instruction(code: str, mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
     """The encodings in one instruction, or in operands pasted with no instruction. Places count within `code`."""
+
+    def as_number(kind: str, text: str) -> Mention:
+        return Mention(0, len(code), kind, partial(numeric, kind, text, "asm", gpu, symbols.lookup))
+
     if operands[:1] == "(" and (bare := _BARE.get(mnemonic.partition("_")[0])):
         mnemonic, operands = bare, code
-    if found := _MACRO.search(code):
-        name, inside = (group or "" for group in next(found.group(n, n + 1) for n in (1, 3, 5) if found[n]))
-        lane_reader = partial(_lane_list if found[3] else _lane_move, name)
-        kind, reader = _MACROS.get(name, ("dpp8" if name == "dpp8" else "dpp_ctrl", lane_reader))
-        yield Mention(*found.span(), kind, partial(reader, split_operands(inside), symbols, gpu))
+    if named := _named_operand(code, symbols, gpu):
+        yield named
     elif mnemonic in IMMEDIATES:
         yield Mention(0, len(code), IMMEDIATES[mnemonic], partial(immediate, mnemonic, operands, symbols, gpu))
-    elif mnemonic.startswith(("s_getreg", "s_setreg", "ds_swizzle")):
-        kind = "ds_swizzle" if mnemonic[0] == "d" else "hwreg"
-        parts = split_operands(operands)
-        number = operands.partition("offset:")[2] or "0" if kind != "hwreg" else parts[0 if "set" in mnemonic else -1]
-        yield Mention(0, len(code), kind, partial(numeric, kind, number, "asm", gpu, symbols.lookup))
-    elif (found := _POLICY.search(code)) and (mnemonic.startswith(_VECTOR_MEMORY) or not found.start()):
-        yield Mention(*found.span(), cache.ENCODINGS[0].name, partial(_policy, found[0], mnemonic, gpu))
+    elif mnemonic in _HWREG_OPERAND:
+        yield as_number("hwreg", split_operands(operands)[_HWREG_OPERAND[mnemonic]])
+    elif mnemonic == "ds_swizzle_b32":
+        yield as_number("ds_swizzle", operands.partition("offset:")[2] or "0")
+    elif (policy := _POLICY.search(code)) and (mnemonic.startswith(_VECTOR_MEMORY) or not policy.start()):
+        yield Mention(*policy.span(), cache.ENCODINGS[0].name, partial(_policy, policy[0], mnemonic, gpu))

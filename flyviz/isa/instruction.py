@@ -23,7 +23,7 @@ class Instruction:
     defs: int = 0  # with those of the partner, and the implicit ones
     uses: int = 0
     clobbers: int = 0  # the defs, with the other half of any VGPR: a 16-bit write may write back all 32 bits
-    touches: int = 0  # the uses and the clobbers
+    accessed: int = 0  # the uses and the clobbers
     event: Event | None = None
     result: int = 0  # the defs that are written only when the event finishes
     control: Control = ""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from flyviz.findings import FlyvizError
 from flyviz.generations import CDNA4, EVERY, GFX9, GFX10, GFX12, GFX13, GFX125, RDNA3, Generation
 
 _LITERAL, _LITERAL64 = 255, 254
@@ -105,6 +106,8 @@ def _words_after(source: _Source, words: Sequence[int], generation: Generation, 
 @lru_cache(maxsize=1 << 14)
 def length_in_words(words: tuple[int, ...], generation: Generation) -> int:
     """`words` are the instruction's first, and the next where there is one."""
+    if generation not in GFX9 | GFX10 | _NEW:
+        raise FlyvizError(f"How long {generation.name}'s instructions are is unknown.")
     row = next(row for mask, bits, row in _matchers(generation) if words[0] & mask == bits)
     more = (_words_after(source, words, generation, source is row.sources[0]) for source in row.sources)
     return row.words + max(more, default=0)

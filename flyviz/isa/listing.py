@@ -1,7 +1,7 @@
 """Code as a reader gives it, whatever file it came from: instructions in the order of their lines."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -57,8 +57,8 @@ class Listing:
     @cached_property
     def _places_of_labels(self) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
-        for name, place in sorted(self.labels, key=lambda label: label[1]):
-            places.setdefault(name, []).append(place)
+        for name, place in self.labels:
+            insort(places.setdefault(name, []), place)
         return places
 
     def place_of_label(self, name: str, near: int) -> int | None:

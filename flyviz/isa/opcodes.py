@@ -109,6 +109,8 @@ def lookup(mnemonic: str, gpu: Target) -> Opcode:
     name, table = without_encoding(mnemonic), opcodes_of(gpu.generation)
     if name in table:
         return table[name]
+    if not table:
+        raise FlyvizError(f"which instructions {gpu} has is unknown")
     if is_mnemonic(name) and not gpu.provisional:
         others = (
             other for other, hardware in HARDWARE.items() if not hardware.provisional and name in opcodes_of(other)

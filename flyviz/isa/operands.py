@@ -70,8 +70,8 @@ def words_of(operands: str) -> list[str]:
     return _WORD.findall(_SPACE_IN_AN_OPERAND.sub("", _BARS.sub(r"\1abs(\2\3\4)", operands)))
 
 
-def _register(found: re.Match[str], symbols: Symbols) -> Register:
-    bank, number, low, high, half = found.groups("")
+def _register(match: re.Match[str], symbols: Symbols) -> Register:
+    bank, number, low, high, half = match.groups("")
     first = int(number) if number else symbols.evaluate(low)
     last = symbols.evaluate(high) if high else first
     bank, offset = {"acc": ("a", 0), "ttmp": ("s", FIRST_TTMP)}.get(bank.lower(), (bank.lower(), 0))
@@ -84,9 +84,9 @@ def _as_register(word: str, symbols: Symbols) -> Register | None:
     name = word.lower().removeprefix("src_")
     if name in SPECIAL:
         return SPECIAL[name]
-    found = _REGISTER.fullmatch(word) or _REGISTER.fullmatch(word[:1].lower() + word[1:])
-    if found:
-        return _register(found, symbols)
+    match = _REGISTER.fullmatch(word) or _REGISTER.fullmatch(word[:1].lower() + word[1:])
+    if match:
+        return _register(match, symbols)
     wrapped = _SOURCE_MODIFIER.fullmatch(word)
     return _as_register(wrapped[wrapped.lastindex or 0].strip(), symbols) if wrapped else None
 

@@ -68,11 +68,11 @@ class Parser:
         self.symbols.define(operands)
         self._words.clear()
 
-    def parse(self, found: Statement) -> Instruction:
+    def parse(self, written: Statement) -> Instruction:
         """What cannot be understood becomes the instruction's `problem`. Only another GPU's instruction is refused."""
-        text = f"{found.mnemonic} {found.operands}" if found.operands else found.mnemonic
-        instruction = Instruction(found.mnemonic, text, (found.column, found.end), _UNKNOWN)
-        operands, _, partner = found.operands.partition("::")
+        text = f"{written.mnemonic} {written.operands}" if written.operands else written.mnemonic
+        instruction = Instruction(written.mnemonic, text, (written.column, written.end), _UNKNOWN)
+        operands, _, partner = written.operands.partition("::")
         try:
             self._read(instruction, operands)
             if partner:
@@ -153,7 +153,7 @@ class Parser:
         if partner := instruction.partner:
             uses, defs, clobbers = uses | partner.uses, defs | partner.defs, clobbers | partner.clobbers
         instruction.uses, instruction.defs = uses, defs
-        instruction.clobbers, instruction.touches = clobbers, uses | clobbers
+        instruction.clobbers, instruction.accessed = clobbers, uses | clobbers
         if instruction.event and instruction.event.returns:
             instruction.result = defs
 

@@ -110,12 +110,12 @@ def build_program(listing: Listing, jumps: Mapping[int, Sequence[int]] | None = 
     return Program(listing, starts, blocks, _kernels(listing, by_start), _loops(listing, by_start), problems)
 
 
-def _reach(blocks: Mapping[int, Block], start: int, reached: set[int]) -> None:
-    waiting = [start]
-    while waiting:
-        if (place := waiting.pop()) not in reached:
+def _mark_reachable(blocks: Mapping[int, Block], start: int, reached: set[int]) -> None:
+    worklist = [start]
+    while worklist:
+        if (place := worklist.pop()) not in reached:
             reached.add(place)
-            waiting += blocks[place].successors
+            worklist += blocks[place].successors
 
 
 def _entries(listing: Listing, blocks: Mapping[int, Block]) -> dict[int, str]:
@@ -131,7 +131,7 @@ def _entries(listing: Listing, blocks: Mapping[int, Block]) -> dict[int, str]:
     for start in blocks:
         if start not in reached and (start in plain or start == 0):
             entries[start] = plain.get(start, "kernel")
-            _reach(blocks, start, reached)
+            _mark_reachable(blocks, start, reached)
     return entries
 
 
@@ -153,11 +153,11 @@ def _kernels(listing: Listing, blocks: Mapping[int, Block]) -> list[Kernel]:
 
 def _leads_to(blocks: Mapping[int, Block], first: int, last: int) -> bool:
     """Without leaving the code between the two."""
-    seen, waiting = {first}, [first]
-    while waiting and last not in seen:
-        fresh = {place for place in blocks[waiting.pop()].successors if first <= place <= last} - seen
+    seen, worklist = {first}, [first]
+    while worklist and last not in seen:
+        fresh = {place for place in blocks[worklist.pop()].successors if first <= place <= last} - seen
         seen |= fresh
-        waiting += sorted(fresh)
+        worklist += sorted(fresh)
     return last in seen
 
 

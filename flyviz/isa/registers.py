@@ -31,7 +31,7 @@ VGPR_BLOCK = 256  # the registers that an operand can name; s_set_vgpr_msb choos
 # A set has one bit for each scalar register, two for each VGPR (its halves), and one for each AGPR.
 _FIRST_BIT = {"s": 0, "v": 130, "a": 130 + 2 * BANK_SIZES["v"]}
 _BITS_EACH = {"s": 1, "v": 2, "a": 1}
-SCALARS = (1 << SCC + 1) - 1
+SCALARS = (1 << (SCC + 1)) - 1
 _NAMES = {register.first: name for name, register in reversed(SPECIAL.items())}
 _NAMES |= {FIRST_TTMP + number: f"ttmp{number}" for number in range(16)}
 
@@ -40,8 +40,9 @@ def mask_of(register: Register) -> int:
     bank, first, last, half = register
     start = _FIRST_BIT[bank] + _BITS_EACH[bank] * first
     if half and bank == "v" and first == last:
-        return 1 << start + "lh".index(half)
-    return (1 << _BITS_EACH[bank] * (last - first + 1)) - 1 << start
+        return 1 << (start + "lh".index(half))
+    width = _BITS_EACH[bank] * (last - first + 1)
+    return ((1 << width) - 1) << start
 
 
 def first_run(mask: int) -> str:

@@ -18,7 +18,7 @@ class Operation(NamedTuple):
 
 def signed(value: int, bits: int = 32) -> int:
     value &= (1 << bits) - 1
-    return value - (1 << bits) if value >> bits - 1 else value
+    return value - (1 << bits) if value >> (bits - 1) else value
 
 
 def _plain(bits: int, function: Callable[..., int]) -> Operation:
@@ -29,7 +29,7 @@ def _logical(bits: int, function: Callable[..., int], absorbs: int | None = None
     """SCC says whether the result is not 0."""
 
     def compute(*operands: int) -> Outcome:
-        result = function(*operands) & (1 << bits) - 1
+        result = function(*operands) % (1 << bits)
         return result, int(result != 0)
 
     return Operation(bits, compute, absorbs)
@@ -57,7 +57,7 @@ def _comparison(holds: Callable[[int, int], bool], kind: str, second_bits: int =
     def compute(first: int, second: int) -> Outcome:
         if kind[0] == "i":
             return 0, int(holds(signed(first), signed(second, second_bits or bits)))
-        return 0, int(holds(first, second & (1 << (second_bits or bits)) - 1))
+        return 0, int(holds(first, second % (1 << (second_bits or bits))))
 
     return Operation(bits, compute)
 

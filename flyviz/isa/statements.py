@@ -43,12 +43,12 @@ _TRIPLE = re.compile(r"amdg(?:cn|pu[\da-f.]*)-\w*-\w*-\w*-(gfx[\w-]+)")  # newer
 _TARGET_KEY = re.compile(r"""[ \t]*(?:\.amdgcn_target|\.amd_amdgpu_isa|amdhsa\.target:)\s*["']?""", re.I)
 
 
-def _without_comment(found: re.Match[str]) -> str:
+def _without_comment(match: re.Match[str]) -> str:
     """A comment stays where a disassembler has put the address or the encoding in it."""
-    text = found[0]
+    text = match[0]
     if text.startswith(("//", ";", "#")):
         return text if ":" in text and _LISTED.match(text) else ""
-    return text if text[0] == '"' else blank(found)
+    return text if text[0] == '"' else blank(match)
 
 
 def without_comments(text: str) -> str:
@@ -57,9 +57,9 @@ def without_comments(text: str) -> str:
 
 
 def statement(line: str) -> Statement:
-    found = _LINE.match(line)
-    assert found  # every part of the pattern may be empty
-    gdb, symbol, labels, mnemonic, operands, comment = found.groups()
+    match = _LINE.match(line)
+    assert match  # every part of the pattern may be empty
+    gdb, symbol, labels, mnemonic, operands, comment = match.groups()
     if not (mnemonic or labels or symbol or operands):
         return EMPTY
     address, word = int(gdb, 16) if gdb else None, None
@@ -69,24 +69,24 @@ def statement(line: str) -> Statement:
             int(listed[2], 16) if listed[2] else int.from_bytes(bytes.fromhex("".join(listed.groups()[2:])), "little")
         )
     operands = operands.rstrip()
-    end = found.start("operands") + len(operands) if operands else found.end("mnemonic")
+    end = match.start("operands") + len(operands) if operands else match.end("mnemonic")
     if operands[:1] == "=":
         mnemonic, operands = ".set", f"{mnemonic},{operands[1:]}"
     names = (symbol,) if symbol else tuple(labels.replace(":", " ").replace('"', "").split())
-    return Statement(names, mnemonic.lower(), operands, found.start("mnemonic"), end, address, word)
+    return Statement(names, mnemonic.lower(), operands, match.start("mnemonic"), end, address, word)
 
 
 def _is_in_a_block_comment(text: str, at: int) -> bool:
-    comments = takewhile(lambda found: found.start() < at, _COMMENT.finditer(text))
+    comments = takewhile(lambda match: match.start() < at, _COMMENT.finditer(text))
     return any(at < comment.end() and comment[0].startswith("/*") for comment in comments)
 
 
 def declared_target(text: str) -> Target | None:
     """The target that the text names in its own `.amdgcn_target` line or metadata. A comment names none."""
-    for found in _TRIPLE.finditer(text):
-        start = text.rfind("\n", 0, found.start()) + 1
-        if _TARGET_KEY.fullmatch(text, start, found.start()) and not _is_in_a_block_comment(text, start):
-            return target(found[1])
+    for match in _TRIPLE.finditer(text):
+        start = text.rfind("\n", 0, match.start()) + 1
+        if _TARGET_KEY.fullmatch(text, start, match.start()) and not _is_in_a_block_comment(text, start):
+            return target(match[1])
     return None
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -45,7 +46,7 @@ _AXES = {
 _PUBLISHED_AS = {"vector load": "L1", "scalar load": "scalar", "LDS": "LDS"}
 _MARKERS, _DASHES = "osD^vPX", ("-", "--", ":", "-.")
 _SIGNATURES = {".pdf": b"%PDF", ".svg": b"<?xml", ".png": b"\x89PNG"}
-_STANDING = re.compile(rb"flyviz: (\w+), (\w+), (in)?complete, (\d+) points")
+_STANDING = re.compile(rb"flyviz: (\w+), (\w+), (in)?complete, (\d+) points, (gfx\w+), ([\w%.~-]+)")
 Row = dict[str, Any]
 
 
@@ -237,9 +238,11 @@ def save_plot(run: Study, path: Path, force: bool) -> saving.Place:
             return "is not a plot"
         if not (title := _STANDING.search(old)):
             return ""
-        return Standing(title[1].decode(), title[2].decode(), not title[3], int(title[4])).lost_to(run.standing)
+        name, provenance, incomplete, points, arch, device = (part.decode() for part in title.groups(b""))
+        return Standing(name, provenance, not incomplete, int(points), unquote(device), arch).lost_to(run.standing)
 
     state = "complete" if run.complete else "incomplete"
-    metadata = {"Title": f"flyviz: {run.name}, {run.provenance}, {state}, {len(run.rows)} points"}
+    device = f"{run.device['arch']}, {quote(run.device['name'], safe='')}"  # which no format has to escape
+    metadata = {"Title": f"flyviz: {run.name}, {run.provenance}, {state}, {len(run.rows)} points, {device}"}
     run.plot().savefig(drawn := io.BytesIO(), format=suffix[1:], dpi=200, metadata=metadata)
     return saving.save(path, drawn.getvalue(), saving.Kind(suffix, objection, remakable=False), force=force)

@@ -155,6 +155,18 @@ def test_a_plot_replaces_only_a_plot(name):
     assert main([*MEASURE, "--plot", name]) == 1 and Path(name).read_bytes() == paper
 
 
+@pytest.mark.parametrize("name", ["a.pdf", "a.svg", "a.png"])
+def test_a_plot_of_another_device_goes_beside(name):
+    assert main([*MEASURE, "--plot", name]) == 0
+    first = Path(name).read_bytes()
+    assert main([*MEASURE, "--device", "model:gfx1100", "--plot", name]) == 1
+    assert Path(name).read_bytes() == first and len(os.listdir()) == 2
+
+
+def test_the_name_of_a_folder_is_not_taken_for_a_files():
+    assert main([*MEASURE, "-o", "results/"]) == 2 and not os.listdir()
+
+
 def test_a_study_is_not_saved_under_a_pictures_name(runs):
     with pytest.raises(fv.FlyvizError, match="savefig"):
         runs["modelled"].save("x.pdf")

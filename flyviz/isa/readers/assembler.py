@@ -48,10 +48,10 @@ def run_assembler(gpu: Target, purpose: str, text: str, *options: str) -> tuple[
 
 def first_preprocessed(code: str) -> re.Match[str] | None:
     """The first directive that only the assembler can carry out. Labels may stand before it."""
-    for found in _PREPROCESSED.finditer(code):
-        start = code.rfind("\n", 0, found.start()) + 1
-        if statement(code[start : found.end()]).mnemonic == found[0].lower():
-            return found
+    for directive in _PREPROCESSED.finditer(code):
+        start = code.rfind("\n", 0, directive.start()) + 1
+        if statement(code[start : directive.end()]).mnemonic == directive[0].lower():
+            return directive
     return None
 
 
@@ -65,15 +65,15 @@ def _check_repeats(code: str) -> None:
             )
         if "." not in line and "=" not in line:
             continue
-        found = statement(line)
-        if found.mnemonic in Symbols.DIRECTIVES:
-            symbols.define(found.operands)
-        elif found.mnemonic == ".endr" and len(repeats) > 1:
+        written = statement(line)
+        if written.mnemonic in Symbols.DIRECTIVES:
+            symbols.define(written.operands)
+        elif written.mnemonic == ".endr" and len(repeats) > 1:
             repeats.pop()
-        elif found.mnemonic in (".rept", ".rep"):
-            repeats.append(repeats[-1] * _count(found.operands, symbols))
-        elif found.mnemonic in (".irp", ".irpc"):
-            repeats.append(repeats[-1] * max(found.operands.count(","), 1))
+        elif written.mnemonic in (".rept", ".rep"):
+            repeats.append(repeats[-1] * _count(written.operands, symbols))
+        elif written.mnemonic in (".irp", ".irpc"):
+            repeats.append(repeats[-1] * max(written.operands.count(","), 1))
 
 
 def _count(expression: str, symbols: Symbols) -> int:
@@ -176,5 +176,5 @@ def _with_word_lines(lines: list[Line], code: str) -> list[Line]:
 
 def _lines_of_words(lines: Sequence[str]) -> Iterator[int]:
     for number, text in enumerate(lines, 1):
-        if ".long" in text and (found := statement(text)).mnemonic == ".long":
-            yield from [number] * (found.operands.count(",") + 1)
+        if ".long" in text and (written := statement(text)).mnemonic == ".long":
+            yield from [number] * (written.operands.count(",") + 1)

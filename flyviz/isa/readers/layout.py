@@ -21,6 +21,7 @@ class _Section(NamedTuple):
 class _Run(NamedTuple):
     """Instructions with no change of section between them."""
 
+    number: int
     section: _Section
     start: int
     stop: int
@@ -30,7 +31,10 @@ def _likely_size(instruction: Instruction) -> int:
     """Right for scalar ALU instructions, which is what sums on the program counter need."""
     if instruction.opcode.unit != "salu":
         return 8
-    for operand in instruction.operands if len(instruction.opcode.roles) > 1 or instruction.opcode.trait else ():
+    takes_literals = len(instruction.opcode.roles) > 1 or instruction.opcode.trait
+    if not takes_literals:
+        return 4
+    for operand in instruction.operands:
         if isinstance(operand, Label) or (isinstance(operand, Immediate) and operand.value not in _INLINE_INTEGERS):
             return 8
     return 4
@@ -95,30 +99,32 @@ class Layout:
 
     def _runs(self, count: int) -> list[_Run]:
         stops = [*(start for _, start in self._switches[1:]), count]
-        return [_Run(section, start, stop) for (section, start), stop in zip(self._switches, stops, strict=True)]
+        spans = enumerate(zip(self._switches, stops, strict=True))
+        return [_Run(number, section, start, stop) for number, ((section, start), stop) in spans]
 
-    def _in_memory_order(self, count: int) -> Iterator[list[tuple[int, _Run]]]:
-        """For each section, its runs with their numbers."""
-        sections: dict[str, list[tuple[int, _Run]]] = {}
-        for number, run in enumerate(self._runs(count)):
-            sections.setdefault(run.section.name, []).append((number, run))
+    def _in_memory_order(self, count: int) -> Iterator[list[_Run]]:
+        """The runs of each section."""
+        sections: dict[str, list[_Run]] = {}
+        for run in self._runs(count):
+            sections.setdefault(run.section.name, []).append(run)
         for runs in sections.values():
-            yield sorted(runs, key=lambda numbered: numbered[1].section.subsection)
+            yield sorted(runs, key=lambda run: run.section.subsection)
 
     def _next_places(self, count: int) -> dict[int, int]:
         """For each run, the place of the next instruction that its section has."""
         following = {}
         for runs in self._in_memory_order(count):
             place = count
-            for number, run in reversed(runs):
-                following[number] = place
-                place = run.start if run.start < run.stop else place
+            for run in reversed(runs):
+                following[run.number] = place
+                if run.start < run.stop:
+                    place = run.start
         return following
 
     def continuations(self, count: int) -> dict[int, int]:
         following = self._next_places(count)
-        runs = enumerate(self._runs(count))
-        return {run.stop - 1: following[number] for number, run in runs if run.start < run.stop != following[number]}
+        filled = (run for run in self._runs(count) if run.start < run.stop)
+        return {run.stop - 1: following[run.number] for run in filled if following[run.number] != run.stop}
 
     def labels(self, count: int) -> list[tuple[str, int]]:
         """Those of data stand at the end of the code."""
@@ -133,7 +139,7 @@ class Layout:
         likely = {instruction: _likely_size(instruction) for instruction in set(code)}
         for runs in self._in_memory_order(len(code)):
             address = base
-            for place in (place for _, run in runs for place in range(run.start, run.stop)):
+            for place in (place for run in runs for place in range(run.start, run.stop)):
                 if place in self._gaps:
                     address += _APART
                 if place in self._alignments:

@@ -50,8 +50,10 @@ def wave_size_of(code: str, gpu: Target) -> int:
 
 def _lacks_its_underscore(text: str) -> bool:
     """As `sbarrier` and `s barrier` do."""
-    found = re.match(r"\s*(s|v|ds)(.)(\w+)", text)
-    return bool(found and (is_mnemonic(f"{found[1]}_{found[2]}{found[3]}") or is_mnemonic(f"{found[1]}_{found[3]}")))
+    written = re.match(r"\s*(s|v|ds)(.)(\w+)", text)
+    return bool(
+        written and (is_mnemonic(f"{written[1]}_{written[2]}{written[3]}") or is_mnemonic(f"{written[1]}_{written[3]}"))
+    )
 
 
 class _Reader:
@@ -90,52 +92,52 @@ class _Reader:
         self.problems.append(not_followed(number, cause))
 
     def _read_line(self, number: int, text: str) -> Instruction | None:
-        found = statement(text)
+        written = statement(text)
         if self._skip_until:
-            if found.mnemonic.startswith(self._skip_until):
+            if written.mnemonic.startswith(self._skip_until):
                 self._skip_until = ""
             return None
-        if self._is_prose(found, text):
+        if self._is_prose(written, text):
             return None
-        for label in found.labels:
+        for label in written.labels:
             self.layout.label(label, len(self.instructions))
-        if found.mnemonic.startswith("."):
-            self._directive(number, found)
-        elif found.mnemonic:
-            return self._instruction(number, text, found)
-        elif found.operands:
-            self._cannot_follow(number, f"`{found.operands[:40]}` is not assembly")
+        if written.mnemonic.startswith("."):
+            self._directive(number, written)
+        elif written.mnemonic:
+            return self._instruction(number, text, written)
+        elif written.operands:
+            self._cannot_follow(number, f"`{written.operands[:40]}` is not assembly")
         elif _C_DIRECTIVE.match(text):
             self._cannot_follow(number, "a line for the C preprocessor; pass what the preprocessor makes of this file")
         return None
 
-    def _is_prose(self, found: Statement, text: str) -> bool:
+    def _is_prose(self, written: Statement, text: str) -> bool:
         """A title above the code, or a disassembler's banner."""
-        if "_" in found.mnemonic and is_mnemonic(found.mnemonic):
+        if "_" in written.mnemonic and is_mnemonic(written.mnemonic):
             return False
-        if not self.instructions and found.mnemonic.isalnum() and not is_mnemonic(found.mnemonic):
+        if not self.instructions and written.mnemonic.isalnum() and not is_mnemonic(written.mnemonic):
             return not (re.search(r"\b[sv](?:_\w+ |\d+,)|\boff, off\b", text) or _lacks_its_underscore(text))
-        return bool(found.operands and _BANNER.search(text))
+        return bool(written.operands and _BANNER.search(text))
 
-    def _instruction(self, number: int, text: str, found: Statement) -> Instruction:
-        key = found.mnemonic, found.operands
+    def _instruction(self, number: int, text: str, written: Statement) -> Instruction:
+        key = written.mnemonic, written.operands
         if (instruction := self._parsed.get(key)) is None:
             try:
-                instruction = self._parsed[key] = self.parser.parse(found)
+                instruction = self._parsed[key] = self.parser.parse(written)
             except NotOnTarget as refusal:
                 raise refusal.on_line(number) from None
         if Label in map(type, instruction.operands):
             self.with_labels.append(len(self.instructions))
-            if found.word is not None and found.address is not None:
-                self.words[len(self.instructions)] = found.word
-        elif not found.labels and found.address is None:
+            if written.word is not None and written.address is not None:
+                self.words[len(self.instructions)] = written.word
+        elif not written.labels and written.address is None:
             self._known[text] = instruction
-        if found.address is not None:
-            self.layout.place(len(self.instructions), found.address, None)
+        if written.address is not None:
+            self.layout.place(len(self.instructions), written.address, None)
         return instruction
 
-    def _directive(self, number: int, found: Statement) -> None:
-        name, operands = found.mnemonic, found.operands
+    def _directive(self, number: int, written: Statement) -> None:
+        name, operands = written.mnemonic, written.operands
         if name in Symbols.DIRECTIVES:
             self.parser.define(operands)
             self._known.clear()
@@ -159,7 +161,8 @@ class _Reader:
         try:
             amount = self.parser.symbols.evaluate(operands.partition(",")[0])
         except NotConstant as cause:
-            return self._cannot_follow(number, str(cause))
+            self._cannot_follow(number, str(cause))
+            return
         self.layout.align(len(self.instructions), 1 << min(max(amount, 0), 30) if name.startswith(".p2") else amount)
 
     def _data(self, number: int, name: str, operands: str) -> None:

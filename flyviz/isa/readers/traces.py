@@ -43,19 +43,19 @@ def is_csv(text: str) -> bool:
 
 def trace_in(folder: Path) -> Path:
     for pattern in ("code.json", "*/code.json", "stats_*.csv"):
-        found = sorted(folder.glob(pattern))
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise FlyvizError(f"{folder} holds {len(found)} traces; name one, such as {found[0]}.")
+        traces = sorted(folder.glob(pattern))
+        if len(traces) == 1:
+            return traces[0]
+        if traces:
+            raise FlyvizError(f"{folder} holds {len(traces)} traces; name one, such as {traces[0]}.")
     raise FlyvizError(f"{folder} holds no kernel file, and no code.json or stats_*.csv from rocprofv3.")
 
 
 def _whole_number(line: int, name: str, cell: Any) -> int:
-    found = re.fullmatch(r"(\d{1,20})(?:[.,]0{1,2})?", str(cell).strip() or "0")
-    if not found:
+    match = re.fullmatch(r"(\d{1,20})(?:[.,]0{1,2})?", str(cell).strip() or "0")
+    if not match:
         raise FlyvizError(f"Line {line}: {name} is {str(cell)[:40]!r}, and must be a plain whole number.")
-    return int(found[1])
+    return int(match[1])
 
 
 def _row(line: int, cells: Sequence[Any], has_stall: bool = True) -> _Row:

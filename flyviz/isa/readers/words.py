@@ -73,7 +73,8 @@ def decode(instructions: Sequence[Words], gpu: Target, wave_size: int) -> dict[W
     decoded: dict[Words, str] = {_SEPARATOR: _SEPARATOR_TEXT}
     for words, output in zip(distinct, printed.split(_SEPARATOR_TEXT), strict=False):
         lines = [line.strip() for line in output.split("\n") if line.strip() not in ("", ".text")]
-        if lines[1:] == [_MARKER_TEXT] and "nvalid" not in lines[0]:
+        is_one_instruction = lines[1:] == [_MARKER_TEXT]
+        if is_one_instruction and "invalid" not in lines[0].lower():  # as LLVM marks an operand that it rejects
             decoded[words] = lines[0]
     return decoded
 
@@ -86,10 +87,12 @@ def _cut(words: Sequence[_Word], generation: Generation) -> Iterator[Sequence[_W
         start += length
 
 
-def _is_rejected(found: Statement) -> bool:
+def _is_rejected(written: Statement) -> bool:
     """A disassembler prints a word that it cannot decode as `.long`, and again beside its address."""
     return (
-        found.address is not None and found.mnemonic == ".long" and found.operands.lower() == f"{found.word or 0:#010x}"
+        written.address is not None
+        and written.mnemonic == ".long"
+        and written.operands.lower() == f"{written.word or 0:#010x}"
     )
 
 
@@ -97,23 +100,23 @@ def _written_runs(lines: Sequence[Line]) -> Iterator[list[_Word]]:
     """Each unbroken run of `.long` words in the code."""
     layout, run = Layout(), list[_Word]()
     for place, line in enumerate(lines):
-        found = statement(line.text) if run or "." in line.text else EMPTY
-        if found.mnemonic in Layout.SECTION_DIRECTIVES:
-            layout.switch(found.mnemonic, found.operands, 0)
-        is_written = found.mnemonic == ".long" and not _is_rejected(found)
-        if is_written and layout.in_code and _NUMBERS.fullmatch(found.operands):
-            run += [_Word(int(number, 0) & 0xFFFF_FFFF, place, None) for number in found.operands.split(",")]
-        elif found.mnemonic and run:
+        written = statement(line.text) if run or "." in line.text else EMPTY
+        if written.mnemonic in Layout.SECTION_DIRECTIVES:
+            layout.switch(written.mnemonic, written.operands, 0)
+        is_written = written.mnemonic == ".long" and not _is_rejected(written)
+        if is_written and layout.in_code and _NUMBERS.fullmatch(written.operands):
+            run += [_Word(int(number, 0) & 0xFFFF_FFFF, place, None) for number in written.operands.split(",")]
+        elif written.mnemonic and run:
             yield run
             run = []
     yield run
 
 
 def _listed_words(lines: Sequence[Line], place: int) -> list[_Word]:
-    found = _LISTED_WORDS.search(lines[place].text) if place < len(lines) else None
-    if not found:
+    written = _LISTED_WORDS.search(lines[place].text) if place < len(lines) else None
+    if not written:
         return []
-    return [_Word(int(word, 16), place, int(found[1], 16) + 4 * n) for n, word in enumerate(found[2].split())]
+    return [_Word(int(word, 16), place, int(written[1], 16) + 4 * n) for n, word in enumerate(written[2].split())]
 
 
 def _rejected_runs(lines: Sequence[Line], generation: Generation) -> Iterator[list[_Word]]:
