@@ -46,7 +46,7 @@ _AXES = {
 _PUBLISHED_AS = {"vector load": "L1", "scalar load": "scalar", "LDS": "LDS"}
 _MARKERS, _DASHES = "osD^vPX", ("-", "--", ":", "-.")
 _SIGNATURES = {".pdf": b"%PDF", ".svg": b"<?xml", ".png": b"\x89PNG"}
-_STANDING = re.compile(rb"flyviz: (\w+), (\w+), (in)?complete, (\d+) points, (gfx\w+), ([\w%.~-]+)")
+_STANDING = re.compile(rb"flyviz: (\w+), (\w+), (in)?complete, (\d+) points, (gfx\w+), ([\w%.~-]+);")
 Row = dict[str, Any]
 
 
@@ -243,6 +243,6 @@ def save_plot(run: Study, path: Path, force: bool) -> saving.Place:
 
     state = "complete" if run.complete else "incomplete"
     device = f"{run.device['arch']}, {quote(run.device['name'], safe='')}"  # which no format has to escape
-    metadata = {"Title": f"flyviz: {run.name}, {run.provenance}, {state}, {len(run.rows)} points, {device}"}
+    metadata = {"Title": f"flyviz: {run.name}, {run.provenance}, {state}, {len(run.rows)} points, {device};"}
     run.plot().savefig(drawn := io.BytesIO(), format=suffix[1:], dpi=200, metadata=metadata)
     return saving.save(path, drawn.getvalue(), saving.Kind(suffix, objection, remakable=False), force=force)

@@ -18,6 +18,7 @@ from flyviz.targets import Target
 
 _NUMBER = r"(?:0[xX][0-9a-fA-F]{1,8}|0|-?[1-9][0-9]{0,9})"
 _NUMBERS = re.compile(rf"{_NUMBER}(?: *, *{_NUMBER})*")
+_REJECTED_OPERAND = re.compile("[Ii]nvalid")  # in capitals it is the name of a buffer format
 _LISTED_WORDS = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):((?: [0-9A-Fa-f]{8}\b)+)")
 # LLVM drops the rest of a bracket at a word that it rejects, so it shows a marker there only after a whole instruction.
 _MARKER, _SEPARATOR = (0xBF80_7ABB,), (0xBF80_7ABC,)
@@ -74,7 +75,7 @@ def decode(instructions: Sequence[Words], gpu: Target, wave_size: int) -> dict[W
     for words, output in zip(distinct, printed.split(_SEPARATOR_TEXT), strict=False):
         lines = [line.strip() for line in output.split("\n") if line.strip() not in ("", ".text")]
         is_one_instruction = lines[1:] == [_MARKER_TEXT]
-        if is_one_instruction and "invalid" not in lines[0].lower():  # as LLVM marks an operand that it rejects
+        if is_one_instruction and not _REJECTED_OPERAND.search(lines[0]):
             decoded[words] = lines[0]
     return decoded
 
@@ -87,12 +88,12 @@ def _cut(words: Sequence[_Word], generation: Generation) -> Iterator[Sequence[_W
         start += length
 
 
-def _is_rejected(written: Statement) -> bool:
+def _is_rejected(parsed: Statement) -> bool:
     """A disassembler prints a word that it cannot decode as `.long`, and again beside its address."""
     return (
-        written.address is not None
-        and written.mnemonic == ".long"
-        and written.operands.lower() == f"{written.word or 0:#010x}"
+        parsed.address is not None
+        and parsed.mnemonic == ".long"
+        and parsed.operands.lower() == f"{parsed.word or 0:#010x}"
     )
 
 
@@ -100,23 +101,23 @@ def _written_runs(lines: Sequence[Line]) -> Iterator[list[_Word]]:
     """Each unbroken run of `.long` words in the code."""
     layout, run = Layout(), list[_Word]()
     for place, line in enumerate(lines):
-        written = statement(line.text) if run or "." in line.text else EMPTY
-        if written.mnemonic in Layout.SECTION_DIRECTIVES:
-            layout.switch(written.mnemonic, written.operands, 0)
-        is_written = written.mnemonic == ".long" and not _is_rejected(written)
-        if is_written and layout.in_code and _NUMBERS.fullmatch(written.operands):
-            run += [_Word(int(number, 0) & 0xFFFF_FFFF, place, None) for number in written.operands.split(",")]
-        elif written.mnemonic and run:
+        parsed = statement(line.text) if run or "." in line.text else EMPTY
+        if parsed.mnemonic in Layout.SECTION_DIRECTIVES:
+            layout.switch(parsed.mnemonic, parsed.operands, 0)
+        is_written = parsed.mnemonic == ".long" and not _is_rejected(parsed)
+        if is_written and layout.in_code and _NUMBERS.fullmatch(parsed.operands):
+            run += [_Word(int(number, 0) & 0xFFFF_FFFF, place, None) for number in parsed.operands.split(",")]
+        elif parsed.mnemonic and run:
             yield run
             run = []
     yield run
 
 
 def _listed_words(lines: Sequence[Line], place: int) -> list[_Word]:
-    written = _LISTED_WORDS.search(lines[place].text) if place < len(lines) else None
-    if not written:
+    listed = _LISTED_WORDS.search(lines[place].text) if place < len(lines) else None
+    if not listed:
         return []
-    return [_Word(int(word, 16), place, int(written[1], 16) + 4 * n) for n, word in enumerate(written[2].split())]
+    return [_Word(int(word, 16), place, int(listed[1], 16) + 4 * n) for n, word in enumerate(listed[2].split())]
 
 
 def _rejected_runs(lines: Sequence[Line], generation: Generation) -> Iterator[list[_Word]]:
