@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 Severity = Literal["error", "warning", "note"]
 _PLURAL_END = re.compile(r"(?<=cop|uer)ies\b|(?<=[a-rt-z])s\b|(?<=\A[SV]GPR)s\b")  # not "writes of VGPRs"
@@ -25,6 +25,11 @@ class Finding:
     column: int | None = None
     fix: Fix | None = field(default=None, repr=False, compare=False)
     certain: bool = True  # false for an error that needs a path which may not exist
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        """The worst is the lowest."""
+        return get_args(Severity).index(self.severity), not self.certain
 
     def __str__(self) -> str:
         place = f"line {self.line}: " if self.line else ""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from flyviz.findings import Finding, counted, lines_in_words
 
-_RANKS = {"error": 0, "warning": 1, "note": 2}
 _FEWEST_GROUPED = 3
 _REPEATS_NAMED = 12
 _WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
@@ -28,7 +27,7 @@ class Diagnostic(NamedTuple):
 
 def worst_first(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Equals keep their order."""
-    return sorted(diagnostics, key=lambda said: (_RANKS[said.finding.severity], not said.finding.certain))
+    return sorted(diagnostics, key=lambda said: said.finding.rank)
 
 
 def _repeats(diagnostics: Iterable[Diagnostic]) -> Iterator[list[Diagnostic]]:

@@ -79,7 +79,7 @@ def message(severity: str, html: str) -> str:
 
 
 def gravest_first(found: Iterable[Finding]) -> list[Finding]:
-    return sorted(found, key=lambda finding: list(SIGNS).index(finding.severity))
+    return sorted(found, key=lambda finding: finding.rank)
 
 
 def _place(line: int | None, as_link: bool) -> str:

@@ -117,6 +117,12 @@ def test_each_side_of_a_branch_knows_its_condition(second, racy):
     assert [error.line for error in errors_in([*lines, "s_endpgm"])] == racy
 
 
+def test_a_page_puts_a_certain_error_before_a_possible_one():
+    maybe = ["s_cbranch_vccz a", LOAD, "a:", "s_cbranch_vccz b", WAIT, "b:", USE, WAIT]
+    page = fv.explain("\n".join([*maybe, LOAD, USE]), "gfx942")._repr_html_()
+    assert page.index("Line 10") < page.index("Line 7")
+
+
 def test_a_counted_loop_is_not_taken_for_one_trip():
     loop = ["s_mov_b32 s4, 0", "top:", USE, LOAD, "s_add_u32 s4, s4, 1", "s_cmp_lt_u32 s4, 2", "s_cbranch_scc1 top"]
     assert [error.line for error in errors_in([*loop, "s_endpgm"])] == [3]
