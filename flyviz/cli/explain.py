@@ -9,6 +9,7 @@ from pathlib import Path
 
 from flyviz.analysis.diff import diff
 from flyviz.analysis.explaining import chosen_checks, explain
+from flyviz.analysis.report import Report
 from flyviz.cli.kernel_files import KernelFile, kernel_files, on_every_core, outcome_of
 from flyviz.cli.outputs import input_paths, prints_sarif, tell, wanted, write_sarif
 from flyviz.files import saving
@@ -16,6 +17,12 @@ from flyviz.findings import FlyvizError, counted
 from flyviz.shown import as_data
 from flyviz.targets import target
 from flyviz.views import diagnostics, look, reports
+from flyviz.views.diagnostics import Diagnostic
+
+
+def _as_text(report: Report, said: Sequence[Diagnostic], quiet: bool) -> str:
+    findings = "\n".join([*diagnostics.grouped_lines(said), reports.verdict(report)])
+    return findings if quiet else f"{reports.wait_listing(report)}\n\n{findings}".strip()
 
 
 def _explain_one(file: KernelFile, options: Namespace) -> bool:
@@ -31,9 +38,7 @@ def _explain_one(file: KernelFile, options: Namespace) -> bool:
     if options.json:
         print(json.dumps(as_data(changes or report), indent=2))
     elif not prints_sarif(options):
-        waits = [] if options.quiet else [reports.wait_listing(report)]
-        findings = "\n".join([*diagnostics.grouped_lines(said), reports.verdict(report)])
-        print(changes or "\n\n".join([*waits, findings]).strip())
+        print(changes or _as_text(report, said, options.quiet))
     return displaced or not report.passes
 
 

@@ -94,9 +94,8 @@ def outcome_of(file: KernelFile, arch: str | None, checks: Sequence[str], with_d
     except FlyvizError as refusal:
         said = Diagnostic(file.name, Finding("error", "refused", str(refusal), refusal.line))
         return Outcome(file.name, "refused.", [said], passes=False, is_refused=True, data={"error": str(refusal)})
-    said_of_it = reports.diagnostics(file.name, report)
     data = as_data(report) if with_data else None
-    return Outcome(file.name, reports.verdict(report), said_of_it, report.passes, data=data)
+    return Outcome(file.name, reports.verdict(report), reports.diagnostics(file.name, report), report.passes, data=data)
 
 
 def on_every_core(job: Callable[[KernelFile], Outcome], files: Sequence[KernelFile]) -> Iterator[Outcome]:

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sys
-import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -37,6 +36,9 @@ def input_paths(names: Iterable[str | None]) -> list[Path]:
 
 
 def wanted(said: Iterable["Diagnostic"], options: Namespace) -> list["Diagnostic"]:
+    """Empty where JSON is the only output, so that a lazy `said` is not worked out."""
+    if options.json and not options.sarif:
+        return []
     return [diagnostic for diagnostic in said if not (options.quiet and diagnostic.finding.severity == "note")]
 
 
@@ -78,6 +80,8 @@ def study_outputs(options: Namespace) -> list[Output]:
 
 def save_or_rescue(study: "Study", output: Output, force: bool) -> Place:
     """A run cannot be had again, so where its folder has gone or filled up it goes to a temporary one."""
+    import tempfile  # slow to load, and `scan` and `explain` never need it
+
     try:
         return output.save(study, output.path, force)
     except (FlyvizError, BrokenPipeError) as failure:

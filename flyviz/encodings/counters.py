@@ -111,6 +111,8 @@ def _likelier_reading(value: Value) -> tuple[_Family, dict[str, int]] | None:
 
 def _ignored_operand(value: Value, gpu: Target) -> Finding:
     family, meant = _likelier_reading(value) or (_FAMILIES[RDNA3], named_counts(value))
+    if not value.bits:  # which means everything on every GPU, and gfx9's reading of it includes the stores
+        family = _FAMILIES[GFX9]
     split = {"vmcnt": "loadcnt", "lgkmcnt": "dscnt", "expcnt": "expcnt"}
     offer = listed(f"s_wait_{split[name]} {count}" for name, count in meant.items())
     return Finding(
@@ -118,8 +120,7 @@ def _ignored_operand(value: Value, gpu: Target) -> Finding:
         "operand-ignored",
         f"{gpu} ignores the operand of s_waitcnt and waits for everything, whatever fields LLVM prints. "
         f"{f'Use {offer}' if offer else 'Drop it'}; stores count on storecnt and scalar loads on kmcnt.",
-        # 0 means everything on every GPU, and gfx9's reading of it includes the stores.
-        fix=Fix(value.bits, family.chip if value.bits else _FAMILIES[GFX9].chip) if meant else None,
+        fix=Fix(value.bits, family.chip) if meant else None,
     )
 
 

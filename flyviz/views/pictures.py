@@ -79,7 +79,8 @@ def _cluster(copy: TdmDescriptor) -> str:
     x, parts = 700, []
     for number in range(16):
         left, top, chosen = x + 35 * (number % 4), _TOP + 24 * (number // 4), number in copy.workgroups
-        parts.append(svg_box(left, top, 31, 20, GREEN if chosen else GREY, 0.5 if chosen else 0.06))
+        colour, opacity = (GREEN, 0.5) if chosen else (GREY, 0.06)
+        parts.append(svg_box(left, top, 31, 20, colour, opacity))
         parts.append(
             svg_text(
                 left + 15.5,

@@ -148,7 +148,11 @@ def assemble(code: str, gpu: Target, wave_size: int, folder: Path | None, with_s
     """The lines as the assembler prints them back. Raises MissingTool."""
     if re.search(r"\.rept?\b", code, re.I):
         _check_repeats(code)
-    options = ["-g", *([f"-I={folder}"] if folder else []), *(["-show-encoding"] if with_sizes else [])]
+    options = ["-g"]
+    if folder:
+        options.append(f"-I={folder}")
+    if with_sizes:
+        options.append("-show-encoding")
     if wave_size != gpu.wave_size:
         options.append("-mattr=+wavefrontsize64")
     purpose = "Following a branch by its distance" if with_sizes else "Expanding macros, repeats and conditions"
