@@ -112,13 +112,14 @@ class Layout(Shown):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Value(Shown):
-    """A number read through a layout. It compares, hashes and formats as that number."""
+    """A number read through a layout. It compares, hashes and formats as that number, with 0 in any unknown bits."""
 
     layout: Layout
     bits: int
     arch: str
     sentence: str = ""
     findings: tuple[Finding, ...] = ()
+    unknown: int = 0  # a mask of the bits that may be anything, as in a descriptor that a kernel builds
 
     @property
     def encoding(self) -> str:
@@ -142,8 +143,18 @@ class Value(Shown):
     def hex(self) -> str:
         return f"0x{self.bits:0{-(-self.layout.width // 4)}x}"
 
+    @property
+    def known(self) -> int:
+        return (1 << self.layout.width) - 1 - self.unknown
+
+    def knows(self, *names: str) -> bool:
+        """Whether every bit of these fields is known. One that the layout lacks hides nothing."""
+        return not self.unknown or not any(
+            self.layout[name].mask & self.unknown for name in names if name in self.layout
+        )
+
     def says(self, name: str) -> str:
-        return self.layout[name].says(self[name])
+        return self.layout[name].says(self[name]) if self.knows(name) else "unknown"
 
     def bits_with(self, fields: Mapping[str, int | str]) -> int:
         """The number that this becomes with some fields changed."""
