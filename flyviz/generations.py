@@ -1,7 +1,9 @@
 """The generations of GPU, each with one record of the facts that are not bit layouts or opcodes.
 
 Counters and their ordering: LLVM 22's SIInsertWaitcnts, and for gfx1250's async copies the race detector's tests in
-ROCm/rocm-systems.
+ROCm/rocm-systems. What a wave starts with: LLVM 22's AMDGPUUsage. LDS lane groups: the measurements in
+nod-ai/amd-shark-ai (docs/empirical-lds) for reads, Composable Kernel's manual for writes, the HipKittens paper for
+gfx950's writes and 12-byte reads, and Triton's AMD backend for gfx1250.
 """
 
 from collections.abc import Mapping
@@ -45,6 +47,21 @@ class Caches(NamedTuple):
     source: str | None = None  # None where they are assumed
 
 
+class Banking(NamedTuple):
+    """How LDS serves one kind of access: lanes conflict only within a group, and banks are 4 bytes wide."""
+
+    banks: int
+    group: tuple[int, ...]  # a lane is served with those whose numbers differ from its own by any xor of these
+
+
+class Lds(NamedTuple):
+    """By the bytes that a lane moves. Where a width has no row, its lane groups are not published."""
+
+    size: int  # the most that a workgroup can have
+    reads: Mapping[int, Banking]
+    writes: Mapping[int, Banking]
+
+
 class Hardware(NamedTuple):
     typical: str  # the chip that stands for the generation
     wave_size: int
@@ -53,6 +70,10 @@ class Hardware(NamedTuple):
     ordered_apart: tuple[str, ...] = ()  # events that keep order only among themselves
     loads_write_in_order: bool = True  # so a vector load may overwrite one of its kind with no wait
     has_vgpr_msb: bool = False
+    packs_thread_ids: bool = True  # x, y and z start in v0, ten bits each
+    has_ids_in_ttmp: bool = False  # those of the workgroup and of the wave
+    zeroes_high_half: bool = False  # a 16-bit result does, unless its instruction has op_sel
+    lds: Lds | None = None
     caches: Caches | None = None
     provisional: bool = False
     opcodes_of: Generation | None = None  # for a generation that the table's LLVM does not know
@@ -67,20 +88,38 @@ _ASYNC = {"copy": "asynccnt", "tensor": "tensorcnt"}
 _FLAT = ("flat load", "flat store", "flat atomic", "returning flat atomic")  # on gfx9 they may report back early
 _ASYNC_OTHERS = ("copy from LDS", "async barrier arrival")
 
-_CDNA = Hardware("", 64, {**_SHARED, "store": "vmcnt", "copy": "vmcnt"}, out_of_order=_FLAT)
-_GFX10 = Hardware("", 32, {**_SHARED, "store": "vscnt", "copy": "vmcnt", **_IMAGES})
+
+def _adjacent(banks: int, lanes: int) -> Banking:
+    return Banking(banks, tuple(1 << bit for bit in range(lanes.bit_length() - 1)))
+
+
+_ADJACENT_32 = {4: _adjacent(32, 32), 8: _adjacent(32, 16), 16: _adjacent(32, 8)}
+_ADJACENT_64 = {4: _adjacent(64, 64), 8: _adjacent(64, 32), 16: _adjacent(64, 16)}
+_LANES_0_TO_3_AND_20_TO_23 = Banking(32, (1, 2, 20))
+_LDS = Lds(64 * _KIB, {**_ADJACENT_32, 16: _LANES_0_TO_3_AND_20_TO_23}, _ADJACENT_32)
+_CDNA4_READS = {**_ADJACENT_64, 12: _LANES_0_TO_3_AND_20_TO_23, 16: Banking(64, (1, 2, 12, 20))}
+
+_CDNA = Hardware(
+    "", 64, {**_SHARED, "store": "vmcnt", "copy": "vmcnt"}, out_of_order=_FLAT, zeroes_high_half=True, lds=_LDS
+)
+_GFX10 = Hardware("", 32, {**_SHARED, "store": "vscnt", "copy": "vmcnt", **_IMAGES}, packs_thread_ids=False, lds=_LDS)
 
 HARDWARE = {
-    GCN5: _CDNA._replace(typical="gfx900", counters={**_CDNA.counters, "sample": "vmcnt"}),
+    GCN5: _CDNA._replace(typical="gfx900", counters={**_CDNA.counters, "sample": "vmcnt"}, packs_thread_ids=False),
     CDNA2: _CDNA._replace(typical="gfx90a", caches=Caches("MI210", (16 * _KIB, 8 * _MIB), _SPECS)),
     CDNA3: _CDNA._replace(typical="gfx942", caches=Caches("MI300X", (32 * _KIB, 4 * _MIB, 256 * _MIB), _SPECS)),
-    CDNA4: _CDNA._replace(typical="gfx950", caches=Caches("MI355X", (32 * _KIB, 4 * _MIB, 256 * _MIB))),
+    CDNA4: _CDNA._replace(
+        typical="gfx950",
+        lds=Lds(160 * _KIB, _CDNA4_READS, _ADJACENT_32),
+        caches=Caches("MI355X", (32 * _KIB, 4 * _MIB, 256 * _MIB)),
+    ),
     RDNA1: _GFX10._replace(typical="gfx1010"),
     RDNA2: _GFX10._replace(typical="gfx1030", caches=Caches("RX 6900 XT", (16 * _KIB, 4 * _MIB, 128 * _MIB), _SPECS)),
     RDNA3: Hardware(
         "gfx1100",
         32,
         {**_SHARED, "store": "vscnt", **_IMAGES},
+        lds=_LDS,
         caches=Caches("RX 7900 XTX", (32 * _KIB, 6 * _MIB, 96 * _MIB), _SPECS),
     ),
     RDNA4: Hardware(
@@ -88,6 +127,8 @@ HARDWARE = {
         32,
         {**_SPLIT, "sample": "samplecnt", "bvh": "bvhcnt", "export": "expcnt"},
         loads_write_in_order=False,
+        has_ids_in_ttmp=True,
+        lds=Lds(64 * _KIB, _ADJACENT_32, _ADJACENT_32),
         caches=Caches("RX 9070 XT", (32 * _KIB, 8 * _MIB, 64 * _MIB)),
     ),
     GFX125: Hardware(
@@ -97,6 +138,8 @@ HARDWARE = {
         ordered_apart=_ASYNC_OTHERS,
         loads_write_in_order=False,
         has_vgpr_msb=True,
+        has_ids_in_ttmp=True,
+        lds=Lds(320 * _KIB, _ADJACENT_64, _ADJACENT_64),
         caches=Caches("gfx1250", (64 * _KIB, 4 * _MIB, 256 * _MIB)),
     ),
     GFX13: Hardware(
@@ -105,6 +148,7 @@ HARDWARE = {
         {**_SPLIT, **_ASYNC, "sample": "samplecnt", "export": "expcnt"},
         ordered_apart=_ASYNC_OTHERS,
         loads_write_in_order=False,
+        has_ids_in_ttmp=True,
         provisional=True,
         opcodes_of=GFX12,
     ),

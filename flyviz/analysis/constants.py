@@ -1,16 +1,15 @@
 """The scalar registers whose values are the same on every path, as one instruction changes them."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 
 from flyviz.bits import set_bits
 from flyviz.isa.instruction import Instruction
+from flyviz.isa.labels import label_value
 from flyviz.isa.listing import Listing
 from flyviz.isa.operands import Immediate, Label, Operand
 from flyviz.isa.registers import SCALARS, SCC, SPECIAL, Register
 from flyviz.isa.scalar import CONDITIONS, OPERATIONS, Operation
-from flyviz.syntax.constants import Definition, NotConstant, evaluate
 
 Known = int | frozenset[int]
 """One value; or one of several, which is kept only for the low words of addresses in the code."""
@@ -18,8 +17,6 @@ Constants = Mapping[int, Known]  # by register
 
 WORD = 0xFFFF_FFFF
 _MAX_TARGETS = 256
-_TRIAL_SHIFT = 4096  # moving all the code tells an address, which moves with it, from a distance
-_RELOCATION = re.compile(r"@rel(?:32@(lo|hi)|64)")
 _WIDENED_ALIKE = range(-16, 1 << 31)  # a literal outside this is widened to 64 bits in ways that differ
 
 
@@ -40,34 +37,10 @@ class Evaluator:
             return sum(word << 32 * number for number, word in enumerate(words) if isinstance(word, int))
         value = None
         if isinstance(operand, Label):
-            value = self._label_value(operand, place)
+            value = label_value(self.listing, operand, place)
         elif isinstance(operand, Immediate) and isinstance(operand.value, int):
             value = operand.value if bits == 32 or operand.value in _WIDENED_ALIKE else None
         return None if value is None else value % (1 << bits)
-
-    def _label_value(self, label: Label, place: int) -> int | None:
-        """As the assembler fills it in: a distance between labels as it is, and a label relative to the literal."""
-        relocation = _RELOCATION.search(label.expression)
-        expression = _RELOCATION.sub("", label.expression)
-        value, moved = (self._with_addresses(expression, place, shift) for shift in (0, _TRIAL_SHIFT))
-        if value is None or moved is None or value == moved:
-            return value
-        if moved - value != _TRIAL_SHIFT or ("-" in expression and not relocation):
-            return None
-        distance = value - (self.listing.addresses[place] + 4)
-        return distance >> 32 if relocation and relocation[1] == "hi" else distance
-
-    def _with_addresses(self, expression: str, place: int, shift: int) -> int | None:
-        def address_of(name: str) -> Definition | None:
-            labelled = self.listing.place_of_label(name, place)
-            if labelled is None or labelled == len(self.listing.addresses):
-                return None
-            return Definition(str(self.listing.addresses[labelled] + shift))
-
-        try:
-            return evaluate(expression, "asm", address_of)
-        except NotConstant:
-            return None
 
     def _computed(self, instruction: Instruction, operation: Operation, place: int, known: Constants) -> dict[int, int]:
         roles = instruction.opcode.roles

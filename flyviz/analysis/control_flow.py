@@ -140,7 +140,7 @@ class _ConstantPropagation:
         operand = instruction.operands[-1]
         if instruction.opcode.trait == "relative-jump":
             distance = self.evaluator.value_of(operand, 64, place, known)
-            addresses = None if distance is None else [self._address_after(place) + signed(distance, 64)]
+            addresses = None if distance is None else [self.listing.address_after(place) + signed(distance, 64)]
         elif isinstance(operand, Register):
             addresses = self.evaluator.addresses_in(operand, known)
         else:
@@ -149,10 +149,6 @@ class _ConstantPropagation:
         if addresses is None or not all(address in self.listing.place_at for address in addresses):
             return None
         return [self.listing.place_at[address] for address in addresses]
-
-    def _address_after(self, place: int) -> int:
-        following, addresses = self.listing.after(place), self.listing.addresses
-        return addresses[following] if following < len(addresses) else addresses[place] + 4
 
     def _jump(self, point: ProgramPoint, block: Block, known: Constants) -> Iterator[Edge]:
         code, place = self.listing.instructions, block.stop - 1
@@ -191,7 +187,7 @@ class _ConstantPropagation:
                 {register: value for register, value in known.items() if not changed >> register & 1},
             )
             return
-        link = as_words(call.operands[0], self._address_after(place))
+        link = as_words(call.operands[0], self.listing.address_after(place))
         entering: dict[int, Known] = {**known, **link}
         yield from ((ProgramPoint((*point.calls, place), target), entering) for target in targets)
 

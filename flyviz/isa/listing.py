@@ -54,6 +54,10 @@ class Listing:
     def after(self, place: int) -> int:
         return self.continues_at.get(place, place + 1)
 
+    def address_after(self, place: int) -> int:
+        following = self.after(place)
+        return self.addresses[following] if following < len(self.addresses) else self.addresses[place] + 4
+
     @cached_property
     def _places_of_labels(self) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}

@@ -6,18 +6,26 @@ from functools import cached_property
 from typing import Any
 
 _DOCUMENT = re.compile(r"^[ \t]*---[ \t]*\n(.*?)^[ \t]*(?:\.\.\.|\.end_amdgpu_metadata)", re.S | re.M)
+_DESCRIPTOR = re.compile(r'\.amdhsa_kernel\s+"?([^\s"]+)((?:[^.]++|\.(?!end_amdhsa_kernel))*+)')
+_SETTING = re.compile(r"^[ \t]*\.amdhsa_(\w+)[ \t]+(0x[\da-fA-F]+|[1-9]\d*|0)[ \t]*$", re.M)
 _ONCE_A_BOOLEAN = re.compile(r"(?<= )(?:on|off|yes|no)$", re.I | re.M)  # names to LLVM, and truth values to PyYAML
 
 
 class Metadata:
-    """Read when it is first asked for, since that is slow and few need it."""
+    """Each part is read when it is first asked for, since that is slow and few need it."""
 
-    def __init__(self, text: Callable[[], str] = str) -> None:
-        self._text = text
+    def __init__(self, notes: Callable[[], str] = str, directives: Callable[[], str] = str) -> None:
+        self._notes, self._directives = notes, directives
 
     @cached_property
     def kernels(self) -> Mapping[str, Mapping[str, Any]]:
-        return {kernel["name"]: kernel for kernel in kernels_in(self._text())}
+        return {kernel["name"]: kernel for kernel in kernels_in(self._notes())}
+
+    @cached_property
+    def descriptors(self) -> Mapping[str, Mapping[str, int]]:
+        """Each kernel's `.amdhsa_` settings that are plain numbers, without that prefix."""
+        blocks = _DESCRIPTOR.findall(self._directives())
+        return {name: {key: int(number, 0) for key, number in _SETTING.findall(block)} for name, block in blocks}
 
 
 def _without_dots(node: Any) -> Any:

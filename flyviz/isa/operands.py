@@ -50,6 +50,13 @@ _KEYWORD = re.compile(
 )
 _REGISTER = re.compile(r"(v|s|a|acc|ttmp)(?:(\d{1,4})|\[([^\]:]*)(?::([^\]]*))?\])(?:\.([lh]))?")
 _SOURCE_MODIFIER = re.compile(r"-?\|(.+)\||(?:-?abs|neg|sext|lit|lit64)\((.+)\)|-(.+)")
+_APPLIED = {
+    **dict.fromkeys(("-|", "-abs("), ("abs", "neg")),
+    **dict.fromkeys(("|", "abs("), ("abs",)),
+    **dict.fromkeys(("-", "neg("), ("neg",)),
+    "sext(": ("sext",),
+    "lit": (),
+}
 _FLOAT = re.compile(r"-?(?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?|-?0x[\da-f.]+p[-+]?\d+")
 _NAME = re.compile(r"(?<![\w.$@])(?:[A-Za-z_.$][\w.$]*+|\d+[bf]\b)(@[\w@]+)?")
 _PLACEHOLDER = re.compile(r"[|-]*(?:[%\\]|\$\d)")  # of inline assembly, or of a macro
@@ -88,7 +95,11 @@ def _as_register(word: str, symbols: Symbols) -> Register | None:
     if match:
         return _register(match, symbols)
     wrapped = _SOURCE_MODIFIER.fullmatch(word)
-    return _as_register(wrapped[wrapped.lastindex or 0].strip(), symbols) if wrapped else None
+    inner = wrapped and _as_register(wrapped[wrapped.lastindex or 0].strip(), symbols)
+    if not inner:
+        return None
+    applied = next(names for start, names in _APPLIED.items() if word.startswith(start))
+    return inner._replace(source_modifiers=inner.source_modifiers + applied)
 
 
 def _as_modifier(word: str) -> Modifier | None:

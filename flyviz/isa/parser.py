@@ -135,11 +135,12 @@ class Parser:
         roles, msb_fields = self._roles(instruction)
         if len(instruction.operands) < len(roles):
             instruction.operands = self._with_vcc(instruction, roles)
-        operands = _in_blocks(instruction.operands, msb_fields, msb) if msb else instruction.operands
+        if msb:
+            instruction.operands = _in_blocks(instruction.operands, msb_fields, msb)
         if instruction.modifiers and not _ADDRESSED_BY_M0.isdisjoint(instruction.modifiers):
             uses |= mask_of(SPECIAL["m0"])
         clobbers, half = defs, _HALVES.get(instruction.opcode.trait)
-        for operand, role in zip(operands, chain(roles, repeat("r")), strict=False):
+        for operand, role in zip(instruction.operands, chain(roles, repeat("r")), strict=False):
             if not isinstance(operand, Register):
                 if role in "wWb" and isinstance(operand, Immediate):
                     raise FlyvizError("its result is not a register")

@@ -12,6 +12,7 @@ class Register(NamedTuple):
     first: int
     last: int
     half: str = ""  # 'l' or 'h' for 16 bits of a VGPR
+    source_modifiers: tuple[str, ...] = ()  # 'abs', 'neg' and 'sext', innermost first
 
 
 VCC_LO, FIRST_TTMP, M0, EXEC_LO, SCC = 106, 108, 124, 126, 128
@@ -37,7 +38,7 @@ _NAMES |= {FIRST_TTMP + number: f"ttmp{number}" for number in range(16)}
 
 
 def mask_of(register: Register) -> int:
-    bank, first, last, half = register
+    bank, first, last, half, _ = register
     start = _FIRST_BIT[bank] + _BITS_EACH[bank] * first
     if half and bank == "v" and first == last:
         return 1 << (start + "lh".index(half))

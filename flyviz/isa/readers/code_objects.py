@@ -61,6 +61,11 @@ def notes(data: bytes) -> str:
     return _run("llvm-readelf", data, "--notes")
 
 
+def kernel_descriptors(data: bytes, gpu: Target) -> str:
+    """As `.amdhsa_kernel` blocks."""
+    return _run("llvm-objdump", data, "--disassemble-all", "--section=.rodata", f"--mcpu={gpu.chipset}")
+
+
 def as_assembly(lines: list[Line]) -> Iterator[Line]:
     """Gives a disassembly its sections back, and the symbols that relocations stand for."""
     for line, following in zip(lines, [*lines[1:], Line(0, "")], strict=True):

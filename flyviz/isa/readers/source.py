@@ -85,7 +85,7 @@ def from_assembly(text: str, arch: Arch, folder: Path | None = None) -> Listing:
             sized = read(assembler.assemble(code, gpu, wave_size, folder, with_sizes=True))
             if sized.has_true_addresses and len(sized.instructions) == len(listing.instructions):
                 listing = replace(listing, addresses=sized.addresses, has_true_addresses=True, words={})
-    return replace(listing, metadata=Metadata(lambda: text))
+    return replace(listing, metadata=Metadata(lambda: text, lambda: code))
 
 
 def _from_code_object(data: bytes, arch: Arch) -> Listing:
@@ -95,7 +95,8 @@ def _from_code_object(data: bytes, arch: Arch) -> Listing:
     except tools.MissingTool as missing:
         return Listing(gpu, "", gpu.wave_size, problems=[not_followed(1, str(missing))])
     listing = _as_written(text, without_comments(text), gpu, wave_size_of(text, gpu))
-    return replace(listing, functions=frozenset(functions), metadata=Metadata(partial(code_objects.notes, data)))
+    metadata = Metadata(partial(code_objects.notes, data), partial(code_objects.kernel_descriptors, data, gpu))
+    return replace(listing, functions=frozenset(functions), metadata=metadata)
 
 
 def _from_text(text: str, arch: Arch, folder: Path | None) -> Listing:
