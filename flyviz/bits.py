@@ -141,7 +141,8 @@ class Value(Shown):
 
     @property
     def hex(self) -> str:
-        return f"0x{self.bits:0{-(-self.layout.width // 4)}x}"
+        """With ? for each digit that holds an unknown bit."""
+        return f"0x{hex_digits(self.bits, self.unknown, self.layout.width)}"
 
     @property
     def known(self) -> int:
@@ -194,6 +195,16 @@ def whole(name: str, given: Any) -> int:
         return index(given)
     except TypeError:
         raise FlyvizError(f"{name} must be a whole number, not {given!r:.60}.") from None
+
+
+def hex_digits(bits: int, unknown: int, width: int) -> str:
+    count = -(-width // 4)
+    digits = f"{bits:0{count}x}"
+    if not unknown:
+        return digits
+    return "".join(
+        digit if hidden == "0" else "?" for digit, hidden in zip(digits, f"{unknown:0{count}x}", strict=True)
+    )
 
 
 def set_bits(word: int) -> list[int]:

@@ -18,8 +18,12 @@ from flyviz.shown import Shown
 _BUFFER_PREFIXES = ("buffer_", "tbuffer_", "s_buffer_")
 _TENSOR_COPIES = ("tensor_load_to_lds", "tensor_store_from_lds")
 _GROUP_WORDS = (4, 8, 4, 4)
-# What these say of word 3 is no fault where the instruction does not look there.
-_IGNORED_BY = {"s_buffer_": ("invalid-format", "bounds-check", "resource-level"), "tbuffer_": ("invalid-format",)}
+# Findings about fields that an instruction does not use.
+_IGNORED_BY = {
+    "s_buffer_": ("invalid-format", "bounds-check", "resource-level"),  # it takes only the base, stride and size
+    "tbuffer_": ("invalid-format",),  # it has a format of its own
+    "tensor_store": ("tdm-padding",),  # AITER's stores read padded rows as a wider tile, whatever these fields hold
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +40,7 @@ class Descriptor(Shown):
     @property
     def name(self) -> str:
         """'s[4:7]'."""
-        _, first, last, _ = self.registers
+        first, last = self.registers.first, self.registers.last
         return f"ttmp[{first - FIRST_TTMP}:{last - FIRST_TTMP}]" if first >= FIRST_TTMP else f"s[{first}:{last}]"
 
 
@@ -57,13 +61,16 @@ def _operands(instruction: Instruction) -> tuple[Register, ...]:
     return tuple(register for register in registers if _has_words(register, 4))[-1:]
 
 
-def _values(mnemonic: str, operands: tuple[Bits, ...], arch: str) -> tuple[Value, ...]:
-    if mnemonic in _TENSOR_COPIES:
-        return read_groups(operands, arch)
-    value = read_partly("buffer_rsrc", *operands[0], arch)
+def _as_used_by(mnemonic: str, value: Value) -> Value:
     ignored = next((kinds for prefix, kinds in _IGNORED_BY.items() if mnemonic.startswith(prefix)), ())
     kept = tuple(finding for finding in value.findings if finding.kind not in ignored)
-    return (value if kept == value.findings else replace(value, findings=kept),)
+    return value if kept == value.findings else replace(value, findings=kept)
+
+
+def _values(mnemonic: str, operands: tuple[Bits, ...], arch: str) -> tuple[Value, ...]:
+    is_copy = mnemonic in _TENSOR_COPIES
+    values = read_groups(operands, arch) if is_copy else [read_partly("buffer_rsrc", *operands[0], arch)]
+    return tuple(_as_used_by(mnemonic, value) for value in values)
 
 
 def find_descriptors(flow: ControlFlow, given: Mapping[int, Given]) -> tuple[Descriptor, ...]:
@@ -89,8 +96,10 @@ def find_descriptors(flow: ControlFlow, given: Mapping[int, Given]) -> tuple[Des
 
 def own_findings(descriptor: Descriptor) -> tuple[Finding, ...]:
     """With group 1 go those of the copy as a whole."""
-    value = descriptor.value
-    return value.findings + copy_findings(descriptor.groups) if value.encoding == "tdm_group1" else value.findings
+    value, groups = descriptor.value, descriptor.groups
+    if value.encoding != "tdm_group1":
+        return value.findings
+    return value.findings + copy_findings(groups)[sum(len(group.findings) for group in groups) :]
 
 
 def findings(descriptors: Iterable[Descriptor]) -> Iterator[Finding]:

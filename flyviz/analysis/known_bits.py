@@ -4,7 +4,6 @@ A backward pass first finds the instructions whose results can reach the registe
 then runs only those, on partly known words.
 """
 
-import struct
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, reduce
@@ -15,17 +14,17 @@ from flyviz.analysis import dataflow
 from flyviz.analysis.constants import WORD
 from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
 from flyviz.analysis.kernarg_pointer import kernarg_loads
-from flyviz.analysis.partial_arithmetic import UNKNOWN_SCC, Bits, compute
+from flyviz.analysis.known_words import LANE_0_ACTIVE, UNKNOWN_WORD, Words, after, read, semantics_of, within
+from flyviz.analysis.partial_arithmetic import Bits
 from flyviz.findings import FlyvizError
 from flyviz.isa.instruction import Instruction
-from flyviz.isa.operands import Immediate, Keyword, Operand, parse_word
-from flyviz.isa.registers import SCALARS, SCC, Register, mask_of
-from flyviz.isa.scalar import OPERATIONS, signed
+from flyviz.isa.operands import Immediate, Keyword, Operand
+from flyviz.isa.registers import SCALARS, Register, mask_of
 from flyviz.isa.statements import Symbols
 
-_UNKNOWN_WORD = Bits(0, WORD)
+Asked = Mapping[int, tuple[Register, ...]]  # by place
+
 _EXACT_TRIPS = 3  # after these, a carry that climbs a bit a trip is taken to reach the top of its word
-_WRITES_LANE, _READS_LANE = "v_writelane_b32", "v_readlane_b32"
 _DWORD_LOADS = frozenset(
     [f"s_load_b{32 * count}" for count in (1, 2, 3, 4, 8, 16)]
     + [f"s_load_dword{suffix}" for suffix in ("", "x2", "x3", "x4", "x8", "x16")]
@@ -40,13 +39,6 @@ class Given(NamedTuple):
     words: Mapping[int, int]  # by byte offset
 
 
-# A scalar register's word is kept under its number. One that is spilled to a lane is kept under its VGPR's bit in a set
-# of registers, plus the lane times this. A word with no known bit is left out.
-_LANE = 1 << 12
-Words = Mapping[int, Bits]
-Asked = Mapping[int, tuple[Register, ...]]  # by place
-
-
 class _State(NamedTuple):
     words: Words
     widens: bool = False
@@ -57,73 +49,11 @@ class _Step(NamedTuple):
     is_asked: bool  # otherwise it writes something that matters
 
 
-def _spill_slot(registers: int, lane: Bits, wave_size: int) -> int | None:
-    vgprs = registers & ~SCALARS
-    return None if lane.unknown or not vgprs else vgprs.bit_length() - 1 + _LANE * (lane.value % wave_size)
-
-
-def _within(words: Words, registers: int) -> dict[int, Bits]:
-    return {key: bits for key, bits in words.items() if registers >> key % _LANE & 1}
-
-
-def _literal(number: int | float, width: int) -> Bits:
-    if isinstance(number, float):  # as a disassembler prints 0x40000000
-        if width == 32 and abs(number) < 1e38:
-            return Bits(int.from_bytes(struct.pack("<f", number), "little"))
-        return Bits(0, (1 << width) - 1)
-    as_signed = signed(number, 64)
-    if width == 64 and -(1 << 31) <= as_signed < 1 << 32 and not -16 <= as_signed < 1 << 31:
-        return Bits(number & WORD, WORD << 32)  # it fits 32 bits, and opcodes widen those in ways that differ
-    return Bits(number % (1 << width))
-
-
-def _read(operand: Operand, words: Words, width: int = 32) -> Bits:
-    if isinstance(operand, Immediate):
-        return _literal(operand.value, width)
-    if not isinstance(operand, Register) or operand.bank != "s":
-        return Bits(0) if operand == Keyword("null") else Bits(0, (1 << width) - 1)
-    if operand.first == operand.last:
-        return words.get(operand.first, UNKNOWN_SCC if operand.first == SCC else _UNKNOWN_WORD)
-    value = unknown = 0
-    for register in range(operand.last, operand.first - 1, -1):
-        word = words.get(register, _UNKNOWN_WORD)
-        value, unknown = value << 32 | word.value, unknown << 32 | word.unknown
-    return Bits(value, unknown)
-
-
-def _as_words(destination: Operand, bits: Bits) -> dict[int, Bits]:
-    words = {}
-    if isinstance(destination, Register) and destination.bank == "s":
-        value, unknown = bits
-        for register in range(destination.first, destination.last + 1):
-            if unknown & WORD != WORD:
-                words[register] = Bits(value & WORD, unknown & WORD)
-            value, unknown = value >> 32, unknown >> 32
-    return words
-
-
-def _computed(instruction: Instruction, words: Words) -> Words:
-    roles, operands = instruction.opcode.roles, instruction.operands
-    if len(operands) != max(len(roles), 2):
-        return {}
-    width = OPERATIONS[instruction.mnemonic].bits
-    sources = [_read(source, words, width) for source in (operands[1:] if roles[0] == "w" else operands)]
-    if "scc" in instruction.opcode.uses:
-        sources.append(words.get(SCC, UNKNOWN_SCC))
-    result, scc = compute(instruction.mnemonic, tuple(sources))
-    written = _as_words(operands[0], result) if roles[0] in "wb" else {}
-    if not scc.unknown:
-        written[SCC] = scc
-    return written
-
-
-@cache
 def _offset_operand(text: str) -> Operand:
     try:
-        (operand,) = parse_word(text, Symbols())
-    except (FlyvizError, ValueError, IndexError):
+        return Immediate(Symbols().evaluate(text))
+    except FlyvizError:
         return Keyword(text)
-    return operand if isinstance(operand, Immediate) else Keyword(text)
 
 
 class _Arguments(NamedTuple):
@@ -136,7 +66,7 @@ class _Arguments(NamedTuple):
         destination, _, *offsets = load.operands
         if (text := load.modifier("offset")) is not None:
             offsets.append(_offset_operand(text))
-        parts = [_read(offset, words) for offset in offsets]
+        parts = [read(offset, words) for offset in offsets]
         is_plain = load.modifier("scale_offset") is None and not any(part.unknown for part in parts)
         if not is_plain or not isinstance(destination, Register):
             return {}
@@ -159,6 +89,16 @@ def _entries(flow: ControlFlow, given: Mapping[int, Given]) -> dict[ProgramPoint
             kernel = next(kernel for kernel in flow.program.kernels if place < kernel.stop)
             entries |= {point: nothing for point in flow.successors if kernel.start < point.start < kernel.stop}
     return entries
+
+
+def _on_entry(flow: ControlFlow, entries: Mapping[ProgramPoint, Given]) -> dict[ProgramPoint, Words]:
+    """A launched wave has lane 0 active. A callee or a fragment may not."""
+    words = {point: _holding(arguments.preloaded, arguments.words) for point, arguments in entries.items()}
+    for kernel in flow.program.kernels:
+        start = ProgramPoint((), kernel.start)
+        if start in words and kernel.name in flow.program.listing.functions and not kernel.is_callee:
+            words[start] = {**words[start], **LANE_0_ACTIVE}
+    return words
 
 
 def _argument_loads(flow: ControlFlow, entries: Mapping[ProgramPoint, Given]) -> dict[int, _Arguments]:
@@ -191,17 +131,13 @@ class _Demand:
             if instruction.clobbers & live or instruction.problem:
                 steps.append(_Step(place, False))
                 live = 0 if instruction.problem else live & ~instruction.clobbers
-                if self._is_followed(instruction, place):
+                if semantics_of(instruction) or place in self.loads:
                     live |= instruction.uses
             if place in asked:
                 steps.append(_Step(place, True))
                 live |= self._mask_of(asked[place])
         self.steps[point], self.on_entry[point] = steps, live
         return live
-
-    def _is_followed(self, instruction: Instruction, place: int) -> bool:
-        mnemonic = instruction.mnemonic
-        return mnemonic in OPERATIONS or mnemonic in (_WRITES_LANE, _READS_LANE) or place in self.loads
 
     def edges(self, point: ProgramPoint, live: int) -> Iterable[tuple[ProgramPoint, int]]:
         return ((predecessor, live) for predecessor in self.predecessors[point])
@@ -222,49 +158,31 @@ class _KnownBits:
             if is_asked:
                 self.before[place, point] = words
             else:
-                words = self._step(self.listing.instructions[place], place, words)
+                instruction = self.listing.instructions[place]
+                words = after(instruction, words, self._written(instruction, place, words))
         if point in self.flow.unresolved:
             words = {}
         elif leaves := self.flow.leaves.get(point):
-            words = _within(words, SCALARS & ~leaves.defs)
+            words = within(words, SCALARS & ~leaves.defs)
         self.visits[point] += 1
         return _State(words, self.visits[point] > _EXACT_TRIPS)
 
-    def _step(self, instruction: Instruction, place: int, words: Words) -> Words:
-        if instruction.problem:
-            return {}
-        if instruction.mnemonic == _WRITES_LANE:
-            return self._spill(instruction, words)
-        after = _within(words, ~instruction.clobbers)
-        if instruction.mnemonic in OPERATIONS:
-            after.update(_computed(instruction, words))
-        elif instruction.mnemonic == _READS_LANE:
-            destination, _, lane = instruction.operands[:3]
-            slot = _spill_slot(instruction.uses, _read(lane, words), self.listing.wave_size)
-            if slot is not None and slot in words:
-                after.update(_as_words(destination, words[slot]))
-        elif place in self.loads:
-            after.update(self.loads[place].loaded_by(instruction, words))
-        return after
-
-    def _spill(self, instruction: Instruction, words: Words) -> Words:
-        _, source, lane = instruction.operands[:3]
-        slot = _spill_slot(instruction.defs, _read(lane, words), self.listing.wave_size)
-        if slot is None:
-            return _within(words, ~instruction.clobbers)
-        return {**words, slot: _read(source, words)}
+    def _written(self, instruction: Instruction, place: int, words: Words) -> Words:
+        if semantics := semantics_of(instruction):
+            return semantics(instruction, words, self.listing.wave_size)
+        return self.loads[place].loaded_by(instruction, words) if place in self.loads else {}
 
     def edges(self, point: ProgramPoint, state: _State) -> Iterable[tuple[ProgramPoint, _State]]:
         for successor in self.flow.successors[point]:
             if (live := self.demand.on_entry.get(successor)) is not None:
-                yield successor, _State(_within(state.words, live), state.widens)
+                yield successor, _State(within(state.words, live), state.widens)
 
     def join(self, held: _State, arriving: _State) -> _State:
         if held.words.items() <= arriving.words.items():
             return held
         joined = {}
         for key, old in held.words.items():
-            new = old.join(arriving.words.get(key, _UNKNOWN_WORD))
+            new = old.join(arriving.words.get(key, UNKNOWN_WORD))
             if arriving.widens and (lost := new.unknown & ~old.unknown):
                 new = new.join(Bits(new.value, -(lost & -lost) & WORD))
             if new.unknown != WORD:
@@ -286,11 +204,7 @@ def known_bits(flow: ControlFlow, asked: Asked, given: Mapping[int, Given]) -> d
     askers = {point: 0 for place in asked for point in flow.points_of(place)}
     dataflow.solve(demand, askers, lambda point: (-ranks[point][0], -ranks[point][1]))
     analysis = _KnownBits(flow, demand, loads)
-    starts = {
-        point: _State(_holding(arguments.preloaded, arguments.words))
-        for point, arguments in entries.items()
-        if point in demand.on_entry
-    }
+    starts = {point: _State(words) for point, words in _on_entry(flow, entries).items() if point in demand.on_entry}
     dataflow.solve(analysis, starts, ranks.__getitem__)
     return _answers(asked, analysis.before)
 
@@ -298,10 +212,10 @@ def known_bits(flow: ControlFlow, asked: Asked, given: Mapping[int, Given]) -> d
 def _answers(asked: Asked, before: Mapping[tuple[int, ProgramPoint], Words]) -> dict[int, tuple[Bits, ...]]:
     """Joined over the calls that an instruction runs under. A run of instructions shares its words, read once."""
     answers: dict[int, tuple[Bits, ...]] = {}
-    read: dict[tuple[int, tuple[Register, ...]], tuple[Bits, ...]] = {}
+    shared: dict[tuple[int, tuple[Register, ...]], tuple[Bits, ...]] = {}
     for (place, _), words in before.items():
         key = id(words), asked[place]
-        if key not in read:
-            read[key] = tuple(_read(register, words) for register in asked[place])
-        answers[place] = tuple(map(Bits.join, answers[place], read[key])) if place in answers else read[key]
+        if key not in shared:
+            shared[key] = tuple(read(register, words) for register in asked[place])
+        answers[place] = tuple(map(Bits.join, answers[place], shared[key])) if place in answers else shared[key]
     return dict(sorted(answers.items()))

@@ -8,7 +8,7 @@ from flyviz.bits import Value
 from flyviz.encodings.buffer import stride_bytes
 from flyviz.encodings.catalogue import read
 from flyviz.encodings.tdm_builder import TdmDescriptor
-from flyviz.findings import Finding, listed
+from flyviz.findings import Finding, Fix, FlyvizError, listed
 
 # The fields that decide each of the catalogue's findings and appear in its message, where a layout has them.
 # Any other finding needs the whole value.
@@ -119,13 +119,20 @@ _SENTENCES: dict[str, Callable[[Value], str]] = {
 def read_partly(name: str, bits: int, unknown: int, arch: str, mode: str | None = None) -> Value:
     """As `read`, for a value whose `unknown` bits may be anything."""
     zeroed = read(name, bits & ~unknown, arch, mode)
-    unknown &= (1 << zeroed.layout.width) - 1
+    if unknown >> zeroed.layout.width:
+        raise FlyvizError(f"That number does not fit {name}, which has {zeroed.layout.width} bits.")
     if not unknown:
         return zeroed
     value = replace(zeroed, unknown=unknown)
     is_all_unknown = unknown.bit_count() == value.layout.width
     sentence = "No bit of this is known." if is_all_unknown else _SENTENCES.get(name, _fields_sentence)(value)
     return replace(value, sentence=sentence, findings=tuple(_holding(value, zeroed.findings)))
+
+
+def with_fix(value: Value, fix: Fix) -> Value:
+    """The fields that the fix changes become known."""
+    changed = sum(field.mask for field in value.layout.fields if field.mask & (value.bits ^ fix.bits))
+    return read_partly(value.encoding, fix.bits, value.unknown & ~changed, value.arch, value.mode)
 
 
 def _outer_modes(group0: Value, group1: Value) -> list[tuple[str | None, bool]]:
@@ -153,13 +160,13 @@ def _all_know(groups: Sequence[Value], names: Sequence[str]) -> bool:
 
 
 def copy_findings(groups: Sequence[Value]) -> tuple[Finding, ...]:
-    """Those of a TDM descriptor as a whole, beyond its groups' own."""
-    own = [finding for group in groups for finding in group.findings]
+    """Those of a TDM descriptor's groups, and then of the whole."""
+    own = tuple(finding for group in groups for finding in group.findings)
     whole = (finding for finding in TdmDescriptor(tuple(groups)).findings if finding not in own)
-    return tuple(finding for finding in whole if _all_know(groups, _RESTS_ON[finding.kind].split()))
+    return own + tuple(finding for finding in whole if _all_know(groups, _RESTS_ON[finding.kind].split()))
 
 
 def can_be_drawn(groups: Sequence[Value]) -> bool:
-    """Whether a picture of the tile would show only what is known. It draws a tensor size of 0 as unknown."""
+    """Whether a picture of the tile would show only what is known."""
     shapes = [name for group in groups for name in group.fields if name.startswith(("tile_dim", "tensor_dim", "index"))]
     return _all_know(groups, [*_PICTURED.split(), *(name for name in shapes if not name.endswith("_stride"))])

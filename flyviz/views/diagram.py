@@ -7,7 +7,7 @@ from functools import cache, lru_cache, partial
 from html import escape
 from typing import NamedTuple
 
-from flyviz.bits import Field, Layout, Value
+from flyviz.bits import Field, Layout, Value, hex_digits
 from flyviz.encodings.catalogue import ENCODINGS, Comparison
 from flyviz.findings import Finding
 from flyviz.generations import Generation
@@ -18,6 +18,7 @@ from flyviz.views.look import COUNTER_COLOURS, GREY, PALETTE, SEVERITY_COLOURS, 
 WIDTH = 848
 _MARGIN, _CHARACTER = 8, 6.7  # the advance of 11px monospace, rounded up
 _LINE = 16
+_WIDEST_IN_BINARY = 6
 _MIDDLE, _DASHED = 'text-anchor="middle"', 'stroke-dasharray="2 3"'
 
 
@@ -112,12 +113,16 @@ def _frame(layout: Layout, word: int, numbered: Mapping[str, int], clickable: bo
     return f'<g data-frame="{zlib.crc32(frame.encode()):x}">{frame}</g><!--frame-->'
 
 
-def _digits(layout: Layout, word: int, bits: int, size: Size = FULL) -> str:
+def _digits(layout: Layout, word: int, value: Value, size: Size = FULL) -> str:
     count, cell = min(layout.width - 32 * word, 32), _cell_width(layout, size)
-    digits = f"{bits >> 32 * word & (1 << count) - 1:0{count}b}"
+    digits, hidden = (f"{bits >> 32 * word & (1 << count) - 1:0{count}b}" for bits in (value.bits, value.unknown))
+    styles = {"1": 'font-weight="bold"', "0": 'opacity=".5"'}
+    if "1" in hidden:
+        digits = "".join("?" if flag == "1" else digit for digit, flag in zip(digits, hidden, strict=True))
+        styles["?"] = 'font-style="italic" opacity=".75"'
     place = f'y="{size.numbers + size.boxes // 2 + 5}" font-size="13" {_MIDDLE} pointer-events="none"'
     parts = []
-    for digit, style in (("1", 'font-weight="bold"'), ("0", 'opacity=".5"')):
+    for digit, style in styles.items():
         xs = [str(n * cell + cell // 2) for n, shown in enumerate(digits) if shown == digit]
         parts.append(f'<text x="{" ".join(xs)}" {place} {style}>{digit * len(xs)}</text>')
     return "".join(parts)
@@ -162,8 +167,21 @@ def with_findings(drawing: Drawing, findings: Iterable[Finding]) -> Drawing:
     return drawing._replace(height=y, body=drawing.body + said)
 
 
-def raw_text(field: Field, raw: int) -> str:
-    return hex(raw) if field.max >> 32 and raw > 9 else str(raw)
+def raw_text(field: Field, raw: int, unknown: int = 0) -> str:
+    """A field that is partly unknown shows what is certain: its bits if it is short, or else its hex digits."""
+    if not unknown:
+        return hex(raw) if field.max >> 32 and raw > 9 else str(raw)
+    width = field.max.bit_length()
+    if unknown == field.max:
+        return "?"
+    if width <= _WIDEST_IN_BINARY:
+        return "0b" + "".join("?" if unknown >> bit & 1 else str(raw >> bit & 1) for bit in reversed(range(width)))
+    digits = hex_digits(raw, unknown, width)
+    return f"0x{digits}" if digits.strip("?") else "?"
+
+
+def field_text(value: Value, field: Field) -> str:
+    return raw_text(field, field.read(value.bits), field.read(value.unknown) if value.unknown else 0)
 
 
 @lru_cache(maxsize=256)
@@ -183,14 +201,13 @@ def _legend_heads(layout: Layout) -> tuple[float, list[tuple[Field, str]]]:
     return names_end + _CHARACTER * (max(len(each.bits) for each in layout.fields) + 2), heads
 
 
-def _legend(layout: Layout, bits: int | None, y: float) -> tuple[str, float]:
+def _legend(layout: Layout, value: Value | None, y: float) -> tuple[str, float]:
     x, heads = _legend_heads(layout)
     parts = []
     for each, head in heads:
         words = each.meaning
-        if bits is not None:
-            raw = each.read(bits)
-            shown, says = raw_text(each, raw), each.says(raw)
+        if value is not None:
+            shown, says = field_text(value, each), value.says(each.name)
             words = f"= {shown} ({says}): {words}" if says and says != shown else f"= {shown}: {words}"
         lines = _wrapped(words, x)
         text = "".join([svg_text(x, 11 + 14 * n, line) for n, line in enumerate(lines)])
@@ -199,9 +216,9 @@ def _legend(layout: Layout, bits: int | None, y: float) -> tuple[str, float]:
     return "".join(parts), y + 4
 
 
-def _strips(layout: Layout, bits: int | None, y: float, clickable: bool, size: Size = FULL) -> tuple[str, float]:
+def _strips(layout: Layout, value: Value | None, y: float, clickable: bool, size: Size = FULL) -> tuple[str, float]:
     strips = (
-        _at(y + size.strip * word, frame + ("" if bits is None else _digits(layout, word, bits, size)))
+        _at(y + size.strip * word, frame + ("" if value is None else _digits(layout, word, value, size)))
         for word, frame in enumerate(_frames(layout, clickable, size))
     )
     return "".join(strips), y + size.strip * len(_words(layout))
@@ -213,18 +230,18 @@ def title(value: Value) -> str:
 
 def bits_only(value: Value, clickable: bool = False, size: Size = FULL) -> Drawing:
     """For a page that gives the sentence and the legend as HTML."""
-    strips, y = _strips(value.layout, value.bits, 2, clickable, size)
+    strips, y = _strips(value.layout, value, 2, clickable, size)
     return Drawing(size.width, y, strips, title(value))
 
 
 def whole(layout: Layout, value: Value | None = None) -> Drawing:
     """A picture that stands alone: heading, sentence, findings, bits and legend."""
-    bits, name = (None, layout.encoding) if value is None else (value.bits, title(value))
+    name = layout.encoding if value is None else title(value)
     heading, y = _paragraph(name, 0, 11)
     sentence, y = _paragraph(ENCODINGS[layout.encoding].title if value is None else value.sentence, y)
     findings, y = _findings(() if value is None else value.findings, y)
-    strips, y = _strips(layout, bits, y + 4, False)
-    legend, y = _legend(layout, bits, y)
+    strips, y = _strips(layout, value, y + 4, False)
+    legend, y = _legend(layout, value, y)
     return Drawing(WIDTH, y, heading + sentence + findings + strips + legend, name)
 
 
@@ -249,8 +266,8 @@ def _stack(rows: tuple[tuple[Generation, Layout], ...]) -> tuple[list[tuple[int,
 def stacked(comparison: Comparison) -> Drawing:
     """One row for each distinct layout, bit under bit."""
     frames, key = _stack(tuple((on, value.layout) for on, value in comparison.rows))
-    bits, step = comparison.rows[0][1].bits, FULL.strip + 14
-    parts = [_at(16 + step * n, frame + _digits(layout, word, bits)) for n, (word, layout, frame) in enumerate(frames)]
+    value, step = comparison.rows[0][1], FULL.strip + 14
+    parts = [_at(16 + step * n, frame + _digits(layout, word, value)) for n, (word, layout, frame) in enumerate(frames)]
     y = step * len(frames)
     parts += [svg_text(_MARGIN, y + 10 + 14 * n, line, 'opacity=".8"') for n, line in enumerate(key)]
     return Drawing(WIDTH, y + 4 + 14 * len(key), "".join(parts), f"{comparison.encoding} on every generation")

@@ -5,9 +5,10 @@ from dataclasses import replace
 from html import escape
 from typing import Any
 
-from flyviz.bits import Field, Layout, Value
+from flyviz.bits import Field, Layout, Value, hex_digits
 from flyviz.encodings.catalogue import ENCODINGS, Comparison
 from flyviz.encodings.lanes import lane_sources
+from flyviz.encodings.partial import can_be_drawn, copy_findings
 from flyviz.encodings.tdm import tile_sentence
 from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import Finding
@@ -15,13 +16,15 @@ from flyviz.shown import as_data, as_html, as_markdown, as_svg, as_text
 from flyviz.syntax.values import Port
 from flyviz.targets import describe
 from flyviz.views import diagram, look, pictures
+from flyviz.views.drawing import Drawing
 
 _HEADS = ("Field", "Bits", "Raw", "Reads as", "Meaning")
+_WORD = 0xFFFF_FFFF
 
 
 def _field_rows(value: Value) -> list[tuple[str, str, str, str, str]]:
     return [
-        (each.name, each.bits, diagram.raw_text(each, raw := each.read(value.bits)), each.says(raw), each.meaning)
+        (each.name, each.bits, diagram.field_text(value, each), value.says(each.name), each.meaning)
         for each in diagram.high_first(value.layout)
     ]
 
@@ -51,6 +54,10 @@ def _(value: Value) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _as_hex(value: Value, bits: int) -> str:
+    return f"0x{hex_digits(bits, 0, value.layout.width)}"
+
+
 @as_data.register
 def _(value: Value) -> dict[str, Any]:
     return {
@@ -58,10 +65,11 @@ def _(value: Value) -> dict[str, Any]:
             "encoding": value.encoding,
             "mode": value.mode,
             "arch": value.arch,
-            "value": value.hex,
-            "fields": value.fields,
+            "value": _as_hex(value, value.bits),
+            **({"known": _as_hex(value, value.known)} if value.unknown else {}),
+            "fields": {name: raw if value.knows(name) else None for name, raw in value.fields.items()},
         },
-        "readings": {name: value.says(name) for name in value.fields if value.says(name)},
+        "readings": {name: value.says(name) for name in value.fields if value.knows(name) and value.says(name)},
         **{"sentence": value.sentence, "findings": as_data(value.findings)},
         **{"source": value.layout.source, "notes": list(value.layout.notes)},
     }
@@ -88,7 +96,7 @@ def legend(value: Value) -> str:
 def picture(value: Value) -> str:
     if sources := lane_sources(value):
         return pictures.lanes(sources).svg()
-    if value.encoding == "tdm_group1" and value["tile_dim0"]:
+    if value.encoding == "tdm_group1" and value["tile_dim0"] and can_be_drawn([value]):
         return pictures.tile(TdmDescriptor((value,))).svg()
     return ""
 
@@ -204,24 +212,36 @@ def _(port: Port) -> str:
     return look.standalone(f"<p>{look.code(diagram.title(port.source))} becomes, on {port.arch}:</p>{port_body(port)}")
 
 
+def word_digits(value: Value) -> list[str]:
+    """Lowest word first."""
+    return [hex_digits(word, value.unknown >> 32 * number & _WORD, 32) for number, word in enumerate(value.words)]
+
+
+def copy_sentence(copy: TdmDescriptor) -> str:
+    return tile_sentence(copy.groups[1], copy.tile) if can_be_drawn(copy.groups) else copy.groups[1].sentence
+
+
+def tile_picture(copy: TdmDescriptor) -> Drawing:
+    """Empty where the tile's shape is not known."""
+    return pictures.tile(copy) if can_be_drawn(copy.groups) else Drawing(diagram.WIDTH, 0, "", "")
+
+
 def _terms(copy: TdmDescriptor) -> list[tuple[str, str]]:
+    words = [(f"group {number}", " ".join(word_digits(group))) for number, group in enumerate(copy.groups)]
+    if any(group.unknown for group in copy.groups[1:]) or not can_be_drawn(copy.groups):
+        return words
     names = ("shape", "strides", "tile", "element_bytes", "padding", "workgroups", "barrier", "iterate", "gather")
-    terms = [(name, str(getattr(copy, name))) for name in names if getattr(copy, name) not in (None, ())]
-    return terms + [
-        (f"group {n}", " ".join(f"{word:08x}" for word in group.words)) for n, group in enumerate(copy.groups)
-    ]
+    return [(name, str(getattr(copy, name))) for name in names if getattr(copy, name) not in (None, ())] + words
 
 
 @as_text.register
 def _(copy: TdmDescriptor) -> str:
-    return "\n".join(
-        [tile_sentence(copy.groups[1], copy.tile), look.text_table(_terms(copy), "  "), *map(str, copy.findings)]
-    )
+    return "\n".join([copy_sentence(copy), look.text_table(_terms(copy), "  "), *map(str, copy_findings(copy.groups))])
 
 
 @as_svg.register
 def _(copy: TdmDescriptor) -> str:
-    return diagram.with_findings(pictures.tile(copy), copy.findings).svg()
+    return diagram.with_findings(tile_picture(copy), copy_findings(copy.groups)).svg()
 
 
 def tdm_card(copy: TdmDescriptor, open_group: int | None = None) -> str:
@@ -230,8 +250,9 @@ def tdm_card(copy: TdmDescriptor, open_group: int | None = None) -> str:
         look.folded(f"Bits of group {number}", group.svg(), number == open_group)
         for number, group in enumerate(copy.groups)
     )
-    heading = f'<p class="fv-sentence">{escape(tile_sentence(copy.groups[1], copy.tile))}</p>'
-    return heading + pictures.tile(copy).svg() + look.findings(copy.findings) + terms + groups
+    heading = f'<p class="fv-sentence">{escape(copy_sentence(copy))}</p>'
+    drawn = pictures.tile(copy).svg() if can_be_drawn(copy.groups) else ""
+    return heading + drawn + look.findings(copy_findings(copy.groups)) + terms + groups
 
 
 @as_html.register

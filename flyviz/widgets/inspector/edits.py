@@ -8,9 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from flyviz.analysis.descriptors import Descriptor
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
 from flyviz.encodings.fixes import fixed
+from flyviz.encodings.partial import UNKNOWN_MODE, read_partly, with_fix
 from flyviz.encodings.table import Encoding
 from flyviz.encodings.tdm_builder import TdmDescriptor, decode_tdm
 from flyviz.findings import FlyvizError
@@ -21,6 +23,7 @@ from flyviz.syntax.spelling import spell
 from flyviz.syntax.values import decode, field_value
 from flyviz.targets import target
 from flyviz.widgets.history import Refusal
+from flyviz.widgets.inspector import patterns
 from flyviz.widgets.inspector.state import (
     TDM_GROUPS,
     Entry,
@@ -104,29 +107,35 @@ def choose_mode(state: InspectorState, mode: str | None) -> InspectorState:
 
 
 def _with_tdm_mode(state: InspectorState, mode: str | None) -> InspectorState:
-    if inspect(state).value.mode == mode:
+    shown = inspect(state).value
+    if shown.mode == mode and UNKNOWN_MODE not in shown.findings:
         return state
     for group, fields in _TDM_MODES[mode].items():
         descriptor = inspect(state).descriptor
         assert descriptor
-        state = _holding_bits(state, group, descriptor.groups[TDM_GROUPS.index(group)].bits_with(fields))
+        state = _holding_bits(state, group, *_with_fields(descriptor.groups[TDM_GROUPS.index(group)], fields))
     return state
 
 
-def _holding_bits(state: InspectorState, encoding: str, bits: int) -> InspectorState:
+def _with_fields(value: Value, fields: Mapping[str, int | str]) -> tuple[int, int]:
+    """The bits, and those that stay unknown."""
+    return value.bits_with(fields), value.unknown & ~sum(value.layout[name].mask for name in fields)
+
+
+def _holding_bits(state: InspectorState, encoding: str, bits: int, unknown: int = 0) -> InspectorState:
     entry = tdm_entry(state, encoding) if encoding in TDM_GROUPS else state.entries[encoding]
     use = use_of(encoding, entry)
     is_code = use and (use.language != "dump" or len(uses_in(entry.text, entry.arch)) > 1)
-    if use and use.value is not None and is_code:
+    if use and use.value is not None and is_code and not unknown:
         edits = _without(entry.edits, entry.use) if bits == use.value.bits else {**entry.edits, entry.use: bits}
         return state.holding(encoding, entry._replace(edits=edits))
-    text = catalogue.read(encoding, bits, entry.arch, entry.mode).hex
+    text = patterns.text_of(read_partly(encoding, bits, unknown, entry.arch, entry.mode))
     return state.holding(encoding, Entry(text, entry.arch, entry.mode))
 
 
-def set_bits(state: InspectorState, bits: int) -> InspectorState:
+def set_bits(state: InspectorState, bits: int, unknown: int = 0) -> InspectorState:
     """A refused text stays, unless it is blank or its own field changes."""
-    edited = _holding_bits(state, state.encoding, bits)
+    edited = _holding_bits(state, state.encoding, bits, unknown)
     if not state.refused.get(state.encoding, "").strip():
         edited = discard_refused(edited)
     if not state.refused_fields:
@@ -136,16 +145,30 @@ def set_bits(state: InspectorState, bits: int) -> InspectorState:
     return replace(edited, refused_fields=kept)
 
 
-def _bits_with_field(state: InspectorState, name: str, text: str) -> int:
+def flip(state: InspectorState, bit: int) -> InspectorState:
+    """An unknown bit becomes 1."""
+    value = inspect(state).value
+    return set_bits(state, value.bits ^ 1 << bit, value.unknown & ~(1 << bit))
+
+
+def _bits_with_field(state: InspectorState, name: str, text: str) -> tuple[int, int]:
+    """And the unknown bits, to which a descriptor's field may be given back with `?`."""
     if not text.strip():
         raise FlyvizError(f"{name} needs a value.")
-    return inspect(state).value.bits_with({name: field_value(text)})
+    value = inspect(state).value
+    field = value.layout[name]
+    pattern = (0, field.max) if text.strip() == "?" else patterns.parse(text)
+    if pattern is None or value.encoding not in patterns.PARTLY_KNOWN:
+        return _with_fields(value, {name: field_value(text)})
+    raw, hidden = pattern
+    bits, unknown = _with_fields(value, {name: raw})
+    return bits, unknown | field.place(hidden)
 
 
 def type_in_field(state: InspectorState, name: str, text: str) -> InspectorState:
     others = _without(state.refused_fields, name)
     try:
-        return set_bits(replace(state, refused_fields=others), _bits_with_field(state, name, text))
+        return set_bits(replace(state, refused_fields=others), *_bits_with_field(state, name, text))
     except FlyvizError:
         return replace(state, refused_fields={name: text, **others})
 
@@ -156,6 +179,9 @@ def apply_fix(state: InspectorState, number: int) -> InspectorState:
     assert finding.fix
     groups = inspected.descriptor.groups if inspected.descriptor else ()
     faulty = next((group for group in groups if finding in group.findings), inspected.value)
+    if faulty.unknown:
+        mended = with_fix(faulty, finding.fix)
+        return _holding_bits(state, mended.encoding, mended.bits, mended.unknown)
     first, *more = fixed(faulty, finding.fix)
     if first.encoding != faulty.encoding or more:
         return _at_use(state, "\n".join(map(spell, (first, *more))), first.arch, 0)
@@ -165,17 +191,25 @@ def apply_fix(state: InspectorState, number: int) -> InspectorState:
 
 
 def set_value(state: InspectorState, value: Value) -> InspectorState:
+    text = patterns.text_of(value)
     if value.encoding in TDM_GROUPS[2:]:
-        return _with_tdm_mode(state.showing(value.encoding, Entry(value.hex, value.arch)), value.mode)
-    return state.showing(value.encoding, Entry(value.hex, value.arch, value.mode))
+        return _with_tdm_mode(state.showing(value.encoding, Entry(text, value.arch)), value.mode)
+    return state.showing(value.encoding, Entry(text, value.arch, value.mode))
 
 
 def set_descriptor(state: InspectorState, descriptor: TdmDescriptor) -> InspectorState:
     arch = descriptor.groups[0].arch
     entries = {group: first_entry(group, arch) for group in TDM_GROUPS}
-    entries |= {group.encoding: Entry(group.hex, arch) for group in descriptor.groups}
+    entries |= {group.encoding: Entry(patterns.text_of(group), arch) for group in descriptor.groups}
     shown = state.encoding if state.encoding in TDM_GROUPS else TDM_GROUPS[1]
     return replace(state, encoding=shown, entries={**state.entries, **entries}, refused_fields={})
+
+
+def _set_from_registers(state: InspectorState, descriptor: Descriptor) -> InspectorState:
+    """A TDM group brings the others of its copy."""
+    if not descriptor.groups:
+        return set_value(state, descriptor.value)
+    return replace(set_descriptor(state, TdmDescriptor(descriptor.groups)), encoding=descriptor.value.encoding)
 
 
 def _whole_descriptor(text: str, arch: str) -> TdmDescriptor | None:
@@ -266,6 +300,8 @@ def guess_at(text: str, arch: str) -> str | None:
 
 def take(state: InspectorState, given: object) -> InspectorState:
     """Anything that the `value` attribute takes."""
+    if isinstance(given, Descriptor):
+        return discard_refused(_set_from_registers(state, given))
     if isinstance(given, TdmDescriptor):
         return discard_refused(set_descriptor(state, given))
     if isinstance(given, Value):

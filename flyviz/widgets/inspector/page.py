@@ -1,6 +1,7 @@
 """The Inspector's page. Whatever varies in length has a place of fixed size, so nothing moves while it is edited."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from html import escape
 
@@ -8,8 +9,8 @@ from flyviz.bits import Value
 from flyviz.encodings import catalogue
 from flyviz.encodings.buffer_builder import in_bounds
 from flyviz.encodings.fixes import fixed, fully_fixed
-from flyviz.encodings.tdm import tile_sentence
-from flyviz.findings import Finding, FlyvizError, listed
+from flyviz.encodings.partial import can_be_drawn, read_partly, with_fix
+from flyviz.findings import Finding, FlyvizError, counted, listed
 from flyviz.syntax.dumps import number_in
 from flyviz.syntax.spelling import spell
 from flyviz.syntax.values import port
@@ -20,12 +21,18 @@ from flyviz.views.drawing import Drawing
 from flyviz.widgets import controls
 from flyviz.widgets.controls import toolbar
 from flyviz.widgets.history import Refusal
+from flyviz.widgets.inspector import patterns
 from flyviz.widgets.inspector.state import TDM_GROUPS, Inspected, InspectorState, use_of, uses_in
 
 LANGUAGES = {"asm": "assembly", "hip": "HIP", "flydsl": "FlyDSL", "mlir": "MLIR", "llvm": "LLVM IR"}
 _ENCODINGS = {family: controls.choices(kind.name for kind in kinds) for family, kinds in catalogue.FAMILIES.items()}
 _GROUP_LABELS = ("0: addresses", "1: shapes", "2: outer axes", "3: fifth axis")
 _VERDICTS = {True: "In bounds", False: "Out of bounds", None: "Unknown"}
+_BOUNDS_FIELDS = ("num_records", "stride", "stride_scale", "swizzle_enable", "oob_select", "add_tid_enable")
+_HINT = "Type a number, or paste code or a register dump."
+_PATTERN_HINT = "? is an unknown digit, and [10??] one spelled bit by bit. What you set becomes known."
+_FIXED = Finding("note", "fixed", "This is the code with the warning's fix, and not the value as it stands.")
+_UNKNOWN_DIGITS = Finding("note", "unknown-bits", "Each ? holds unknown bits: fill it in before this can be compiled.")
 _USES_LISTED = 500
 _WIDEST_FULL_DIAGRAM = 64
 
@@ -70,7 +77,8 @@ def value_box(state: InspectorState, mode: str | None) -> str:
         use.language if use else "",
         refused=refused_text is not None,
     )
-    beside = _pickers(state, mode) or ['<span class="fv-dim">Type a number, or paste code or a register dump.</span>']
+    hint = _PATTERN_HINT if patterns.parse(state.entry.text) else _HINT
+    beside = _pickers(state, mode) or [f'<span class="fv-dim">{hint}</span>']
     return f'{box}<div class="fv-beside">{"".join(beside)}</div>'
 
 
@@ -96,12 +104,14 @@ def _findings(inspected: Inspected) -> str:
 def _reading(state: InspectorState, inspected: Inspected) -> str:
     if state.entry.edited is not None:
         return ", <b>edited: it differs from the code above</b>"
+    if unknown := inspected.value.unknown:
+        return f", with {counted(unknown.bit_count(), 'bits')} unknown"
     return f", read as {escape(inspected.reading)}" if inspected.reading else ""
 
 
 def _sentence(inspected: Inspected) -> str:
     descriptor = inspected.descriptor
-    return tile_sentence(descriptor.groups[1], descriptor.tile) if descriptor else inspected.value.sentence
+    return values.copy_sentence(descriptor) if descriptor else inspected.value.sentence
 
 
 def _verdict(state: InspectorState, inspected: Inspected) -> str:
@@ -116,9 +126,8 @@ def _verdict(state: InspectorState, inspected: Inspected) -> str:
 def _fields(value: Value, refusals: Mapping[str, Refusal]) -> str:
     rows = []
     for number, field in enumerate(diagram.high_first(value.layout), 1):
-        raw = field.read(value.bits)
-        text, refusal, meaning = diagram.raw_text(field, raw), refusals.get(field.name), escape(field.meaning)
-        says = escape(f"✖ stays {text}" if refusal else field.says(raw))
+        text, refusal, meaning = diagram.field_text(value, field), refusals.get(field.name), escape(field.meaning)
+        says = escape(f"✖ stays {text}" if refusal else value.says(field.name))
         rows.append(
             f'<div class="fv-field-row" data-field="{field.name}" title="{field.bits}: {meaning}">'
             f"<span>{values.field_chip(value, field, number)}</span>"
@@ -131,12 +140,18 @@ def _fields(value: Value, refusals: Mapping[str, Refusal]) -> str:
     return f'<div class="fv-fields" style="--digits:{max(widest, 8)}ch">{"".join(rows)}</div>'
 
 
-def _bounds(value: Value, offset: str) -> str:
+def _bounds_in_words(value: Value, offset: str) -> str:
+    if missing := [name for name in _BOUNDS_FIELDS if not value.knows(name)]:
+        return f"Unknown: it depends on {listed(missing)}."
     try:
         bounds = in_bounds(value, number_in(offset)[0])
-        answer = f"{_VERDICTS[bounds.inside]}: {bounds.rule}"
     except FlyvizError as error:
-        answer = str(error)
+        return str(error)
+    return f"{_VERDICTS[bounds.inside]}: {bounds.rule}"
+
+
+def _bounds(value: Value, offset: str) -> str:
+    answer = _bounds_in_words(value, offset)
     box = controls.labelled("4 bytes at offset", controls.text_box("offset", "4 bytes at offset", offset))
     return toolbar(box, f"<span>{escape(answer)}</span>", classes="fv-bounds")
 
@@ -155,7 +170,10 @@ def main(state: InspectorState, inspected: Inspected, refusals: Mapping[str, Ref
         look.button(f"Group {label}", "encoding", group == value.encoding, value=group)
         for group, label in zip(TDM_GROUPS, _GROUP_LABELS, strict=True)
     )
-    return _verdict(state, inspected) + toolbar(*tabs, classes="fv-tabs") + panes + pictures.tile(descriptor).svg()
+    tile = '<p class="fv-dim">The tile is drawn once its sizes, padding and workgroups are known.</p>'
+    if can_be_drawn(descriptor.groups):
+        tile = pictures.tile(descriptor).svg()
+    return _verdict(state, inspected) + toolbar(*tabs, classes="fv-tabs") + panes + tile
 
 
 def language_of(state: InspectorState, inspected: Inspected) -> str:
@@ -163,10 +181,28 @@ def language_of(state: InspectorState, inspected: Inspected) -> str:
     return state.language or (pasted if pasted in LANGUAGES else "asm")
 
 
+def _mended(value: Value) -> Value:
+    """As `fully_fixed`, keeping the unknown bits."""
+    fix = next((finding.fix for finding in value.findings if finding.fix and finding.severity != "note"), None)
+    return value if fix is None else _mended(with_fix(value, fix))
+
+
+def _code_with_gaps(state: InspectorState, given: Sequence[Value]) -> tuple[str, str]:
+    """Words that no compiler takes, so that unknown bits cannot pass for zeros."""
+    if state.port_to not in (None, given[0].arch):
+        return look.message("note", "A descriptor with unknown bits cannot be ported. Set them first."), ""
+    sound = [_mended(value) for value in given]
+    code = "\n".join(", ".join(f"0x{word}" for word in values.word_digits(value)) for value in sound)
+    notes = [_UNKNOWN_DIGITS] if sound == list(given) else [_FIXED, _UNKNOWN_DIGITS]
+    return f"<pre>{code}</pre>{look.findings(notes)}", controls.copy_button("Copy code", code)
+
+
 def _code(state: InspectorState, inspected: Inspected) -> tuple[str, str]:
     """The code and its button. A value that a warning knows to be wrong is never offered to copy."""
     value, descriptor = inspected.value, inspected.descriptor
     given = [(group, group.findings) for group in descriptor.groups] if descriptor else [(value, inspected.findings)]
+    if any(old.unknown for old, _ in given):
+        return _code_with_gaps(state, [old for old, _ in given])
     sound = [new for old, findings in given for new in fully_fixed(old, findings)]
     try:
         ports = [port(new, state.port_to or value.arch, language_of(state, inspected)) for new in sound]
@@ -174,9 +210,7 @@ def _code(state: InspectorState, inspected: Inspected) -> tuple[str, str]:
         return look.message("note", look.prose(str(error))), ""
     notes = [note for ported in ports for note in ported.findings if note not in ported.source.findings]
     if sound != [old for old, _ in given]:
-        notes.insert(
-            0, Finding("note", "fixed", "This is the code with the warning's fix, and not the value as it stands.")
-        )
+        notes.insert(0, _FIXED)
     code = "\n".join(filter(None, (ported.code() for ported in ports)))
     shown = f"<pre>{escape(code or values.ported_code(ports[0]))}</pre>{look.findings(dict.fromkeys(notes))}"
     return shown, controls.copy_button("Copy code", code)
@@ -189,14 +223,13 @@ def markdown(inspected: Inspected) -> str:
 
 def with_own_findings(inspected: Inspected) -> Value:
     """The code round a number may know more, or less, than the number does."""
-    value = inspected.value
-    return Value(value.layout, value.bits, value.arch, value.sentence, inspected.findings)
+    return replace(inspected.value, findings=inspected.findings)
 
 
 def drawing(inspected: Inspected) -> Drawing:
     if inspected.descriptor is None:
         return diagram.whole(inspected.value.layout, with_own_findings(inspected))
-    whole = diagram.with_findings(pictures.tile(inspected.descriptor), inspected.findings)
+    whole = diagram.with_findings(values.tile_picture(inspected.descriptor), inspected.findings)
     for group in inspected.descriptor.groups:
         whole = whole.above(diagram.whole(group.layout, group))
     return whole
@@ -215,13 +248,19 @@ def detail(state: InspectorState, inspected: Inspected) -> str:
     return bar + code
 
 
+def _on_every_generation(value: Value) -> str:
+    every = catalogue.compare(value.encoding, value.bits, value.mode)
+    if value.unknown:
+        rows = ((on, read_partly(row.encoding, row.bits, value.unknown, row.arch, row.mode)) for on, row in every.rows)
+        every = replace(every, rows=tuple(rows))
+    return values.generations(every, len(every.rows) > 1)
+
+
 def extras(inspected: Inspected) -> str:
     value = inspected.value
-    every = catalogue.compare(value.encoding, value.bits, value.mode)
-    generations = values.generations(every, len(every.rows) > 1)
     is_wide = value.layout.width > _WIDEST_FULL_DIAGRAM
     return (
-        look.folded("The same number on every generation", generations, not is_wide)
+        look.folded("The same number on every generation", _on_every_generation(value), not is_wide)
         + (look.folded("What each field means", values.legend(value)) if is_wide else "")
         + values.provenance(value.layout)
     )

@@ -10,13 +10,15 @@ from flyviz.bits import Value
 from flyviz.encodings import tdm
 from flyviz.encodings.catalogue import ENCODINGS, read
 from flyviz.encodings.examples import example
-from flyviz.encodings.tdm_builder import TdmDescriptor, decode_tdm
+from flyviz.encodings.partial import copy_findings, read_groups, read_partly
+from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import Finding, FlyvizError
 from flyviz.scanners.scanning import Scan, Use, scan
 from flyviz.syntax.dumps import number_in
 from flyviz.syntax.text import plain
 from flyviz.syntax.values import decode
 from flyviz.targets import target
+from flyviz.widgets.inspector import patterns
 
 TDM_GROUPS = tuple(kind.name for kind in tdm.ENCODINGS)
 
@@ -69,7 +71,7 @@ class Inspected(NamedTuple):
 
 @lru_cache(maxsize=8)
 def uses_in(text: str, arch: str) -> Scan:
-    return scan(text, arch)
+    return scan("" if patterns.parse(text) else text, arch)
 
 
 def first_entry(encoding: str, arch: str, mode: str | None = None) -> Entry:
@@ -88,7 +90,18 @@ def use_of(encoding: str, entry: Entry) -> Use | None:
     return None if is_a_wrong_guess else use
 
 
+def _partly_known(encoding: str, entry: Entry, bits: int, unknown: int) -> Inspected:
+    if encoding not in patterns.PARTLY_KNOWN:
+        raise FlyvizError(
+            f"Only a descriptor can have unknown bits, and {encoding} is none. Choose its encoding first."
+        )
+    value = read_partly(encoding, bits, unknown, entry.arch, entry.mode)
+    return Inspected(value, value.findings)
+
+
 def _alone(encoding: str, entry: Entry) -> Inspected:
+    if pattern := patterns.parse(entry.text):
+        return _partly_known(encoding, entry, *pattern)
     use = use_of(encoding, entry)
     if use is None:
         bits, reading = number_in(plain(entry.text))
@@ -113,6 +126,6 @@ def inspect(state: InspectorState) -> Inspected:
     if state.encoding not in TDM_GROUPS:
         return own
     groups = (_alone(group, tdm_entry(state, group)).value for group in TDM_GROUPS)
-    descriptor = decode_tdm(*groups, arch=state.entry.arch)
+    descriptor = TdmDescriptor(read_groups([(group.bits, group.unknown) for group in groups], state.entry.arch))
     value = descriptor.groups[TDM_GROUPS.index(state.encoding)]
-    return own._replace(value=value, findings=descriptor.findings, descriptor=descriptor)
+    return own._replace(value=value, findings=copy_findings(descriptor.groups), descriptor=descriptor)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from flyviz.analysis.descriptors import Descriptor
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
 from flyviz.encodings.search import matches
@@ -20,7 +21,15 @@ from flyviz.widgets.inspector import edits, page
 from flyviz.widgets.inspector.state import TDM_GROUPS, Entry, Inspected, InspectorState, first_entry, inspect
 
 
+def _own_encoding(value: object) -> str | None:
+    if isinstance(value, Descriptor):
+        return value.value.encoding
+    return value.encoding if isinstance(value, Value) else None
+
+
 def _own_arch(value: object) -> str | None:
+    if isinstance(value, Descriptor):
+        return value.value.arch
     if isinstance(value, TdmDescriptor):
         return value.groups[0].arch
     if isinstance(value, Value):
@@ -40,7 +49,7 @@ def _opened(state: InspectorState, value: object, arch: str, mode: str | None) -
 
 
 class Inspector(Widget[InspectorState, Inspected]):
-    """`value` takes a number, a Value, a TDM descriptor, or code in any spelling that `scan` reads.
+    """`value` takes a number, a Value, a TDM descriptor, one of a report's descriptors, or code that `scan` reads.
 
     `result` is the Value shown. `python()` shows how the keywords hold the rest of the state.
     """
@@ -71,7 +80,7 @@ class Inspector(Widget[InspectorState, Inspected]):
     ) -> None:
         if isinstance(value, str) and value in catalogue.ENCODINGS:
             value, encoding = None, value
-        kind = catalogue.encoding(value.encoding if isinstance(value, Value) else encoding or "s_waitcnt")
+        kind = catalogue.encoding(_own_encoding(value) or encoding or "s_waitcnt")
         gpu = target(arch or _own_arch(value) or kind.typical())
         if language not in (None, *page.LANGUAGES):
             raise unknown_name("language", language, page.LANGUAGES)
@@ -180,7 +189,7 @@ class Inspector(Widget[InspectorState, Inspected]):
         return edits.choose_use(state, int(value))
 
     def on_flip(self, state: InspectorState, bit: str) -> InspectorState:
-        return edits.set_bits(state, inspect(state).value.bits ^ 1 << int(bit))
+        return edits.flip(state, int(bit))
 
     def on_field(self, state: InspectorState, name: str, value: str) -> InspectorState:
         return edits.type_in_field(state, name, value)
