@@ -15,36 +15,44 @@ _ADDS_HIGH = ("s_addc_u32", "s_add_co_ci_u32")
 _ADDS_BOTH = ("s_add_nc_u64", "s_add_u64")
 
 
+class Address(NamedTuple):
+    """In the kernarg segment of the kernel that starts at a place."""
+
+    kernel: int
+    offset: int
+
+
 class _Part(NamedTuple):
-    """Of the pointer plus `offset`. A carry is that of the add which moved it there from `start`."""
+    """Of an address. A carry is that of the add which led there from `origin`."""
 
     kind: Literal["low", "high", "carry"]
-    offset: int
-    start: int = 0
+    address: Address
+    origin: Address | None = None
 
 
 Parts = Mapping[int, _Part]  # by register
 
 
-def _pointer_in(first: int, offset: int) -> Parts:
-    return {first: _Part("low", offset), first + 1: _Part("high", offset)}
+def _pointer_in(first: int, address: Address) -> Parts:
+    return {first: _Part("low", address), first + 1: _Part("high", address)}
 
 
-def _offset_in(operand: Operand, parts: Parts) -> int | None:
+def _address_in(operand: Operand, parts: Parts) -> Address | None:
     if not isinstance(operand, Register) or operand.bank != "s" or operand.first not in parts:
         return None
-    offset = parts[operand.first].offset
-    return offset if _pointer_in(operand.first, offset).items() <= parts.items() else None
+    address = parts[operand.first].address
+    return address if _pointer_in(operand.first, address).items() <= parts.items() else None
 
 
 def _added(mnemonic: str, destination: int, source: Register, addend: int, parts: Parts) -> Parts:
     part, carry = parts[source.first], parts.get(SCC)
-    if mnemonic in _ADDS_BOTH and _offset_in(source, parts) is not None:
-        return _pointer_in(destination, part.offset + addend)
+    moved = part.address._replace(offset=part.address.offset + addend)
+    if mnemonic in _ADDS_BOTH and _address_in(source, parts):
+        return _pointer_in(destination, moved)
     if mnemonic in _ADDS_LOW and part.kind == "low":
-        return {destination: _Part("low", part.offset + addend), SCC: _Part("carry", part.offset + addend, part.offset)}
-    if mnemonic in _ADDS_HIGH and addend == 0 and carry and part == _Part("high", carry.start):
-        return {destination: _Part("high", carry.offset)}
+        return {destination: _Part("low", moved), SCC: _Part("carry", moved, part.address)}
+    if mnemonic in _ADDS_HIGH and part.kind == "high" and addend == 0 and carry and carry.origin == part.address:
+        return {destination: _Part("high", carry.address)}
     return {}
 
 
@@ -65,7 +73,7 @@ def _without(parts: Parts, defs: int) -> dict[int, _Part]:
 class _Pointers:
     def __init__(self, flow: ControlFlow) -> None:
         self.flow, self.code = flow, flow.program.listing.instructions
-        self.bases: dict[int, int | None] = {}
+        self.bases: dict[int, Address | None] = {}
 
     def transfer(self, point: ProgramPoint, parts: Parts) -> Parts:
         for place in range(point.start, self.flow.stop_of(point)):
@@ -74,7 +82,7 @@ class _Pointers:
                 parts = {}
             elif instruction.defs & SCALARS:
                 if instruction.mnemonic.startswith("s_load_"):
-                    base = _offset_in(instruction.operands[1], parts)
+                    base = _address_in(instruction.operands[1], parts)
                     self.bases[place] = base if self.bases.get(place, base) == base else None
                 if parts:
                     parts = {**_without(parts, instruction.defs), **_written(instruction, parts)}
@@ -89,9 +97,11 @@ class _Pointers:
         return held if held.items() <= arriving.items() else dict(held.items() & arriving.items())
 
 
-def kernarg_loads(flow: ControlFlow, pointers: Mapping[ProgramPoint, int | None]) -> dict[int, int]:
-    """By place, the offset of each such load's base. `pointers` has every entry, with its pointer's first SGPR."""
+def kernarg_loads(flow: ControlFlow, pointers: Mapping[ProgramPoint, int | None]) -> dict[int, Address]:
+    """By place, each such load's base. `pointers` has every entry, with its pointer's first SGPR."""
     analysis = _Pointers(flow)
-    entries = {point: {} if first is None else _pointer_in(first, 0) for point, first in pointers.items()}
+    entries = {
+        point: {} if first is None else _pointer_in(first, Address(point.start, 0)) for point, first in pointers.items()
+    }
     dataflow.solve(analysis, entries, lambda point: point)
     return {place: base for place, base in analysis.bases.items() if base is not None}

@@ -102,16 +102,15 @@ def _on_entry(flow: ControlFlow, entries: Mapping[ProgramPoint, Given]) -> dict[
 
 
 def _argument_loads(flow: ControlFlow, entries: Mapping[ProgramPoint, Given]) -> dict[int, _Arguments]:
-    loads = {}
+    if not any(arguments.words for arguments in entries.values()):
+        return {}
     code = flow.program.listing.instructions
-    for kernel in flow.program.kernels:
-        start = ProgramPoint((), kernel.start)
-        if start in entries and entries[start].words:
-            pointers = {**dict.fromkeys(entries), start: entries[start].pointer}
-            for place, base in kernarg_loads(flow, pointers).items():
-                if code[place].mnemonic in _DWORD_LOADS:
-                    loads[place] = _Arguments(base, entries[start].words)
-    return loads
+    bases = kernarg_loads(flow, {point: arguments.pointer for point, arguments in entries.items()})
+    return {
+        place: _Arguments(offset, entries[ProgramPoint((), kernel)].words)
+        for place, (kernel, offset) in bases.items()
+        if code[place].mnemonic in _DWORD_LOADS
+    }
 
 
 class _Demand:

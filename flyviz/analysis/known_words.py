@@ -12,7 +12,7 @@ from flyviz.analysis.partial_arithmetic import UNKNOWN_SCC, Bits, compute
 from flyviz.bits import set_bits
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.operands import Immediate, Keyword, Operand
-from flyviz.isa.registers import EXEC_LO, SCALARS, SCC, SPECIAL, Register
+from flyviz.isa.registers import EXEC_LO, SCALARS, SCC, SPECIAL, Register, mask_of
 from flyviz.isa.scalar import OPERATIONS, SAVE_EXEC, signed
 
 Words = Mapping[int, Bits]
@@ -95,10 +95,12 @@ def _saved_exec(instruction: Instruction, words: Words, wave_size: int) -> Words
     return {register: bits for register, bits in written.items() if register < EXEC_LO}
 
 
-def _in_lane(registers: int, lane: int) -> range:
-    """The keys of a run of VGPRs. They come from a set, since s_set_vgpr_msb moves those that operands name."""
-    vgprs = registers & ~SCALARS
-    first = (vgprs & -vgprs).bit_length() - 1 if vgprs else 0
+def _in_lane(operand: Operand, lane: int | None) -> range:
+    """The keys of a run of VGPRs; none for any other operand."""
+    if lane is None or not isinstance(operand, Register) or operand != Register("v", operand.first, operand.last):
+        return range(0)
+    vgprs = mask_of(operand)
+    first = (vgprs & -vgprs).bit_length() - 1
     return range(first + _LANE * lane, vgprs.bit_length() + _LANE * lane, _NEXT_VGPR)
 
 
@@ -108,15 +110,15 @@ def _lane_of(instruction: Instruction, words: Words, wave_size: int) -> int | No
 
 
 def _written_lane(instruction: Instruction, words: Words, wave_size: int) -> Words:
-    if (lane := _lane_of(instruction, words, wave_size)) is None:
+    keys = _in_lane(instruction.operands[0], _lane_of(instruction, words, wave_size))
+    if not keys:
         return {}
-    keys = _in_lane(instruction.defs, lane)
     others = {key: bits for key, bits in within(words, instruction.defs).items() if key not in keys}
     return others | _scattered(keys, read(instruction.operands[1], words))
 
 
 def _from_lane(instruction: Instruction, words: Words, lane: int | None) -> Words:
-    keys = range(0) if lane is None else _in_lane(instruction.uses, lane)
+    keys = _in_lane(instruction.operands[1], lane)
     return _into(instruction.operands[0], _gathered(keys, words)) if keys else {}
 
 
@@ -140,12 +142,9 @@ def _moved(instruction: Instruction, words: Words, wave_size: int) -> Words:
     written = dict(_moved(partner, words, wave_size)) if partner else {}
     if instruction.mnemonic not in _VECTOR_MOVES:
         return written
-    keys = _in_lane(instruction.defs & ~partner.defs if partner else instruction.defs, 0)
-    source = instruction.operands[1]
-    if not isinstance(source, Register) or source.bank == "s":
-        return written | _scattered(keys, read(source, words, 32 * len(keys)))
-    sources = _in_lane(instruction.uses & ~partner.uses if partner else instruction.uses, 0)
-    return written | _scattered(keys, _gathered(sources, words)) if len(sources) == len(keys) else written
+    destination, source = instruction.operands[:2]
+    keys, sources = _in_lane(destination, 0), _in_lane(source, 0)
+    return written | _scattered(keys, _gathered(sources, words) if sources else read(source, words, 32 * len(keys)))
 
 
 Semantics = Callable[[Instruction, Words, int], Words]
