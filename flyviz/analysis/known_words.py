@@ -5,7 +5,7 @@ Lanes matter because compilers spill SGPRs to them, and pass uniform values thro
 
 import struct
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 from flyviz.analysis.constants import WORD
 from flyviz.analysis.partial_arithmetic import UNKNOWN_SCC, Bits, compute
@@ -76,6 +76,13 @@ def _into(destination: Operand, bits: Bits) -> dict[int, Bits]:
 
 
 def _computed(instruction: Instruction, words: Words, wave_size: int) -> Words:
+    return _computed_from(instruction, tuple(map(words.get, _scalar_keys(instruction.uses & SCALARS))))
+
+
+@lru_cache(maxsize=1 << 10)
+def _computed_from(instruction: Instruction, used: tuple[Bits | None, ...]) -> Words:
+    """Few of a loop's instructions see anything new on a later trip."""
+    words = {key: bits for key, bits in zip(_scalar_keys(instruction.uses & SCALARS), used, strict=True) if bits}
     roles, operands = instruction.opcode.roles, instruction.operands
     if len(operands) != max(len(roles), 2):
         return {}
