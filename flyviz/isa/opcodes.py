@@ -45,6 +45,10 @@ class Opcode(NamedTuple):
     trait: Trait = ""
     msb: str = ""  # for each operand, the field of s_set_vgpr_msb that extends it
     issue_cost: int | None = None  # cycles for which LLVM's scheduling model holds its busiest resource
+    classes: frozenset[str] = frozenset()  # those that hazards name, such as 'mfma', 'xdl', 'dot' and 'permlane'
+    passes: int | None = (
+        None  # of a matrix instruction, 4 cycles each; for f8f6f4, twice this where an input has 8 bits
+    )
 
 
 class NotOnTarget(FlyvizError):
@@ -72,8 +76,9 @@ def _rows() -> list[list[str]]:
 def opcodes_of(generation: Generation) -> dict[str, Opcode]:
     wanted = {member.name for member in HARDWARE[generation].opcodes_of or generation}
     table: dict[str, Opcode] = {}
-    for generations, unit, roles, returning, uses, defs, event, control, trait, msb, cost, mnemonics in _rows():
+    for generations, *cells, mnemonics in _rows():
         if not wanted.isdisjoint(generations.split()):
+            unit, roles, returning, uses, defs, event, control, trait, msb, cost, classes, passes = cells
             opcode = Opcode(
                 cast(Unit, unit),
                 roles,
@@ -85,6 +90,8 @@ def opcodes_of(generation: Generation) -> dict[str, Opcode]:
                 cast(Trait, trait),
                 msb,
                 int(cost) if cost else None,
+                frozenset(classes.split()),
+                int(passes) if passes else None,
             )
             table.update(dict.fromkeys(mnemonics.split(), opcode))
     return table

@@ -31,10 +31,13 @@ SUFFIXES = {
 # By the bits of SIInstrFlags, in LLVM's SIDefines.h.
 UNITS = (("lds", 1 << 25), ("smem", 1 << 19), ("export", 1 << 23), ("vmem", 0x176 << 16), ("trans", 1 << 16))
 UNITS += (("matrix", 1 << 54 | 1 << 59 | 1 << 63), ("valu", 1 << 1), ("salu", 1))
+CLASSES = (("mfma", 1 << 54), ("wmma", 1 << 59 | 1 << 63), ("dot", 1 << 55))
+CLASSES += (("buffer", 3 << 17), ("flat", 1 << 24))
+CYCLES_A_PASS = 4
 IMPLICIT = ("SCC", "VCC", "EXEC", "M0")
 ENCODING = re.compile(r"_(?:e32|e64|sdwa|dpp|e64_dpp)$")
 NAME = re.compile(rb"(?:[sv]|ds|lds|t?buffer|global|flat|scratch|image|tensor|cluster)_[a-z0-9_]+")
-COLUMNS = "generations unit roles returning uses defs event control trait msb cost mnemonics"
+COLUMNS = "generations unit roles returning uses defs event control trait msb cost classes passes mnemonics"
 
 
 def output_of(*command, text=""):
@@ -110,6 +113,21 @@ def msb_fields(mnemonic, roles):
     )
 
 
+def classes_of(mnemonic, form):
+    flagged = [name for name, flags in CLASSES if form["flags"] & flags]
+    if unit_of(mnemonic, form) == "valu" and "mfma" in flagged:  # the moves to and from AGPRs share the flag
+        flagged.remove("mfma")
+    return flagged + [name for pattern, name in rules.CLASSES if re.match(pattern, mnemonic)]
+
+
+def passes_of(mnemonic, form):
+    """LLVM's model counts an MFMA in passes and a WMMA in cycles. It has no figure for RDNA's WMMAs."""
+    classes, cost = classes_of(mnemonic, form), form["issue_cost"]
+    if "wmma" in classes:
+        return first_match(rules.PASSES, mnemonic, cost // CYCLES_A_PASS)
+    return first_match(rules.PASSES, mnemonic, cost) if "mfma" in classes else 0
+
+
 def row_of(mnemonic, forms, generation):
     event = first_match(rules.EVENTS, mnemonic)
     is_atomic = event in ("atomic", "flat atomic", "scalar atomic")
@@ -135,6 +153,8 @@ def row_of(mnemonic, forms, generation):
         "trait": first_match(rules.TRAITS, mnemonic),
         "msb": msb_fields(mnemonic, roles) if has_msb else "",
         "cost": str(form["issue_cost"] or ""),
+        "classes": " ".join(classes_of(mnemonic, form)),
+        "passes": str(passes_of(mnemonic, form) or ""),
     }
 
 
@@ -147,7 +167,7 @@ def dual_rows(rows, mnemonics):
         roles = first_match(rules.ROLES, mnemonic)
         plain = rows.get("v_and_b32" if roles else mnemonic.replace("_dual", ""))
         if mnemonic.startswith("v_dual_") and plain:
-            duals[mnemonic] = {**plain, "roles": roles or plain["roles"]}
+            duals[mnemonic] = {**plain, "roles": roles or plain["roles"], "classes": ""}
     return duals
 
 
@@ -159,7 +179,8 @@ def rows_of(generation, describe, mnemonics):
     for mnemonic in sorted(set().union(*(accepted_by(chip, mnemonics) for chip in chips))):
         if forms := forms_of(mnemonic, opcodes, generation):
             rows[mnemonic] = row_of(mnemonic, forms, generation)
-    rows |= {mnemonic: {**rows[like], "cost": ""} for mnemonic, like in rules.NEWER.get(generation, {}).items()}
+    for mnemonic, like in rules.NEWER.get(generation, {}).items():
+        rows[mnemonic] = {**rows[like], "cost": "", "passes": ""}
     return rows | dual_rows(rows, mnemonics)
 
 

@@ -94,3 +94,43 @@ NEWER = {
         "v_wmma_f64_16x16x4_f64": "v_wmma_f32_16x16x4_f32",
     }
 }
+
+# The classes that hazards name, where LLVM's flags do not give them. Here every match counts.
+CLASSES = (
+    (r"v_mfma_f64", "dgemm"),
+    (r"v_smfmac|v_mfma_(?!f64|\w+[\d_]f32$)|v_s?wmmac?_(?!\w+_f(?:32|64)$)", "xdl"),
+    (r"v_smfmac|v_swmmac", "sparse"),
+    (r"\w+_f8f6f4", "f8f6f4"),
+    (r"v_wmma_\w+_16x16x64_[fb][pf]8", "faster-on-b0"),
+    (r"v_accvgpr_read", "accvgpr-read"),
+    (r"v_accvgpr_write", "accvgpr-write"),
+    (r"v_read(?:first)?lane", "readlane"),
+    (r"v_writelane", "writelane"),
+    (r"v_permlane", "permlane"),
+    (r"v_(?:addc|subb|subbrev)_|v_\w+_co_ci_", "carry-in"),
+    (r"v_div_fmas", "div-fmas"),
+    (r"v_fmac?_f64", "fma-f64"),
+    (r"v_cndmask|v_(?:addc|subb|subbrev)_|v_\w+_co_ci_|v_div_fmas", "lane-mask"),
+    (r"v_cvt_(?:scalef32_)?sr_[fb][pf]8|v_cvt_scalef32_pk_fp4", "byte-select"),
+    (r"v_cvt_scalef32_sr_pk_fp4", "nibble-select"),
+    (r"v_pk_(?!fmac)|v_dot\d_", "packed"),
+    (r"v_(?:fma|mad)_mix", "mix"),
+    (r"ds_nop", "ds-nop"),
+    (r"ds_atomic_async_barrier_arrive", "async-arrive"),
+    (r"v_nop", "v-nop"),
+    (r"s_nop", "s-nop"),
+    (r"s_setreg", "setreg"),
+    (r"s_getreg", "getreg"),
+    (r"s_[gs]etreg", "hwreg"),
+    (r"s_setvskip", "setvskip"),
+    (r"s_rfe", "rfe"),
+    (r"s_movrel|s_sendmsg|s_ttracedata|v_interp|ds_\w+_addtid|ds_gws|ds_ordered_count", "reads-m0-early"),
+)
+
+# LLVM's model has no one figure for these. An f8f6f4 instruction takes twice as many where an input has 8 bits.
+PASSES = (
+    (r"v_mfma\w+_16x16x128_f8f6f4", 4),
+    (r"v_mfma\w+_32x32x64_f8f6f4", 8),
+    (r"v_wmma\w+_f8f6f4", 2),
+    (r"v_wmma_f32_16x16x4_f32", 4),
+)

@@ -1,18 +1,141 @@
-"""Waits that are not on the memory counters. So far they are only decoded, and the report says so."""
+"""Wait states and dependency waits that are missing, and a note of what has no rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, pairwise
 
 from flyviz.analysis.checks.solved import Solved
-from flyviz.findings import Finding, lines_in_words
+from flyviz.analysis.control_flow import ProgramPoint
+from flyviz.analysis.dataflow import predecessors_in
+from flyviz.analysis.hazards.catalogue import counters_on, fields_checked, not_covered, rules_on
+from flyviz.analysis.hazards.classes import classify
+from flyviz.analysis.hazards.dependencies import not_waited_for
+from flyviz.analysis.hazards.distances import MOST_OF_ONE_S_NOP, too_close
+from flyviz.analysis.hazards.rule import WAIT_STATES, Clock, Rule, Violation
+from flyviz.analysis.routes import Choice, in_words
+from flyviz.bits import Value
+from flyviz.findings import Finding, Severity, counted, lines_in_words, listed
+from flyviz.generations import GFX12
 from flyviz.isa.listing import Listing
+from flyviz.isa.opcodes import without_encoding
+from flyviz.isa.registers import first_run
+
+
+def _is_checked(wait: Value, checked: frozenset[str]) -> bool:
+    """Whether some rule asks for each field that it waits on."""
+    if checked.isdisjoint(wait.fields):
+        return False
+    return all(name in checked or count == wait.layout[name].max for name, count in wait.fields.items())
 
 
 def unchecked_lines(listing: Listing) -> list[int]:
-    pairs = zip(listing.lines, listing.instructions, strict=True)
-    return [line for line, instruction in pairs if instruction.value is not None and instruction.limits is None]
+    checked = fields_checked(listing.gpu, listing.wave_size)
+    return [
+        line
+        for line, wait in zip(listing.lines, listing.instructions, strict=True)
+        if wait.value is not None and wait.limits is None and not _is_checked(wait.value, checked)
+    ]
+
+
+def _not_checked(listing: Listing) -> Iterator[Finding]:
+    lines, sentences = unchecked_lines(listing), []
+    if lines:
+        sentences.append(f"The ALU or event waits on {lines_in_words(lines)} are decoded, and not checked.")
+    if gaps := not_covered(listing.gpu):
+        sentences.append(f"These hazards of {listing.gpu} are not checked: {'; '.join(gaps)}.")
+    if sentences:
+        yield Finding("note", "not-checked", " ".join(sentences), lines[0] if lines else None)
+
+
+def _padding(clock: Clock, missing: int) -> str:
+    if clock is not WAIT_STATES:
+        return f"`{clock.filler}`" if missing == 1 else f"{missing} `{clock.filler}`s"
+    whole, rest = divmod(missing - 1, MOST_OF_ONE_S_NOP)
+    return listed(f"`s_nop {operand}`" for operand in [*[MOST_OF_ONE_S_NOP - 1] * whole, rest])
+
+
+class _Writer:
+    def __init__(self, solved: Solved) -> None:
+        self.solved, self.flow, self.listing = solved, solved.in_flight.flow, solved.program.listing
+
+    @cached_property
+    def _joins(self) -> set[ProgramPoint]:
+        """The blocks that there is more than one way into."""
+        predecessors = predecessors_in(self.flow.successors)
+        return {*self.flow.entries, *(point for point, earlier in predecessors.items() if len(earlier) > 1)}
+
+    def _route(self, path: Sequence[ProgramPoint]) -> tuple[Choice, ...]:
+        forks = ((self.flow.stop_of(at), to) for at, to in pairwise(path) if len(self.flow.successors[at]) > 1)
+        return tuple(Choice(stop - 1, following.start != stop) for stop, following in forks)
+
+    def _wait(self, field: str, count: int) -> str:
+        if field == "xcnt":
+            return f"`s_wait_xcnt {count}`"
+        if field in self.listing.gpu.hardware.counters.values():
+            return self.solved.as_code({field: count})
+        mnemonic = "s_wait_alu" if self.listing.gpu.generation in GFX12 else "s_waitcnt_depctr"
+        return f"`{mnemonic} depctr_{field}({count})`"
+
+    def _what_happens(self, violation: Violation) -> str:
+        mnemonic = without_encoding(self.listing.instructions[violation.first].mnemonic)
+        return violation.rule.says.format(
+            first=f"the {mnemonic} on line {self.listing.lines[violation.first]}",
+            registers=first_run(violation.registers) if violation.registers > 0 else "",
+        )
+
+    def finding(self, violation: Violation, repeats: Sequence[Violation] = ()) -> Finding:
+        rule, lines, route = violation.rule, self.listing.lines, self._route(violation.path)
+        where = f", {in_words(route, lines)}" if route else ""
+        sentences = [f"{self._what_happens(violation)}{where}."]
+        if violation.counter:
+            kind, remedy = "missing-dependency-wait", self._wait(violation.counter.field, violation.found)
+        elif rule.wait:
+            kind, remedy = "missing-dependency-wait", self._wait(rule.wait, 0)
+        else:
+            missing = violation.needed - violation.found
+            kind, remedy = "missing-wait-states", _padding(rule.clock, missing)
+            needed, verb = counted(violation.needed, rule.clock.plural), "is" if missing == 1 else "are"
+            sentences.append(
+                f"That needs {needed} between them and has {violation.found}, so {missing} {verb} missing."
+            )
+        sentences += filter(None, [rule.remark, rule.dispute])
+        # As for registers: it is certain if the path is taken whenever the first has run, or whenever the second does.
+        is_certain = not route or self._joins.isdisjoint(violation.path[1:])
+        if not is_certain:
+            sentences.append("That path may not exist: its branches depend on values that are not known here.")
+        sentences.append(f"Put {remedy} before it.")
+        if repeats:
+            sentences.append(f"The same goes for {lines_in_words(lines[repeat.second] for repeat in repeats)}.")
+        severity: Severity = "warning" if rule.dispute else "error"
+        return Finding(severity, kind, " ".join(sentences), lines[violation.second], certain=is_certain)
+
+
+def _worst_at_each_place(violations: Iterable[Violation]) -> list[Violation]:
+    """One for each remedy that an instruction needs."""
+    worst: dict[tuple[int, object], Violation] = {}
+    for violation in sorted(violations, key=lambda violation: (violation.rank, len(violation.path))):
+        remedy = violation.counter.field if violation.counter else violation.rule.wait or violation.rule.clock
+        worst.setdefault((violation.second, remedy), violation)
+    return sorted(worst.values(), key=lambda violation: violation.second)
+
+
+def violations_in(solved: Solved) -> list[Violation]:
+    flow, listing = solved.in_flight.flow, solved.program.listing
+    classes = classify(listing.instructions, listing.gpu)
+    distances = too_close(flow, classes, rules_on(listing.gpu, listing.wave_size))
+    dependencies = not_waited_for(flow, classes, counters_on(listing.gpu, listing.wave_size))
+    return _worst_at_each_place(chain(distances, dependencies))
 
 
 def check(solved: Solved) -> Iterator[Finding]:
-    if lines := unchecked_lines(solved.program.listing):
-        message = f"The ALU, event or s_wait_xcnt waits on {lines_in_words(lines)} are decoded, and not checked."
-        yield Finding("note", "not-checked", message, lines[0])
+    writer = _Writer(solved)
+    # Code that takes one side of a dispute takes it everywhere, so that is said once.
+    disputed: dict[Rule, list[Violation]] = {}
+    for violation in violations_in(solved):
+        if violation.rule.dispute:
+            disputed.setdefault(violation.rule, []).append(violation)
+        else:
+            yield writer.finding(violation)
+    for first, *repeats in disputed.values():
+        yield writer.finding(first, repeats)
+    yield from _not_checked(solved.program.listing)
