@@ -61,8 +61,17 @@ def _operands(instruction: Instruction) -> tuple[Register, ...]:
     return tuple(register for register in registers if _has_words(register, 4))[-1:]
 
 
+def _pads_whole_rows(value: Value) -> bool:
+    """Such a gap only sets the rows' pitch, and may be wider than a row so that another copy can fill it."""
+    if value.encoding != "tdm_group1" or not value.knows("tile_dim0", "data_size") or not value["pad_enable"]:
+        return False
+    return value["tile_dim0"] << value["data_size"] == 8 << value["pad_interval"]
+
+
 def _as_used_by(mnemonic: str, value: Value) -> Value:
     ignored = next((kinds for prefix, kinds in _IGNORED_BY.items() if mnemonic.startswith(prefix)), ())
+    if _pads_whole_rows(value):
+        ignored = (*ignored, "tdm-padding")
     kept = tuple(finding for finding in value.findings if finding.kind not in ignored)
     return value if kept == value.findings else replace(value, findings=kept)
 

@@ -106,6 +106,16 @@ def test_a_tile_is_too_large_only_if_all_its_sizes_are_known():
     assert not list(findings(descriptors(known + "s_or_b32 s8, s8, s30\n" + COPY, "gfx1250")))
 
 
+@pytest.mark.parametrize(
+    ("mnemonic", "columns", "kinds"),
+    [("tensor_load_to_lds", 16, ["tdm-padding"]), ("tensor_load_to_lds", 64, []), ("tensor_store_from_lds", 16, [])],
+)
+def test_wide_padding_is_no_fault_between_rows_or_in_a_store(mnemonic, columns, kinds):
+    options = 35 << 25 | 4 << 22 | 1 << 20 | 1 << 16  # 36 dwords after every 32, and 2-byte elements
+    found = descriptors(f"{moves(4, options, 0, 0, columns << 16)}{mnemonic} s[0:3], s[4:11]", "gfx1250")
+    assert [finding.kind for finding in findings(found)] == kinds
+
+
 def test_a_fault_is_reported_once_and_only_where_it_matters():
     code = moves(4, 0, 0, 64, 0) + LOAD + "s_add_u32 s4, s4, s0\n" + LOAD * 2
     (fault,) = findings(descriptors(code, "gfx942"))

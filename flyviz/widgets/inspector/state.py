@@ -128,4 +128,5 @@ def inspect(state: InspectorState) -> Inspected:
     groups = (_alone(group, tdm_entry(state, group)).value for group in TDM_GROUPS)
     descriptor = TdmDescriptor(read_groups([(group.bits, group.unknown) for group in groups], state.entry.arch))
     value = descriptor.groups[TDM_GROUPS.index(state.encoding)]
-    return own._replace(value=value, findings=copy_findings(descriptor.groups), descriptor=descriptor)
+    findings = tuple(dict.fromkeys(copy_findings(descriptor.groups)))  # groups 2 and 3 may share one
+    return own._replace(value=value, findings=findings, descriptor=descriptor)
