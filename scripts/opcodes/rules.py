@@ -86,13 +86,16 @@ MSB_FIELDS = (
 )
 
 # Mnemonics that LLVM 24's assembler has and LLVM 22's lacks, each with one whose operands are alike.
+_TRUE16 = {"v_mov_b16": "v_mov_b32", "v_swap_b16": "v_swap_b32"}  # LLVM 22 takes these only with +real-true16
 NEWER = {
+    "RDNA4": _TRUE16,
     "GFX125": {
+        **_TRUE16,
         **dict.fromkeys(("v_pk_add_f64", "v_pk_mul_f64", "v_pk_max_num_f64", "v_pk_min_num_f64"), "v_pk_add_f32"),
         **dict.fromkeys(("v_pk_add_nc_u64", "v_pk_sub_nc_u64"), "v_pk_add_f32"),
         **dict.fromkeys(("v_pk_fma_f64", "v_pk_lshl_add_u64"), "v_pk_fma_f32"),
         "v_wmma_f64_16x16x4_f64": "v_wmma_f32_16x16x4_f32",
-    }
+    },
 }
 
 # The classes that hazards name, where LLVM's flags do not give them. Here every match counts.
@@ -116,7 +119,7 @@ CLASSES = (
     (r"v_pk_(?!fmac)|v_dot\d_", "packed"),
     (r"v_(?:fma|mad)_mix", "mix"),
     (r"ds_nop", "ds-nop"),
-    (r"ds_atomic_async_barrier_arrive", "async-arrive"),
+    (r"v_wmma_scale", "scaled"),
     (r"v_nop", "v-nop"),
     (r"s_nop", "s-nop"),
     (r"s_setreg", "setreg"),

@@ -17,7 +17,7 @@ from flyviz.targets import TARGETS, describe
 SIBLINGS = ("gfx904", "gfx906", "gfx908", "gfx1012", "gfx1013", "gfx1150")  # with more than the nine of their kind
 ENCODING = re.compile(r"(_e32|_e64|_sdwa|_dpp)+$")
 VALUES = re.compile(r"\b0x\w+|\b[svar](?=[\d\[])|(?<=:)\S+|\(.*\)")
-NEWER_THAN_LLVM_22 = re.compile(r"v_pk_\w+_[fu]64|v_wmma_f64")
+NEWER_THAN_LLVM_22 = re.compile(r"v_pk_\w+_[fu]64|v_wmma_f64|v_(mov|swap)_b16")
 
 
 @cache

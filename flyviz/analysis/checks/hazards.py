@@ -8,33 +8,33 @@ from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.control_flow import ProgramPoint
 from flyviz.analysis.dataflow import predecessors_in
 from flyviz.analysis.hazards.catalogue import counters_on, fields_checked, not_covered, rules_on
-from flyviz.analysis.hazards.classes import classify
+from flyviz.analysis.hazards.classes import MOST_OF_ONE_S_NOP, classify
 from flyviz.analysis.hazards.dependencies import not_waited_for
-from flyviz.analysis.hazards.distances import MOST_OF_ONE_S_NOP, too_close
+from flyviz.analysis.hazards.distances import too_close
 from flyviz.analysis.hazards.rule import WAIT_STATES, Clock, Rule, Violation
 from flyviz.analysis.routes import Choice, in_words
-from flyviz.bits import Value
 from flyviz.findings import Finding, Severity, counted, lines_in_words, listed
 from flyviz.generations import GFX12
+from flyviz.isa.instruction import Instruction
 from flyviz.isa.listing import Listing
 from flyviz.isa.opcodes import without_encoding
 from flyviz.isa.registers import first_run
 
 
-def _is_checked(wait: Value, checked: frozenset[str]) -> bool:
-    """Whether some rule asks for each field that it waits on."""
-    if checked.isdisjoint(wait.fields):
+def _is_unchecked(wait: Instruction, checked: frozenset[str]) -> bool:
+    """Whether it is a wait on some field that neither the memory counters nor a rule know."""
+    if wait.value is None or wait.limits is not None:
         return False
-    return all(name in checked or count == wait.layout[name].max for name, count in wait.fields.items())
+    layout = wait.value.layout
+    if not any(name in layout for name in checked):
+        return True
+    return any(name not in checked and count != layout[name].max for name, count in wait.value.fields.items())
 
 
 def unchecked_lines(listing: Listing) -> list[int]:
     checked = fields_checked(listing.gpu, listing.wave_size)
-    return [
-        line
-        for line, wait in zip(listing.lines, listing.instructions, strict=True)
-        if wait.value is not None and wait.limits is None and not _is_checked(wait.value, checked)
-    ]
+    unchecked = {wait for wait in set(listing.instructions) if _is_unchecked(wait, checked)}
+    return [line for line, wait in zip(listing.lines, listing.instructions, strict=True) if wait in unchecked]
 
 
 def _not_checked(listing: Listing) -> Iterator[Finding]:
@@ -98,7 +98,8 @@ class _Writer:
             sentences.append(
                 f"That needs {needed} between them and has {violation.found}, so {missing} {verb} missing."
             )
-        sentences += filter(None, [rule.remark, rule.dispute])
+        if comment := rule.dispute if violation.is_disputed else rule.remark:
+            sentences.append(comment)
         # As for registers: it is certain if the path is taken whenever the first has run, or whenever the second does.
         is_certain = not route or self._joins.isdisjoint(violation.path[1:])
         if not is_certain:
@@ -106,7 +107,7 @@ class _Writer:
         sentences.append(f"Put {remedy} before it.")
         if repeats:
             sentences.append(f"The same goes for {lines_in_words(lines[repeat.second] for repeat in repeats)}.")
-        severity: Severity = "warning" if rule.dispute else "error"
+        severity: Severity = "warning" if violation.is_disputed else "error"
         return Finding(severity, kind, " ".join(sentences), lines[violation.second], certain=is_certain)
 
 
@@ -132,7 +133,7 @@ def check(solved: Solved) -> Iterator[Finding]:
     # Code that takes one side of a dispute takes it everywhere, so that is said once.
     disputed: dict[Rule, list[Violation]] = {}
     for violation in violations_in(solved):
-        if violation.rule.dispute:
+        if violation.is_disputed:
             disputed.setdefault(violation.rule, []).append(violation)
         else:
             yield writer.finding(violation)

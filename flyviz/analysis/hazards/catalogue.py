@@ -31,6 +31,7 @@ _NOT_COVERED = {
         "s_setreg of the whole of MODE",
         "async barrier arrivals",
         "xcnt before an atomic",
+        "v_perm_pk16",
         "gfx1251's slower WMMAs",
     ),
 }

@@ -18,6 +18,7 @@ _DPP_CONTROLS = """quad_perm row_shl row_shr row_ror row_share row_xmask row_bca
     row_half_mirror wave_shl wave_shr wave_rol wave_ror dpp8"""
 _DPP = frozenset(_DPP_CONTROLS.split())
 _FORMAT_BITS = {"0": 8, "1": 8, "2": 6, "3": 6, "4": 4, "FP8": 8, "BF8": 8, "FP6": 6, "BF6": 6, "FP4": 4}
+MOST_OF_ONE_S_NOP = 16
 _REPLAY_MODE_BIT, _VSKIP_BIT, _EXPERT_MODE = 25, 28, 2
 _BY_EVENT = {
     "copy to LDS": "copy",
@@ -31,6 +32,9 @@ _BY_EVENT = {
     "returning flat atomic": "atomic",
     "GDS operation": "reads-m0-early",
     "returning GDS operation": "reads-m0-early",
+    "prefetch": "prefetch",
+    "message": "message",
+    "returning message": "message",
     "cache write-back": "cache write-back",
     "cache invalidation": "cache",
     "counted cache invalidation": "cache",
@@ -60,6 +64,14 @@ def passes_of(instruction: Instruction) -> int:
     """0 where the opcode table has none."""
     passes = instruction.opcode.passes or 0
     return 2 * passes if "f8f6f4" in instruction.opcode.classes and 8 in _format_bits(instruction) else passes
+
+
+def wait_states_of(instruction: Instruction) -> int:
+    """The hardware reads the low four bits of an s_nop's operand."""
+    if "s-nop" not in instruction.opcode.classes:
+        return 1
+    operand = next(iter(instruction.operands), None)
+    return int(operand.value) % MOST_OF_ONE_S_NOP + 1 if isinstance(operand, Immediate) else MOST_OF_ONE_S_NOP
 
 
 def _selects(instruction: Instruction, modifier: str) -> list[bool]:
@@ -107,10 +119,16 @@ def class_of(instruction: Instruction) -> InstructionClass:
     names = {opcode.unit, *opcode.classes}
     if opcode.unit in _VALU_UNITS:
         names |= _valu_classes(instruction)
-    elif instruction.event:
+    if opcode.control not in ("", "fence"):
+        names.add("control")
+    if opcode.trait == "sets-msb":
+        names.add("sets-msb")
+    if instruction.event:
         names.update(_BY_EVENT.get(instruction.event.name, "").split())
     elif instruction.value is not None or instruction.limits is not None:
         names.add("wait")
+        if instruction.value is not None and "xcnt" in instruction.value.layout:
+            names.add("xcnt-wait")
     return _class_with(frozenset(names), passes_of(instruction))
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from flyviz.analysis.hazards import operands as of
-from flyviz.analysis.hazards.rule import Access, Counter, Queue, Rule, Span
+from flyviz.analysis.hazards.rule import Access, Counter, Queue, Registers, Rule, Span
 from flyviz.analysis.hazards.sources import MEMORY_MODEL, SGPR_HAZARDS, WAITCNTS, recognizer
 from flyviz.generations import CDNA2, GFX12, GFX94, GFX125, RDNA1, RDNA3, RDNA4, Generation
 
@@ -11,6 +11,10 @@ USES_RESULT = "{registers} is used while {first} may not have written it yet"
 OVERWRITES_SOURCE = "{registers} is overwritten while {first} may not have read it yet"
 AFTER_A_VALU_READ = USES_RESULT + ", and a VALU instruction has read it before"
 IN_EXPERT_MODE = "In expert scheduling mode the hardware does not check this."
+FAR = (
+    "In expert scheduling mode LLVM waits here however far back that is. More of its kind have followed it than "
+    "the counter can hold, and AMD's own assembly kernels do not wait then."
+)
 
 EXPERT_ON, EXPERT_OFF = Access("expert-on"), (Access("expert-off"),)
 MEMORY = "vmem lds export"
@@ -25,26 +29,51 @@ def _rule(name: str, on: Generation, first: str, second: Access, says: str, sour
 
 
 def _has_replay(span: Span) -> bool:
-    """Whether the kernel turns on XNACK's replay of several accesses, or waits on xcnt as if it were on."""
-    waits = (instruction.value for instruction in span.code if instruction.value is not None)
-    return any("replay-on" in kind.names for kind in set(span.classes)) or any("xcnt" in wait.fields for wait in waits)
+    """Whether the code turns on XNACK's replay of several accesses, or waits on xcnt as if it were on."""
+    return any("replay-on" in kind.names or "xcnt-wait" in kind.names for kind in span.present)
+
+
+def _is_far(span: Span) -> bool:
+    return span.missing <= 0
+
+
+def _writes_only_exec(span: Span) -> bool:
+    return not span.first.uses & span.second.clobbers & ~of.EXEC
+
+
+def _valu_queues(registers: Registers) -> tuple[Queue, ...]:
+    """Each pipe finishes in its own order, and a WMMA after all that came before it (llvm/llvm-project 218326).
+
+    LLVM 22 takes a copy for a VALU instruction, and counts it.
+    """
+    return (
+        Queue(Access("valu!trans!xdl!dot", registers), aged_by="xdl copy"),
+        Queue(Access("trans", registers), aged_by="xdl"),
+        Queue(Access("xdl dot", registers)),
+    )
 
 
 # fmt: off
 VA_VDST = Counter(
-    "va_vdst", 14,
-    queues=(
-        Queue(Access("valu!trans!xdl!dot", of.vector_defs), aged_by="copy"),
-        Queue(Access("trans", of.vector_defs)),
-        Queue(Access("xdl dot", of.vector_defs)),
-    ),
+    "va_vdst", 14, _valu_queues(of.vector_defs),
     rules=(
-        _rule("valu-then-copy", GFX12, "valu", Access("copy", of.vector_operands), USES_RESULT, "ROCm/aiter 5402",
+        _rule("valu-then-copy", GFX12, "valu", Access("copy", of.vector_operands), USES_RESULT,
+              "llvm/llvm-project 203292", dispute=FAR, disputed_when=_is_far,
               remark=IN_EXPERT_MODE + " LLVM 22 leaves this wait out before an async copy, and newer LLVM does not."),
         _rule("valu-then-memory", GFX12, "valu", Access(MEMORY, of.vector_operands), USES_RESULT, WAITCNTS,
-              remark=IN_EXPERT_MODE),
+              remark=IN_EXPERT_MODE, dispute=FAR, disputed_when=_is_far),
     ),
-    armed_by=EXPERT_ON, disarmed_by=EXPERT_OFF,
+    counted_twice="scaled", handed_on=True, armed_by=EXPERT_ON, disarmed_by=EXPERT_OFF,
+)
+
+VA_VDST_SOURCES = Counter(
+    "va_vdst", 14, _valu_queues(of.vector_uses),
+    rules=(
+        _rule("valu-read-then-load", GFX12, "valu", Access(MEMORY, of.vector_defs), OVERWRITES_SOURCE,
+              "llvm/llvm-project 201619",
+              dispute="In expert scheduling mode newer LLVM waits here, as the load may finish first; LLVM 22 does not."),
+    ),
+    counted_twice="scaled", handed_on=True, armed_by=EXPERT_ON, disarmed_by=EXPERT_OFF,
 )
 
 VM_VSRC = Counter(
@@ -56,29 +85,33 @@ VM_VSRC = Counter(
         Queue(Access("lds", of.vector_uses), also_retired_by=(*COMPLETIONS, "asynccnt")),
     ),
     rules=(
-        _rule("copy-then-write", GFX12, "copy", Access(f"valu {MEMORY}", of.vector_defs), OVERWRITES_SOURCE, WAITCNTS,
-              dispute="A copy reads its addresses as any memory instruction does, but LLVM 22 puts no wait here."),
+        _rule("copy-then-write", GFX12, "copy", Access(f"valu {MEMORY}", of.vector_defs), OVERWRITES_SOURCE,
+              "llvm/llvm-project 203292",
+              dispute="In expert scheduling mode newer LLVM waits here, as for any access; LLVM 22 does not."),
         _rule("memory-then-write", GFX12, MEMORY, Access(f"valu {MEMORY}", of.vector_defs), OVERWRITES_SOURCE, WAITCNTS,
-              remark=IN_EXPERT_MODE),
+              remark=IN_EXPERT_MODE, dispute=FAR, disputed_when=_is_far),
     ),
     armed_by=EXPERT_ON, disarmed_by=EXPERT_OFF,
 )
 
-# Vector and scalar accesses are never translated at the same time: the hardware waits between them.
-_SMEM, _VMEM = (Access("smem"),), (Access(TRANSLATED),)
+# The hardware drains xcnt between vector and scalar accesses. Newer LLVM's code shows that it does so at _DRAINS too.
+_DRAINS = Access("control hwreg message sets-msb")
+_SMEM, _VMEM = (Access("smem"), _DRAINS), (Access(TRANSLATED), _DRAINS)
 _WRITER = Access("valu salu smem lds", of.defs)
 XCNT = Counter(
     "xcnt", 62,
     queues=(
-        Queue(Access(f"{TRANSLATED}!store!copy", of.uses), TRANSLATED, ("loadcnt",), cleared_by=_SMEM),
+        Queue(Access(f"{TRANSLATED}!store!copy!prefetch", of.uses), TRANSLATED, ("loadcnt",), cleared_by=_SMEM),
         Queue(Access("vmem+store", of.uses), TRANSLATED, ("storecnt",), cleared_by=_SMEM),
-        Queue(Access("flat+copy", of.uses), TRANSLATED, ("loadcnt", "asynccnt"), cleared_by=_SMEM),
-        Queue(Access("smem", of.uses), also_retired_by=("kmcnt",), in_order=False, cleared_by=_VMEM),
+        Queue(Access("smem!prefetch", of.uses), also_retired_by=("kmcnt",), in_order=False, cleared_by=_VMEM),
     ),
     rules=(
         _rule("replay-then-write", GFX125, "vmem smem", _WRITER, OVERWRITES_SOURCE, WAITCNTS, when=_has_replay,
               remark="A page fault replays the access from its registers. LLVM always waits here, though "
-                     "ROCm/rocm-libraries 10104 holds that ordered global traffic needs no wait."),
+                     "ROCm/rocm-libraries 10104 holds that ordered global traffic needs no wait.",
+              dispute="LLVM waits here, since a page fault replays the access under EXEC; AMD's own assembly kernels "
+                      "do not.",
+              disputed_when=_writes_only_exec),
         _rule("access-then-write", GFX125, "vmem smem", _WRITER, OVERWRITES_SOURCE, WAITCNTS,
               dispute="LLVM waits here, since a page fault replays the access from its registers. ROCm/rocm-libraries "
                       "10104 holds that ordered global traffic needs no wait, and this code never waits on xcnt."),
@@ -119,7 +152,8 @@ def _rewritten_mask(name: str, field: str, writer: Access, readers: str, dispute
 _ONLY_NEWER = "LLVM 22 waits after a VALU instruction's write too, where older compilers do so only after a SALU's."
 RDNA3_MASKS = (
     _rewritten_mask("mask-then-salu-write", "sa_sdst", Access("salu", of.sgpr_defs), ALU),
-    _rewritten_mask("mask-then-valu-write", "va_sdst", Access("writes-sgpr", of.numbered_sgpr_defs), "valu", _ONLY_NEWER),
+    _rewritten_mask("mask-then-valu-write", "va_sdst", Access("writes-sgpr", of.numbered_sgpr_defs), "valu",
+                    _ONLY_NEWER),
     _rewritten_mask("mask-then-vcc-write", "va_vcc", Access("writes-sgpr", of.vcc_def), "valu", _ONLY_NEWER),
 )
 
@@ -147,4 +181,4 @@ RELEASES = (
 )
 # fmt: on
 
-COUNTERS = (VA_VDST, VM_VSRC, XCNT, *RDNA4_SGPRS, *RDNA3_MASKS, RDNA1_SCALAR_SOURCES, *RELEASES)
+COUNTERS = (VA_VDST, VA_VDST_SOURCES, VM_VSRC, XCNT, *RDNA4_SGPRS, *RDNA3_MASKS, RDNA1_SCALAR_SOURCES, *RELEASES)

@@ -50,8 +50,19 @@ def _registers(access: Access | None, kind: InstructionClass) -> Registers | Non
     return access.registers if access and access.matches(kind) else None
 
 
-def _ages(queue: Queue, kind: InstructionClass) -> bool:
-    return queue.holds.matches(kind) or Access(queue.aged_by).matches(kind)
+@lru_cache(maxsize=1 << 12)
+def _ageing(counter: Counter, queue: Queue, kind: InstructionClass) -> int:
+    """How many newer operations an instruction is to those in a queue."""
+    if not (queue.holds.matches(kind) or Access(queue.aged_by).matches(kind)):
+        return 0
+    return 2 if Access(counter.counted_twice).matches(kind) else 1
+
+
+def _issues(counter: Counter, kind: InstructionClass) -> Iterator[tuple[int, Registers | None]]:
+    for number, queue in enumerate(counter.queues):
+        if ageing := _ageing(counter, queue, kind):
+            yield from [(number, None)] * (ageing - 1)
+            yield number, _registers(queue.holds, kind)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -63,7 +74,7 @@ def _effect(counter: Counter, kind: InstructionClass) -> _Effect | None:
         _registers(counter.interlocked, kind),
         list({rule.second.registers for rule in counter.rules if rule.second.matches(kind)}),
         _registers(counter.armed_by, kind),
-        [(number, _registers(queue.holds, kind)) for number, queue in queues if _ages(queue, kind)],
+        list(_issues(counter, kind)),
         [access.registers for access in counter.disarmed_by if access.matches(kind)],
     )
     return effect if any(effect) else None
@@ -100,18 +111,24 @@ class _Queues:
             self.held[number] = reduce(or_, queue, 0)
             self.all_held = reduce(or_, self.held)
 
+    def take_over(self, registers: int, number: int) -> None:
+        for other, held in enumerate(self.held):
+            if other != number and held & registers:
+                self.ages[other] = deque(older & ~registers for older in self._folded(other))
+                self.held[other] &= ~registers
+
     def wait_for(self, registers: int, number: int) -> None:
         count = min(_youngest(self.ages[number], registers), self.most)
         for other in range(len(self.ages)):
             self.retire(other, count)
 
-    def frozen(self) -> tuple[Ages, ...]:
+    def _folded(self, number: int) -> Ages:
         """No wait tells apart the operations beyond the largest count, so they share an age."""
-        queues = (list(queue) if held else [] for queue, held in zip(self.ages, self.held, strict=True))
-        return tuple(
-            (*queue[: self.most], reduce(or_, queue[self.most :])) if len(queue) > self.most else tuple(queue)
-            for queue in queues
-        )
+        queue = list(self.ages[number]) if self.held[number] else []
+        return (*queue[: self.most], reduce(or_, queue[self.most :])) if len(queue) > self.most else tuple(queue)
+
+    def frozen(self) -> tuple[Ages, ...]:
+        return tuple(map(self._folded, range(len(self.ages))))
 
 
 class _Analysis:
@@ -124,6 +141,7 @@ class _Analysis:
 
     def transfer(self, point: ProgramPoint, state: _State) -> _State:
         code, classes, effects = self.code, self.classes, self.effects
+        is_handed_on = self.counter.handed_on
         queues, armed = _Queues(state.queues, self.counter.most), state.armed
         for place in range(point.start, self.flow.stop_of(point)):
             if (effect := effects[classes[place]]) is None:
@@ -145,6 +163,8 @@ class _Analysis:
                 armed |= arms(instruction)
             for number, holds in issues:
                 held = holds(instruction) & armed if holds else 0
+                if is_handed_on and held & queues.all_held:
+                    queues.take_over(held, number)
                 if held or queues.held[number]:
                     queues.ages[number].appendleft(held)
                     queues.held[number] |= held
@@ -199,9 +219,9 @@ class _Analysis:
                     room = min(room, count)
                 elif queue.holds.matches(kind) and (shared := queue.holds.registers(instruction) & registers):
                     return self._violation(first, second, shared, path, age if queue.in_order else 0)
-                elif _ages(queue, kind):
-                    age, room = age + 1, room if room == unlimited else room - 1
-                if not room:
+                elif ageing := _ageing(self.counter, queue, kind):
+                    age, room = age + ageing, room if room == unlimited else room - ageing
+                if room <= 0:
                     break
             else:
                 for earlier in self._predecessors[path[0]]:
@@ -213,11 +233,12 @@ class _Analysis:
     def _violation(
         self, first: int, second: int, registers: int, path: tuple[ProgramPoint, ...], age: int
     ) -> Violation | None:
-        span = Span(self.code, self.classes, first, (), second)
+        span = Span(self.code, self.classes, self.effects, first, (), second, self.counter.most + 1 - age)
         for rule in self.counter.rules:
             fits = rule.first.matches(self.classes[first]) and rule.second.matches(self.classes[second])
             if fits and (rule.when is None or rule.when(span)):
-                return Violation(rule, first, second, registers, path, 0, min(age, self.counter.most), self.counter)
+                count = min(age, self.counter.most)
+                return Violation(rule, first, second, registers, path, rule.is_disputed(span), 0, count, self.counter)
         return None
 
 

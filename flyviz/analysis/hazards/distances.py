@@ -9,13 +9,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
-from flyviz.analysis.hazards.classes import InstructionClass
+from flyviz.analysis.hazards.classes import MOST_OF_ONE_S_NOP, InstructionClass, wait_states_of
 from flyviz.analysis.hazards.rule import WAIT_STATES, Clock, Registers, Rule, Span, Violation
-from flyviz.isa.instruction import Instruction
-from flyviz.isa.operands import Immediate
 
 MAX_BLOCKS = 64  # from one instruction; only a clock that most instructions do not move can get so far
-MOST_OF_ONE_S_NOP = 16
 
 Needs = Sequence[tuple[int, Rule]]  # the longest first
 
@@ -57,28 +54,23 @@ def _row(first: InstructionClass, present: set[InstructionClass], rules: tuple[R
     return _Row(max(found[0][0] for found in needs.values()), registers, needs)
 
 
-def _wait_states_of_s_nop(instruction: Instruction) -> int:
-    """The hardware reads the operand's low four bits."""
-    operand = next(iter(instruction.operands), None)
-    return int(operand.value) % MOST_OF_ONE_S_NOP + 1 if isinstance(operand, Immediate) else MOST_OF_ONE_S_NOP
-
-
 class _Search:
     def __init__(self, flow: ControlFlow, classes: Sequence[InstructionClass], clock: Clock) -> None:
         self.flow, self.code, self.classes = flow, flow.program.listing.instructions, classes
         self.violations: list[Violation] = []
+        self.present = set(classes)
         self.ticks = self._ticks(clock)
 
     def _ticks(self, clock: Clock) -> list[int]:
         """How far each instruction moves the clock. One that is not understood may stand for any number."""
-        present = set(self.classes)
+        present = self.present
         by_class = {kind: int(clock.counts.matches(kind)) for kind in present}
         by_class |= {kind: 2 * MOST_OF_ONE_S_NOP for kind in present if "unknown" in kind.names}
         ticks = [by_class[kind] for kind in self.classes]
         if clock is WAIT_STATES and (nops := {kind for kind in present if "s-nop" in kind.names}):
             for place, kind in enumerate(self.classes):
                 if kind in nops:
-                    ticks[place] = _wait_states_of_s_nop(self.code[place])
+                    ticks[place] = wait_states_of(self.code[place])
         return ticks
 
     def from_block(self, point: ProgramPoint, rows: Mapping[InstructionClass, _Row | None]) -> None:
@@ -120,7 +112,7 @@ class _Search:
             needs = needs_of.get(classes[second])
             if needs and needs[0][0] > distance and (code[second].accessed & watched or watched < 0):
                 between = (*behind, *range(start, second))
-                span = Span(code, classes, first, between, second)
+                span = Span(code, classes, self.present, first, between, second)
                 # Going on as if it were mended keeps one missing s_nop to one finding.
                 distance += self._judge(span, needs, path, distance, watched)
                 if code[second].opcode.unit == code[first].opcode.unit == "matrix":
@@ -138,8 +130,10 @@ class _Search:
                 break
             shared = rule.first.registers(first) & watched & rule.second.registers(second)
             if shared and (rule.when is None or rule.when(span)):
-                self.violations.append(Violation(rule, span.start, span.end, shared, path, needed, distance))
-                if not rule.dispute:
+                is_disputed = rule.is_disputed(span._replace(missing=needed - distance))
+                violation = Violation(rule, span.start, span.end, shared, path, is_disputed, needed, distance)
+                self.violations.append(violation)
+                if not is_disputed:
                     return needed - distance
         return 0
 

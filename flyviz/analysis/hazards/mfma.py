@@ -4,6 +4,7 @@ A DGEMM works on f64, an SGEMM on f32, and an XDL instruction on anything narrow
 """
 
 from flyviz.analysis.hazards import operands as of
+from flyviz.analysis.hazards.classes import wait_states_of
 from flyviz.analysis.hazards.rule import Access, Rule, Span
 from flyviz.analysis.hazards.sources import recognizer
 from flyviz.analysis.hazards.wording import ACCUMULATES, FOLLOWS, FOLLOWS_EXEC, OVERWRITES, OVERWRITES_SOURCE, READS
@@ -13,6 +14,10 @@ CDNA = CDNA2 | GFX94
 BETWEEN_MFMAS = recognizer("checkMAIHazards90A")
 AFTER_MFMA = recognizer("checkMAIVALUHazards")
 GFX908 = recognizer("checkMAIHazards908")
+HELD_UP = (
+    "LLVM and the ISA manual count an MFMA between as one wait state. An MFMA also waits out the passes of the one before, "
+    "which would be enough here, and AMD's own assembly kernels rely on that."
+)
 
 MFMA = Access("mfma", of.vector_defs)
 NOT_DGEMM = Access("mfma!dgemm", of.vector_defs)
@@ -58,12 +63,28 @@ def _dgemm_between(span: Span) -> bool:
     return bool(span.between("dgemm"))
 
 
+def _is_held_up(span: Span) -> bool:
+    """Whether the MFMAs between would make up what is missing, if each waits for the passes of the one before."""
+    stalls, busy = 0, span.classes[span.start].passes - 1
+    for place in span.places_between:
+        if "mfma" in span.classes[place].names:
+            stalls, busy = stalls + max(busy, 0), span.classes[place].passes
+        busy -= wait_states_of(span.code[place])
+    if span.between("mfma") and span.second.opcode.unit == "matrix":
+        stalls += max(busy, 0)
+    return stalls >= span.missing
+
+
 def _results(name: str, on: Generation, first: Access, counts: dict[int, int]) -> tuple[Rule, ...]:
     """A result that is not forwarded takes as long for each use."""
-    return (
-        Rule(f"{name}-then-read", on, first, READ, counts, READS, AFTER_MFMA),
-        Rule(f"{name}-then-write", on, first, WRITE, counts, OVERWRITES, AFTER_MFMA),
-        Rule(f"{name}-then-mfma-input", on, first, AS_INPUT, counts, READS, BETWEEN_MFMAS),
+    rows = (
+        ("read", READ, READS, AFTER_MFMA),
+        ("write", WRITE, OVERWRITES, AFTER_MFMA),
+        ("mfma-input", AS_INPUT, READS, BETWEEN_MFMAS),
+    )
+    return tuple(
+        Rule(f"{name}-then-{use}", on, first, second, counts, says, source, dispute=HELD_UP, disputed_when=_is_held_up)
+        for use, second, says, source in rows
     )
 
 
@@ -75,7 +96,7 @@ def _overlap(name: str, on: Generation, first: Access, second: str, counts: dict
 # fmt: off
 RULES = (
     Rule("valu-then-mfma", CDNA, Access("valu!mfma!dot", of.vector_defs), Access("mfma", of.vector_uses), 2,
-         READS, BETWEEN_MFMAS),
+         READS, BETWEEN_MFMAS, dispute=HELD_UP, disputed_when=_is_held_up),
     Rule("exec-then-mfma", CDNA, Access("writes-sgpr", of.exec_def), Access("mfma"), 4,
          FOLLOWS_EXEC, BETWEEN_MFMAS),
 

@@ -47,10 +47,6 @@ def vgpr_uses(instruction: Instruction) -> int:
     return instruction.uses & _VGPRS
 
 
-def agpr_uses(instruction: Instruction) -> int:
-    return instruction.uses & _AGPRS
-
-
 def scalar_defs(instruction: Instruction) -> int:
     return instruction.defs & SCALARS
 
@@ -77,11 +73,10 @@ def defs(instruction: Instruction) -> int:
     return instruction.clobbers
 
 
-def dpp_sources(instruction: Instruction) -> int:
-    sources = 0
-    for operand in instruction.operands[1:]:
-        sources |= _mask(operand)
-    return sources & instruction.uses & _VGPRS
+def dpp_source(instruction: Instruction) -> int:
+    """The first source, which alone comes from other lanes."""
+    results = sum(role in "wWb" for role in instruction.opcode.roles)
+    return _operand(instruction, results) & _VGPRS
 
 
 def zero_flags(instruction: Instruction) -> int:

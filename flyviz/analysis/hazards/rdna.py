@@ -9,6 +9,11 @@ from flyviz.generations import GFX12, GFX125, RDNA1, RDNA3
 COEXECUTION = recognizer("checkWMMACoexecutionHazards")
 WITH_SLOW_TRANS = ("gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx11-generic")
 ON_A0 = "LLVM 22 asks for this, as the A0 stepping needs; on B0 this WMMA is faster, and newer LLVM asks for fewer."
+BEFORE_TRANS = "Newer LLVM pads before a transcendental too (llvm/llvm-project 186269); LLVM 22 does not."
+AFTER_TRANS = (
+    "LLVM counts only VALU instructions here, and does not see a dual instruction's writes. AMD's own assembly kernels "
+    "count any instruction."
+)
 _EXEC_WINDOW, _LAST_WRITE_WINDOW = 2, 4  # of partial forwarding, in VALU instructions
 
 
@@ -39,9 +44,19 @@ def _is_forwarded_in_part(span: Span) -> bool:
     return last_write <= _EXEC_WINDOW and valus - last_write - 1 <= _LAST_WRITE_WINDOW
 
 
+def _is_not_next_or_is_dual(span: Span) -> bool:
+    is_dual_write = span.second.partner is not None and not span.first.defs & span.second.uses
+    return is_dual_write or bool(span.places_between)
+
+
+def _is_trans(span: Span) -> bool:
+    return span.second.opcode.unit == "trans"
+
+
 def _coexecution(name: str, wmma: str, slots: dict[int, int], source: str, dispute: str = "") -> tuple[Rule, ...]:
     """While a WMMA runs, so do the VALU instructions in its slots. A dependent WMMA must wait for one more."""
-    result, valu = Access(wmma, of.vector_defs), "valu!trans!wmma"
+    result, valu = Access(wmma, of.vector_defs), "valu!wmma"
+    both_sides, disputed_when = (dispute, None) if dispute else (BEFORE_TRANS, _is_trans)
     one_more = {passes: count + 1 for passes, count in slots.items()}
     rows = (
         ("read", result, Access(valu, of.vector_uses), slots, READS),
@@ -50,7 +65,18 @@ def _coexecution(name: str, wmma: str, slots: dict[int, int], source: str, dispu
         ("wmma-input", result, Access("wmma+xdl", of.src_ab), one_more, READS),
     )
     return tuple(
-        Rule(f"{name}-then-{use}", GFX125, first, second, counts, says, source, VALU_SLOTS, dispute=dispute)
+        Rule(
+            f"{name}-then-{use}",
+            GFX125,
+            first,
+            second,
+            counts,
+            says,
+            source,
+            VALU_SLOTS,
+            dispute=both_sides,
+            disputed_when=disputed_when,
+        )
         for use, first, second, counts, says in rows
     )
 
@@ -70,9 +96,11 @@ RULES = (
          when=_is_forwarded_in_part, wait="va_vdst", wave_size=64),
 
     Rule("trans-then-read", GFX125, Access("trans", of.defs), Access("valu!trans", of.uses), 1,
-         READS, recognizer("fixVALUTransCoexecutionHazards"), VALU_SLOTS),
+         READS, recognizer("fixVALUTransCoexecutionHazards"), VALU_SLOTS,
+         dispute=AFTER_TRANS, disputed_when=_is_not_next_or_is_dual),
     Rule("trans-then-input-write", GFX125, Access("trans", of.vector_uses), Access("valu!trans", of.vector_defs), 1,
-         OVERWRITES_SOURCE, recognizer("fixVALUTransCoexecutionHazards"), VALU_SLOTS),
+         OVERWRITES_SOURCE, recognizer("fixVALUTransCoexecutionHazards"), VALU_SLOTS,
+         dispute=AFTER_TRANS, disputed_when=_is_not_next_or_is_dual),
     *_coexecution("wmma", "wmma+xdl!sparse!faster-on-b0", {2: 4, 4: 8}, COEXECUTION),
     *_coexecution("swmmac", "wmma+xdl+sparse", {2: 2, 4: 4}, COEXECUTION),
     *_coexecution("fast-wmma", "wmma+faster-on-b0", {2: 1, 4: 4}, B0_STEPPING),

@@ -1,6 +1,6 @@
 """What the tables are made of, and what the searches find."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,9 +48,11 @@ class Span(NamedTuple):
 
     code: Sequence[Instruction]
     classes: Sequence[InstructionClass]
+    present: Collection[InstructionClass]  # anywhere in the code
     start: int
     places_between: Sequence[int]
     end: int
+    missing: int = 0  # of the distance that the rule asks for; for a counter, of the operations that would fill it
 
     @property
     def first(self) -> Instruction:
@@ -80,12 +82,16 @@ class Rule:
     when: Callable[[Span], bool] | None = None
     wait: str = ""  # the field of s_wait_alu that mends it, where no filler should
     dispute: str = ""  # both sides, where sources disagree; the finding is then a warning
+    disputed_when: Callable[[Span], bool] | None = None  # where they disagree only about some cases
     remark: str = ""
     chips: tuple[str, ...] = ()  # where only some of a generation have it
     wave_size: int | None = None
 
     def count_after(self, first: InstructionClass) -> int:
         return self.count if isinstance(self.count, int) else self.count.get(first.passes, 0)
+
+    def is_disputed(self, span: Span) -> bool:
+        return bool(self.dispute) and (self.disputed_when is None or self.disputed_when(span))
 
 
 class Queue(NamedTuple):
@@ -106,6 +112,8 @@ class Counter:
     most: int  # the largest count that waits
     queues: tuple[Queue, ...]
     rules: tuple[Rule, ...]  # the first that fits is the one reported
+    counted_twice: str = ""  # classes
+    handed_on: bool = False  # an operation waits for the registers that it takes over from another queue
     interlocked: Access | None = None  # the hardware holds these back until their registers are free
     # Where these are given, only the registers that have been armed are held, or clear a queue.
     armed_by: Access | None = None
@@ -118,6 +126,7 @@ class Violation(NamedTuple):
     second: int
     registers: int  # negative where the rule is not about registers
     path: tuple[ProgramPoint, ...]  # the blocks from the first to the second
+    is_disputed: bool
     needed: int = 0
     found: int = 0  # the distance; for a counter, the largest count that would retire the first
     counter: Counter | None = None
@@ -125,4 +134,4 @@ class Violation(NamedTuple):
     @property
     def rank(self) -> tuple[bool, int]:
         """The worst is the lowest."""
-        return bool(self.rule.dispute), self.found - self.needed
+        return self.is_disputed, self.found - self.needed
