@@ -9,7 +9,10 @@ from flyviz.analysis.checks import hazards, lds, registers, timing
 from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.control_flow import follow_control
 from flyviz.analysis.in_flight import InFlight
-from flyviz.analysis.report import Region, Report
+from flyviz.analysis.lds.assumptions import assumed_by
+from flyviz.analysis.lds.runs import Runs
+from flyviz.analysis.lds.usage import Usage
+from flyviz.analysis.report import ASSUMPTIONS, LdsAccess, Region, Report
 from flyviz.analysis.routes import Routes
 from flyviz.analysis.vgpr_blocks import with_vgpr_blocks
 from flyviz.analysis.waits import Summary
@@ -17,6 +20,7 @@ from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.isa.listing import Listing
 from flyviz.isa.program import Program, build_program
 from flyviz.isa.readers.source import from_assembly, read_listing
+from flyviz.simulation.request import Arguments, Request, Threads, request_of
 from flyviz.syntax.acceptance import Acceptances
 from flyviz.targets import Target
 
@@ -68,17 +72,27 @@ def _regions(program: Program) -> tuple[tuple[Region, ...], tuple[Region, ...]]:
     )
 
 
-def _report(listing: Listing, checks: list[str]) -> Report:
+def _lds_accesses(listing: Listing, summary: Summary, usages: Iterable[Usage]) -> Iterator[LdsAccess]:
+    conflicts = {place: usage.conflicts(place) for usage in usages for place in usage.executed}
+    for place, (line, instruction) in enumerate(zip(listing.lines, listing.instructions, strict=True)):
+        if instruction.event and instruction.touches_lds:
+            pending = summary.pending_at_accesses.get(line, ())
+            yield LdsAccess(line, instruction.text, pending, conflicts.get(place), place)
+
+
+def _report(listing: Listing, checks: list[str], request: Request) -> Report:
     flow = with_vgpr_blocks(follow_control(build_program(listing)))
     program, in_flight = flow.program, InFlight(flow)
     problems = [*listing.problems, *program.problems, *flow.problems]
     summary = Summary(in_flight, advises=not problems and not in_flight.observed.hazards)
-    solved = Solved(program, in_flight, summary, Routes(flow))
+    solved = Solved(program, in_flight, summary, Routes(flow), Runs(flow, summary, request))
     raised = [finding for name in checks for finding in CHECKS[name](solved)]
     raised += [*_operand_warnings(listing), *problems]
     by_line = dict.fromkeys(sorted(raised, key=lambda finding: finding.line or 0))
     findings, accepted = Acceptances(listing.text).split(by_line)
     kernels, loops = _regions(program)
+    usages = solved.runs.usages if "lds" in checks else []
+    workgroups = tuple(usage.workgroup() for usage in usages)
     return Report(
         listing.gpu.name,
         not problems,
@@ -87,11 +101,16 @@ def _report(listing: Listing, checks: list[str]) -> Report:
         loops=loops,
         waits=tuple(summary.waits),
         barriers=tuple(summary.barriers),
-        lds_accesses=tuple(summary.lds_accesses),
+        lds_accesses=tuple(_lds_accesses(program.listing, summary, usages)),
+        races=tuple(race for usage in usages for race in usage.races),
+        workgroups=workgroups,
+        descriptors=solved.runs.descriptors if "lds" in checks else (),
         unchecked=tuple(hazards.unchecked_lines(listing)),
         findings=findings,
         accepted=accepted,
         checks=tuple(checks),
+        assumptions=(*ASSUMPTIONS, *assumed_by(workgroups)),
+        request=request,
         program=program,
         _in_flight=in_flight,
     )
@@ -101,16 +120,19 @@ def explain(
     source: str | bytes | os.PathLike[str] | Any,
     arch: str | Target | None = None,
     *,
+    threads: Threads = None,
+    arguments: Arguments = None,
     checks: str | Iterable[str] | None = None,
 ) -> Report:
     """Explains every wait in assembly, a listing, a Lowering, a code object or a rocprofv3 trace.
 
-    A string that names an existing file or folder is that file or folder. `checks` chooses among CHECKS.
+    A string that names an existing file or folder is that file or folder. `checks` chooses among CHECKS. The `lds` check
+    runs one workgroup: `threads` is its size or (x, y, z), and `arguments` has numbers by name or by byte offset.
     """
-    chosen = chosen_checks(checks)
+    chosen, request = chosen_checks(checks), request_of(threads, arguments)
     listing = _listing_of(source, arch) if hasattr(source, "panes") else read_listing(source, arch)
     if listing.instructions:
-        return _report(listing, chosen)
+        return _report(listing, chosen, request)
     if not listing.problems:
         raise FlyvizError("The input holds no AMDGPU instructions.")
     return Report(listing.gpu.name, False, listing, findings=tuple(listing.problems), checks=tuple(chosen))

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from flyviz.analysis.descriptors import Descriptor
 from flyviz.analysis.in_flight import InFlight
+from flyviz.analysis.lds.races import Race
+from flyviz.analysis.lds.usage import Workgroup
 from flyviz.analysis.waits import Barrier, Wait
 from flyviz.bits import set_bits
 from flyviz.encodings.counters import capacity, waits_on
@@ -15,13 +18,22 @@ from flyviz.isa.instruction import Instruction
 from flyviz.isa.listing import Listing
 from flyviz.isa.program import Program
 from flyviz.shown import Shown, as_plot
+from flyviz.simulation.request import Request
 
 ASSUMPTIONS = (
     "A kernel starts with nothing in flight. A branch is settled only where scalar constants decide it; otherwise "
     "either side may be taken, and an error that needs one of them says so.",
-    "Addresses are unknown, so what is pending at a barrier or an LDS access is stated, and not judged.",
-    "ALU waits (s_wait_alu, s_delay_alu), s_wait_xcnt and the registers that expcnt guards are not checked.",
+    "The registers that expcnt guards are not checked.",
 )
+
+
+@dataclass(frozen=True, slots=True)
+class LdsAccess:
+    line: int
+    text: str
+    pending: tuple[int, ...]  # lines of the copies or LDS operations that may be pending, and keep no order with it
+    conflicts: int | None  # the turns that its busiest bank takes; None where that is unknown
+    place: int = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -53,12 +65,16 @@ class Report(Shown):
     loops: tuple[Region, ...] = ()
     waits: tuple[Wait, ...] = ()
     barriers: tuple[Barrier, ...] = ()
-    lds_accesses: tuple[Barrier, ...] = ()  # only those with something pending that is not ordered with them
+    lds_accesses: tuple[LdsAccess, ...] = ()
+    races: tuple[Race, ...] = ()
+    workgroups: tuple[Workgroup, ...] = ()  # one for each kernel that was run
+    descriptors: tuple[Descriptor, ...] = ()
     unchecked: tuple[int, ...] = ()  # lines of the waits that are decoded but not checked
     findings: tuple[Finding, ...] = ()
     accepted: tuple[Finding, ...] = ()  # those that a comment accepts
     checks: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ASSUMPTIONS
+    request: Request = field(default=Request(), repr=False)
     program: Program | None = field(default=None, repr=False, compare=False)  # None where nothing could be read
     _in_flight: InFlight | None = field(default=None, repr=False, compare=False)
 

@@ -35,7 +35,7 @@ class Wait:
 
 @dataclass(frozen=True, slots=True)
 class Barrier:
-    """A barrier or an LDS access, with the copies and LDS operations that may be pending there."""
+    """With the copies and LDS operations that may be pending there."""
 
     line: int
     text: str
@@ -70,20 +70,16 @@ class Summary:
         notable = [(place, instruction) for place, instruction in enumerate(code) if instruction.notable]
         self.waits = [self._wait(place, wait, wait.limits) for place, wait in notable if wait.limits is not None]
         self.barriers = [self._barrier(place) for place, instruction in notable if instruction.control == "barrier"]
-        self.lds_accesses = [
-            self._with_pending(place, others) for place, others in sorted(self._observed.unordered_lds.items())
-        ]
+        self.pending_at_accesses = {  # by line: what may be pending there, and is not ordered with it
+            self._listing.lines[place]: self._lines(others)
+            for place, others in sorted(self._observed.unordered_lds.items())
+        }
 
     def _lines(self, places: Iterable[int]) -> tuple[int, ...]:
         return tuple(sorted(set(map(self._listing.lines.__getitem__, places))))
 
     def _arriving(self, place: int) -> Iterable[State]:
         return self._observed.arriving.get(place, {}).values()
-
-    def _with_pending(self, place: int, pending: Iterable[int]) -> Barrier:
-        instruction = self._listing.instructions[place]
-        is_second_half = instruction.opcode.trait == "barrier-wait"
-        return Barrier(self._listing.lines[place], instruction.text, self._lines(pending), is_second_half)
 
     def _barrier(self, place: int) -> Barrier:
         classes = (item for state in self._arriving(place) for item in state.items())
@@ -93,9 +89,9 @@ class Summary:
             for other in self._in_flight.store_runs.places(order, traffic.pending.ages)
         ]
         self._in_flight.spend(len(pending))
-        return self._with_pending(
-            place, (other for other in pending if _may_reach_lds(self._listing.instructions[other]))
-        )
+        code = self._listing.instructions
+        lines = self._lines(other for other in pending if _may_reach_lds(code[other]))
+        return Barrier(self._listing.lines[place], code[place].text, lines, code[place].opcode.trait == "barrier-wait")
 
     def _wait(self, place: int, wait: Instruction, limits: Mapping[str, int]) -> Wait:
         code, places = self._listing.instructions, self._in_flight.store_runs.places

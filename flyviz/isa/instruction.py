@@ -33,5 +33,13 @@ class Instruction:
     problem: str = ""  # why it is not fully understood
     notable: bool = False  # it does more than compute on registers
 
+    @property
+    def touches_lds(self) -> bool:
+        return self.event is not None and self.event.lds
+
     def modifier(self, name: str) -> str | None:
         return next((modifier.value for modifier in self.modifiers if modifier.name == name), None)
+
+    def number(self, name: str) -> int | None:
+        """Of a modifier such as `offset`: 0 where it is left out, and None where its value is not known."""
+        return next((modifier.number for modifier in self.modifiers if modifier.name == name), 0)

@@ -76,6 +76,11 @@ class Listing:
         return min(places[max(split - 1, 0) : split + 1], key=lambda place: abs(place - near), default=None)
 
     @cached_property
+    def names_the_lds_aperture(self) -> bool:
+        """Without it, the code makes no flat address that is in LDS."""
+        return "shared_base" in self.text
+
+    @cached_property
     def place_at(self) -> dict[int, int]:
         """By address."""
         return {address: place for place, address in enumerate(self.addresses)}

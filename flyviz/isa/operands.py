@@ -30,6 +30,7 @@ class Keyword(NamedTuple):
 class Modifier(NamedTuple):
     name: str
     value: str = ""
+    number: int | None = None  # the value of an offset or a truth table, where it is known
 
 
 Operand = Register | Immediate | Label | Keyword
@@ -42,6 +43,7 @@ _SETTING_NAMES = """offset offset0 offset1 inst_offset th scope format dfmt nfmt
     wait_vdst wait_va_vdst wait_vm_vsrc index_key byte_sel bitop3 scale_sel matrix_a_fmt matrix_b_fmt matrix_a_scale
     matrix_b_scale matrix_a_scale_fmt matrix_b_scale_fmt"""
 _FLAGS, _SETTINGS = frozenset(_FLAG_NAMES.split()), frozenset(_SETTING_NAMES.split())
+_NUMERIC_SETTINGS = frozenset(["offset", "offset0", "offset1", "bitop3"])
 _KEYWORD = re.compile(
     r"(?:off|null|(?:flat_scratch|src_flat_scratch_base|xnack_mask|tba|tma)(?:_lo|_hi)?"
     r"|(?:src_)?(?:vccz|execz|lds_direct|(?:shared|private)_(?:base|limit)|pops_exiting_wave_id)"
@@ -102,11 +104,18 @@ def _as_register(word: str, symbols: Symbols) -> Register | None:
     return inner._replace(source_modifiers=inner.source_modifiers + applied)
 
 
-def _as_modifier(word: str) -> Modifier | None:
+def _number_of(name: str, value: str, symbols: Symbols) -> int | None:
+    try:
+        return symbols.evaluate(value) if name in _NUMERIC_SETTINGS else None
+    except NotConstant:
+        return None
+
+
+def _as_modifier(word: str, symbols: Symbols) -> Modifier | None:
     name, colon, value = word.partition(":")
     name = name.lower()
     if name in (_SETTINGS if colon else _FLAGS) or name.removeprefix("no") in _FLAGS:
-        return Modifier(name, value)
+        return Modifier(name, value, _number_of(name, value, symbols))
     if colon and name.isidentifier():
         raise FlyvizError(f"`{name[:40]}` is not a modifier that flyviz knows")
     return None
@@ -148,7 +157,7 @@ def parse_word(word: str, symbols: Symbols) -> tuple[Operand | Modifier, ...]:
         raise FlyvizError(f"`{word[:40]}` stands for an operand that is not given here")
     if word[0] == "[":
         return _joined(tuple(item for inner in words_of(word.strip()[1:-1]) for item in parse_word(inner, symbols)))
-    if modifier := _as_modifier(word):
+    if modifier := _as_modifier(word, symbols):
         return (modifier,)
     if word.startswith(("lit(", "lit64(")):  # the same number, in a word of its own
         return (_as_number(word[word.index("(") :], symbols),)

@@ -41,7 +41,7 @@ def _masks(register: Register) -> tuple[int, int]:
 
 
 def _returns(modifiers: tuple[Modifier, ...]) -> bool:
-    return any(name in _RETURN_FLAGS or (name == "th" and "RETURN" in value.upper()) for name, value in modifiers)
+    return any(name in _RETURN_FLAGS or (name == "th" and "RETURN" in value.upper()) for name, value, _ in modifiers)
 
 
 def _event_name(opcode: Opcode, modifiers: tuple[Modifier, ...]) -> str:

@@ -1,6 +1,6 @@
 """A listing with its structure: blocks, kernels and loops. Places are indices of instructions."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -53,6 +53,16 @@ class Program:
         """From this place to the end of its block."""
         block = self.blocks[bisect_right(self.starts, place) - 1]
         return block if block.start == place else block._replace(start=place)
+
+    def blocks_of(self, kernel: Kernel) -> list[Block]:
+        return list(self.blocks[bisect_left(self.starts, kernel.start) : bisect_left(self.starts, kernel.stop)])
+
+    def loops_of(self, kernel: Kernel) -> Sequence[Loop]:
+        return self.loops[bisect_left(self.loops, (kernel.start,)) : bisect_left(self.loops, (kernel.stop,))]
+
+    def innermost_loop(self, place: int) -> Loop | None:
+        earlier = reversed(range(bisect_left(self.loops, (place + 1,))))
+        return next((self.loops[index] for index in earlier if self.loops[index].last >= place), None)
 
     def metadata_of(self, kernel: Kernel) -> Mapping[str, Any]:
         return self.listing.metadata.kernels.get(kernel.name, {})

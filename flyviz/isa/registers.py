@@ -33,6 +33,7 @@ VGPR_BLOCK = 256  # the registers that an operand can name; s_set_vgpr_msb choos
 _FIRST_BIT = {"s": 0, "v": 130, "a": 130 + 2 * BANK_SIZES["v"]}
 _BITS_EACH = {"s": 1, "v": 2, "a": 1}
 SCALARS = (1 << (SCC + 1)) - 1
+_LOW_HALVES = int("01" * BANK_SIZES["v"], 2) << _FIRST_BIT["v"]
 _NAMES = {register.first: name for name, register in reversed(SPECIAL.items())}
 _NAMES |= {FIRST_TTMP + number: f"ttmp{number}" for number in range(16)}
 
@@ -44,6 +45,10 @@ def mask_of(register: Register) -> int:
         return 1 << (start + "lh".index(half))
     width = _BITS_EACH[bank] * (last - first + 1)
     return ((1 << width) - 1) << start
+
+
+def has_whole_vgpr(mask: int) -> bool:
+    return bool(mask & mask >> 1 & _LOW_HALVES)
 
 
 def first_run(mask: int) -> str:

@@ -1,19 +1,90 @@
-"""Copies and LDS operations that may be in flight where that matters. No address is known, so none is judged."""
+"""All that concerns LDS: races, barriers, banks and bounds, and a note on whatever the runs could not judge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from math import prod
 
+from flyviz.analysis import descriptors
+from flyviz.analysis.checks import barriers, races
 from flyviz.analysis.checks.solved import Solved
+from flyviz.analysis.lds.usage import Usage
 from flyviz.analysis.routes import in_words
 from flyviz.analysis.waits import Wait
-from flyviz.findings import Finding, lines_in_words
+from flyviz.findings import Finding, lines_in_words, listed
+
+_LANES_NAMED = 4
 
 
 def check(solved: Solved) -> Iterator[Finding]:
+    yield from races.check(solved)
+    yield from barriers.check(solved)
     for wait in solved.summary.waits:
         if warning := next(_uneven_copies(solved, wait), None):
             yield warning
+    for usage in solved.runs.usages:
+        yield from _overruns(usage)
+        yield from _bank_conflicts(usage)
+        yield from _not_judged(usage)
+    yield from descriptors.findings(solved.runs.descriptors)
     yield from _at_barriers(solved)
     yield from _at_accesses(solved)
+
+
+def _overruns(usage: Usage) -> Iterator[Finding]:
+    """Not an error: the hardware drops such a lane, some kernels mask lanes that way, and a launch may add LDS."""
+    sampler, lines = usage.sampler, usage.program.listing.lines
+    for place, footprint, run in usage.overruns():
+        size = sampler.abi.fixed_lds or footprint.limit
+        owner = "the kernel's" if sampler.abi.fixed_lds else "the GPU's"
+        byte = footprint.high - 1 if footprint.high > size else footprint.low % (1 << 32)
+        message = (
+            f"With {prod(run.launch.threads):,} threads this reaches byte {byte:#x}, beyond {owner} {size:,} bytes of "
+            "LDS. There a read gives 0 and a write is lost."
+        )
+        if any(usage.has_moved(place, footprint, other) for other in sampler.second_opinions):
+            yield Finding("note", "lds-out-of-bounds", f"{message} It depends on the sample arguments.", lines[place])
+        else:
+            yield Finding("warning", "lds-out-of-bounds", message, lines[place])
+
+
+def _bank_conflicts(usage: Usage) -> Iterator[Finding]:
+    places_by_ways: dict[tuple[int, str], list[int]] = {}
+    listing = usage.program.listing
+    for place in usage.places:
+        if (ways := usage.conflicts(place) or 1) > 1:
+            places_by_ways.setdefault((ways, listing.instructions[place].mnemonic), []).append(place)
+    for first, *others in places_by_ways.values():
+        use = usage.bank_use(first)
+        assert use
+        bank, lanes = use.worst_bank
+        named = listed(lanes if len(lanes) <= _LANES_NAMED else [*lanes[:_LANES_NAMED], "more"])
+        also = f" So too on {lines_in_words(listing.lines[place] for place in others)}." if others else ""
+        message = f"A {use.ways}-way bank conflict: lanes {named} take turns at bank {bank} of {use.banks}.{also}"
+        yield Finding("note", "bank-conflict", message, listing.lines[first])
+
+
+def _not_judged(usage: Usage) -> Iterator[Finding]:
+    lines = usage.program.listing.lines
+
+    def note(kind: str, places: Iterable[int], message: str) -> Iterator[Finding]:
+        if numbers := sorted({lines[place] for place in places}):
+            yield Finding("note", kind, message.format(lines_in_words(numbers)), numbers[0])
+
+    if any(verdict.is_ordered_otherwise for verdict in usage.verdicts):
+        cause = "the waves order them by named barriers, barriers in LDS or polling, which are not followed"
+    else:
+        cause = "addresses or active lanes depend on what is not known here"
+    unknown, unreached = usage.undecided - usage.judged, set(usage.places) - usage.executed.keys()
+    yield from note("lds-not-judged", unknown, f"A race is not ruled out for the LDS accesses on {{}}: {cause}.")
+    yield from note("lds-not-judged", unreached, "No run reached the LDS accesses on {}, so they are not judged.")
+    yield from note(
+        "shared-store",
+        usage.shared_stores,
+        "Several waves store to the same LDS bytes on {}. That is safe only if they store the same value.",
+    )
+    if track := usage.cut_short:
+        why = "reached its limit on instructions" if track.ending == "bound" else "could not follow this instruction"
+        message = f"The run of the workgroup {why}, so what comes later is not judged."
+        yield Finding("warning", "run-cut-short", message, lines[track.stopped_at])
 
 
 def _uneven_copies(solved: Solved, wait: Wait) -> Iterator[Finding]:
@@ -37,27 +108,33 @@ def _uneven_copies(solved: Solved, wait: Wait) -> Iterator[Finding]:
             )
 
 
+def _unjudged(solved: Solved, lines: Iterable[int]) -> tuple[int, ...]:
+    return tuple(line for line in lines if line not in solved.runs.judged_lines)
+
+
 def _at_barriers(solved: Solved) -> Iterator[Finding]:
     before: tuple[int, ...] = ()
     for barrier in solved.summary.barriers:
-        repeats_its_signal = barrier.is_second_half and barrier.pending == before
-        if barrier.pending and not repeats_its_signal:
+        pending = tuple(line for line in barrier.pending if line not in solved.runs.lines_judged_between_waves)
+        repeats_its_signal = barrier.is_second_half and pending == before
+        if pending and not repeats_its_signal:
             message = (
-                f"The copies or LDS operations on {lines_in_words(barrier.pending)} may still be pending at this "
+                f"The copies or LDS operations on {lines_in_words(pending)} may still be pending at this "
                 "barrier. That is safe only if no other wave reads or overwrites those LDS addresses before a later "
                 "wait and barrier."
             )
             yield Finding("note", "pending-at-barrier", message, barrier.line)
-        before = barrier.pending
+        before = pending
 
 
 def _at_accesses(solved: Solved) -> Iterator[Finding]:
     before: tuple[int, ...] = ()
-    for access in solved.summary.lds_accesses:
-        if not set(access.pending) <= set(before):
+    for line, others in solved.summary.pending_at_accesses.items():
+        pending = _unjudged(solved, others) if line in solved.runs.judged_lines else others
+        if not set(pending) <= set(before):
             message = (
-                f"The copies or LDS operations on {lines_in_words(access.pending)} may still be pending at this "
+                f"The copies or LDS operations on {lines_in_words(pending)} may still be pending at this "
                 "LDS access. The addresses are unknown: it is safe only if they differ."
             )
-            yield Finding("note", "pending-at-lds-access", message, access.line)
-        before = access.pending
+            yield Finding("note", "pending-at-lds-access", message, line)
+        before = pending

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from flyviz.analysis.in_flight import InFlight
+from flyviz.analysis.lds.runs import Runs
 from flyviz.analysis.routes import Routes
 from flyviz.analysis.waits import Summary
 from flyviz.encodings.porting import wait_values
@@ -17,6 +18,7 @@ class Solved(NamedTuple):
     in_flight: InFlight
     summary: Summary
     routes: Routes
+    runs: Runs
 
     def as_code(self, limits: Mapping[str, int]) -> str:
         return listed(f"`{spell(value)}`" for value in wait_values(self.program.listing.gpu, limits))

@@ -1,0 +1,67 @@
+"""An error for each race that a run of the workgroup shows, with its witness and its mend."""
+
+from collections.abc import Iterator
+
+from flyviz.analysis.checks.solved import Solved
+from flyviz.analysis.lds.races import Doubt, Race, Side
+from flyviz.findings import Finding, lines_in_words, listed
+
+_STRETCHES_NAMED = 3
+_VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
+_ONLY_A_WARNING: tuple[Doubt, ...] = ("samples", "threads", "incomplete")
+_DOUBTS: dict[Doubt, str] = {
+    "branches": "The way there passes branches whose conditions are unknown, so it may not exist.",
+    "lanes": "Loaded data decides which lanes take part.",
+    "addresses": "The addresses are unknown, so this holds if the read is of what the copy brings.",
+    "samples": "It depends on the sample arguments: give your own with `arguments`.",
+    "threads": "It depends on the workgroup's size, which was guessed: give it with `threads`.",
+    "incomplete": "Part of the kernel was not followed, and may order the two.",
+}
+
+
+def check(solved: Solved) -> Iterator[Finding]:
+    for usage in solved.runs.usages:
+        for race in usage.races:
+            is_warning = any(doubt in _ONLY_A_WARNING for doubt in race.doubts)
+            message = " ".join([_witness(race), _mend(solved, race), *(_DOUBTS[doubt] for doubt in race.doubts)])
+            severity = "warning" if is_warning else "error"
+            yield Finding(severity, "lds-race", message, race.later.line, certain=not race.doubts)  # type: ignore[arg-type]
+
+
+def _bytes(race: Race) -> str:
+    if not race.bytes:
+        return "LDS"
+    stretches = [f"{first:#x} to {last:#x}" for first, last in race.bytes[:_STRETCHES_NAMED]]
+    if len(race.bytes) > _STRETCHES_NAMED:
+        stretches.append(f"more up to {race.bytes[-1][1]:#x}")
+    return f"LDS bytes {listed(stretches)}"
+
+
+def _who(side: Side) -> str:
+    return f"wave {side.wave}, trip {side.trip}"
+
+
+def _witness(race: Race) -> str:
+    earlier, later = race.earlier, race.later
+    verb = _VERBS[later.lifetime.access.form.effect]
+    if race.mend.barrier:
+        order = "with no barrier between them"
+    elif earlier.lifetime.retired is None:
+        order = "which no wait ever retires"
+    else:
+        order = "which may still be in flight"
+    also = f" So {'do' if len(race.also) > 1 else 'does'} {lines_in_words(race.also)}." if race.also else ""
+    return (
+        f"This {later.action} ({_who(later)}) {verb} {_bytes(race)}, and races with the {earlier.action} on line "
+        f"{earlier.line} ({_who(earlier)}), {order}.{also}"
+    )
+
+
+def _mend(solved: Solved, race: Race) -> str:
+    mend = race.mend
+    additions = [solved.as_code(mend.limits)] if mend.limits else []
+    if mend.barrier:
+        additions.append("a barrier")
+    loose = f"The wait on line {mend.loose_wait} leaves it pending. " if mend.loose_wait else ""
+    place = "this line" if mend.line == race.later.line else f"line {mend.line}"
+    return f"{loose}Put {' and then '.join(additions)} before {place}."

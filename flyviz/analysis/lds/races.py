@@ -1,0 +1,198 @@
+"""Clashes as races: each with its witness, and the wait or barrier that mends it. Those with one mend are one race."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from flyviz.analysis.lds.clashes import Clash
+from flyviz.analysis.lds.lifetimes import Lifetime
+from flyviz.isa.listing import Listing
+from flyviz.simulation.footprints import runs_of
+from flyviz.simulation.launch import Launch
+
+MAX_RACES = 50  # of one kernel
+
+Doubt = Literal["branches", "lanes", "addresses", "samples", "threads", "incomplete"]
+"""What a race rests on, besides the code."""
+
+
+@dataclass(frozen=True)
+class Side:
+    line: int
+    action: str  # 'read', 'write', 'atomic' or 'copy'
+    wave: int
+    trip: int  # the wave's nth time at this instruction
+    lifetime: Lifetime = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Mend:
+    """What to put before a line: a wait, then a barrier, or one of them."""
+
+    line: int
+    limits: Mapping[str, int]
+    barrier: bool
+    loose_wait: int | None  # the line of a wait that leaves the earlier access in flight
+
+
+@dataclass(frozen=True)
+class Race:
+    earlier: Side
+    later: Side
+    bytes: tuple[tuple[int, int], ...]  # the first and last of each stretch that both touch; none where unknown
+    mend: Mend
+    also: tuple[int, ...]  # lines of other later accesses that the same mend orders
+    doubts: tuple[Doubt, ...]
+    launch: Launch = field(repr=False, compare=False)
+
+
+class _Where(NamedTuple):
+    """Where a mend goes, in the track of the earlier access."""
+
+    time: int
+    needs_barrier: bool
+
+
+def _where(clash: Clash) -> _Where:
+    """A wait goes before the last barrier between the two, so that it serves every wave."""
+    earlier, later, waves = clash
+    signals = earlier.history.signals
+    if 0 < later.first_epoch <= len(signals) and signals[later.first_epoch - 1] > earlier.issued:
+        return _Where(signals[later.first_epoch - 1], needs_barrier=False)
+    needs_barrier = waves.first_wave != waves.second_wave
+    path = earlier.history.track.path
+    if later.issued < len(path) and path[later.issued] == later.access.place:
+        return _Where(later.issued, needs_barrier)
+    return _Where(_meeting_point(earlier, later), needs_barrier)
+
+
+def _meeting_point(earlier: Lifetime, later: Lifetime) -> int:
+    """For waves on different paths: the last instruction before the later access that both run in this epoch."""
+    own, others = earlier.history, later.history
+    following = bisect_right(own.signals, earlier.issued)
+    stop = own.signals[following] if following < len(own.signals) else len(own.track.path)
+    start = others.signals[later.first_epoch - 1] if later.first_epoch else 0
+    times = {own.track.path[time]: time for time in reversed(range(earlier.issued + 1, stop))}
+    shared = (times[place] for place in reversed(others.track.path[start : later.issued + 1]) if place in times)
+    return next(shared, min(earlier.issued + 1, len(own.track.path) - 1))
+
+
+def _age_at(listing: Listing, lifetime: Lifetime, time: int) -> int:
+    if not lifetime.order.is_kept:
+        return 0
+    events = (listing.instructions[place].event for place in lifetime.history.track.path[lifetime.issued + 1 : time])
+    return sum(1 for event in events if event and lifetime.order in event.orders)
+
+
+def _loose_wait(listing: Listing, lifetime: Lifetime, time: int) -> int | None:
+    for place in reversed(lifetime.history.track.path[lifetime.issued + 1 : time]):
+        if lifetime.order.counter in (listing.instructions[place].limits or ()):
+            return listing.lines[place]
+    return None
+
+
+def _is_pending(lifetime: Lifetime, time: int) -> bool:
+    return lifetime.issued < time and (lifetime.retired is None or lifetime.retired >= time)
+
+
+def _side(listing: Listing, lifetime: Lifetime, wave: int) -> Side:
+    place = lifetime.access.place
+    trip = lifetime.history.track.path[: lifetime.issued + 1].count(place)
+    return Side(listing.lines[place], lifetime.access.form.noun, wave, trip, lifetime)
+
+
+def _shared_bytes(clash: Clash) -> tuple[tuple[int, int], ...]:
+    if not (clash.earlier.footprint and clash.later.footprint):
+        return ()
+    first, second = clash.earlier.footprint.bytes(), clash.later.footprint.bytes()
+    shared = np.intersect1d(
+        first.addresses[first.waves == clash.waves.first_wave],
+        second.addresses[second.waves == clash.waves.second_wave],
+    )
+    return tuple((run[0], run[-1]) for run in runs_of(shared))
+
+
+def doubts_of(clash: Clash) -> tuple[Doubt, ...]:
+    sides, doubts = (clash.earlier, clash.later), list[Doubt]()
+    if any(side.history.track.guesses and side.history.track.guesses[0].time < side.issued for side in sides):
+        doubts.append("branches")
+    if not all(side.access.is_sure for side in sides):
+        doubts.append("lanes")
+    if not all(side.footprint for side in sides):
+        doubts.append("addresses")
+    return tuple(doubts)
+
+
+@dataclass
+class _Mended:
+    """The clashes that one mend orders."""
+
+    place: int
+    where: _Where
+    clashes: list[tuple[Clash, int]] = field(default_factory=list)  # each with its own time of the mend
+
+
+def _time_under(mended: _Mended, clash: Clash, where: _Where) -> int | None:
+    """When this mend would come between the two, if it would."""
+    path, issued = clash.earlier.history.track.path, clash.earlier.issued
+    if path[where.time] == mended.place:
+        return where.time if mended.where.needs_barrier or not where.needs_barrier else None
+    if not mended.where.needs_barrier and (where.needs_barrier or clash.waves.first_wave != clash.waves.second_wave):
+        return None
+    try:
+        return path.index(mended.place, issued + 1, where.time + 1)
+    except ValueError:
+        return None
+
+
+def _grouped(clashes: Iterable[Clash]) -> list[_Mended]:
+    groups: list[_Mended] = []
+    placed = sorted(((clash, _where(clash)) for clash in clashes), key=_first_in_time)
+    for clash, where in placed:
+        for group in reversed(groups):
+            if (time := _time_under(group, clash, where)) is not None:
+                group.clashes.append((clash, time))
+                break
+        else:
+            if len(groups) < MAX_RACES:
+                groups.append(_Mended(clash.earlier.history.track.path[where.time], where, [(clash, where.time)]))
+    return groups
+
+
+def _first_in_time(placed: tuple[Clash, _Where]) -> tuple[int, ...]:
+    """The witness is the first later access, against the last earlier one, and between waves where it can be."""
+    clash, where = placed
+    is_in_one_wave = clash.waves.first_wave == clash.waves.second_wave
+    return clash.later.first_epoch, clash.later.issued, not where.needs_barrier, -clash.earlier.issued, is_in_one_wave
+
+
+def _race(listing: Listing, launch: Launch, group: _Mended) -> Race:
+    limits: dict[str, int] = {}
+    for lifetime, time in {(clash.earlier, time) for clash, time in group.clashes}:
+        if _is_pending(lifetime, time):
+            age, counter = _age_at(listing, lifetime, time), lifetime.order.counter
+            limits[counter] = min(age, limits.get(counter, age))
+    witness, time = min(group.clashes, key=lambda item: len(doubts_of(item[0])))
+    loose_wait = _loose_wait(listing, witness.earlier, time) if _is_pending(witness.earlier, time) else None
+    later = _side(listing, witness.later, witness.waves.second_wave)
+    also = {listing.lines[clash.later.access.place] for clash, _ in group.clashes} - {later.line}
+    return Race(
+        _side(listing, witness.earlier, witness.waves.first_wave),
+        later,
+        _shared_bytes(witness),
+        Mend(listing.lines[group.place], dict(sorted(limits.items())), group.where.needs_barrier, loose_wait),
+        tuple(sorted(also)),
+        doubts_of(witness),
+        launch,
+    )
+
+
+def races_of(listing: Listing, launch: Launch, clashes: Iterable[Clash]) -> list[Race]:
+    return [_race(listing, launch, group) for group in _grouped(clashes)]
+
+
+def with_doubts(race: Race, doubts: Sequence[Doubt]) -> Race:
+    return replace(race, doubts=(*race.doubts, *doubts))

@@ -1,0 +1,82 @@
+"""Runs each kernel of a listing that uses LDS or a barrier."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from flyviz.analysis.control_flow import ControlFlow
+from flyviz.analysis.descriptors import Descriptor, find_descriptors
+from flyviz.analysis.known_bits import Given
+from flyviz.analysis.lds.usage import Usage
+from flyviz.analysis.waits import Summary
+from flyviz.isa.program import Kernel
+from flyviz.simulation.abi import Abi, abi_of
+from flyviz.simulation.launch import argument_pointer
+from flyviz.simulation.request import Request
+from flyviz.simulation.sampling import Budget, Sampler
+
+
+class Runs:
+    """Nothing is run, and no metadata is read, until a check asks."""
+
+    def __init__(self, flow: ControlFlow, summary: Summary, request: Request) -> None:
+        self._flow, self._program, self._summary, self._request = flow, flow.program, summary, request
+        if request.arguments:
+            request.check_against(map(self._abi, flow.program.kernels))
+
+    def _abi(self, kernel: Kernel) -> Abi:
+        return abi_of(self._program, kernel)
+
+    def _kernels_to_run(self) -> Iterator[Kernel]:
+        """A function is run from its callers, which may use LDS through it."""
+        code, kernels = self._program.listing.instructions, self._program.kernels
+
+        def uses_lds(kernel: Kernel) -> bool:
+            notable = (each for each in code[kernel.start : kernel.stop] if each.notable)
+            return any(each.touches_lds or each.control == "barrier" for each in notable)
+
+        is_used_by_callees = any(uses_lds(kernel) for kernel in kernels if kernel.is_callee)
+        return (kernel for kernel in kernels if not kernel.is_callee and (is_used_by_callees or uses_lds(kernel)))
+
+    @cached_property
+    def usages(self) -> list[Usage]:
+        budget = Budget()
+        ever_retired = set[int]().union(*(wait.retired_places for wait in self._summary.waits))
+        return [
+            Usage(Sampler(self._program, kernel, self._abi(kernel), self._request, budget), ever_retired)
+            for kernel in self._kernels_to_run()
+        ]
+
+    @cached_property
+    def judged_lines(self) -> set[int]:
+        """A line that a macro expands is judged only if all its accesses are."""
+        lines = self._program.listing.lines
+        judged = {lines[place] for usage in self.usages for place in usage.judged}
+        return judged - {lines[place] for usage in self.usages for place in usage.places if place not in usage.judged}
+
+    @cached_property
+    def lines_judged_between_waves(self) -> set[int]:
+        """A fragment's one wave shows nothing of what its DS operations do to the others."""
+        listing = self._program.listing
+        alone = (usage for usage in self.usages if usage.sampler.shape_source == "fragment")
+        places = (place for usage in alone for place in usage.places)
+        return self.judged_lines - {
+            listing.lines[place] for place in places if listing.instructions[place].opcode.unit == "lds"
+        }
+
+    @cached_property
+    def descriptors(self) -> tuple[Descriptor, ...]:
+        return find_descriptors(self._flow, self._given())
+
+    def _given(self) -> dict[int, Given]:
+        """The user's arguments, by the place where a kernel starts."""
+        given = {}
+        for kernel in self._program.kernels if self._request.arguments else ():
+            abi = self._abi(kernel)
+            values = self._request.bytes_for(abi)
+            words = {
+                offset + start: int.from_bytes(value[start : start + 4], "little")
+                for offset, value in values.items()
+                for start in range(0, len(value) - 3, 4)
+            }
+            given[kernel.start] = Given(argument_pointer(abi, values), abi.preloaded, words)
+        return given

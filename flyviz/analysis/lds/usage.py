@@ -1,0 +1,181 @@
+"""One kernel's use of LDS, over all its runs."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from flyviz.analysis.lds.banks import Banks, BankUse
+from flyviz.analysis.lds.clashes import Clash, Clashes
+from flyviz.analysis.lds.races import Doubt, Race, races_of, with_doubts
+from flyviz.analysis.lds.verdicts import Verdict, verdict_of
+from flyviz.isa.lds import LdsForm
+from flyviz.simulation.abi import Shape
+from flyviz.simulation.accesses import Access
+from flyviz.simulation.footprints import Footprint
+from flyviz.simulation.sampling import Sampler, ShapeSource
+from flyviz.simulation.workgroup import Run, Track
+
+
+@dataclass(frozen=True)
+class Workgroup:
+    """What the runs of one kernel assumed, and how far they got."""
+
+    kernel: str
+    threads: Shape
+    threads_from: ShapeSource
+    waves: int
+    samples: tuple[int, ...]  # in each run, that of the first argument that was not given
+    guessed_branches: tuple[int, ...]  # lines
+    instructions: int
+    instructions_reached: int
+    accesses: int
+    accesses_reached: int
+    accesses_judged: int  # those that race, or were shown not to
+    stopped_at: int | None  # the line at which the runs were cut short
+    usage: "Usage" = field(repr=False, compare=False)
+
+
+class Overrun(NamedTuple):
+    place: int
+    footprint: Footprint
+    run: Run
+
+
+def _executions(run: Run) -> Iterator[Access]:
+    return (access for track in run.tracks for access in track.accesses.values())
+
+
+class Usage:
+    def __init__(self, sampler: Sampler, ever_retired: Container[int]) -> None:
+        self.sampler, self._ever_retired = sampler, ever_retired
+        self.program, self.kernel, self._listing = sampler.program, sampler.kernel, sampler.program.listing
+        code = self._listing.instructions
+        self.places = [place for place in range(self.kernel.start, self.kernel.stop) if code[place].touches_lds]
+        self._finder, self._banks = Clashes(sampler.runs[0].footprints.limit), Banks(self._listing.gpu.hardware.lds)
+        self.verdicts = list(map(self._verdict, sampler.runs))
+        self.reached = set[int]().union(*(run.visits for run in sampler.runs))
+
+    def _verdict(self, run: Run) -> Verdict:
+        return verdict_of(self.program, run, self._finder, self._ever_retired)
+
+    @cached_property
+    def second_verdicts(self) -> list[Verdict]:
+        return list(map(self._verdict, self.sampler.second_opinions))
+
+    @cached_property
+    def races(self) -> list[Race]:
+        by_mend: dict[int, Race] = {}
+        for verdict in self.verdicts:
+            told = {line for race in by_mend.values() for line in (race.later.line, *race.also)}
+            fresh = [clash for clash in verdict.clashes if self._listing.lines[clash.later.access.place] not in told]
+            for race in races_of(self._listing, verdict.run.launch, fresh):
+                by_mend.setdefault(race.mend.line, with_doubts(race, self._doubts(race)))
+        return list(by_mend.values())
+
+    def _doubts(self, race: Race) -> list[Doubt]:
+        doubts: list[Doubt] = []
+        if race.bytes and self._needs_its_samples(race):
+            doubts.append("samples")
+        if self.sampler.shape_source == "guessed":
+            doubts.append("threads")
+        lines = self._listing.lines
+        first, last = lines[self.kernel.start], lines[self.kernel.stop - 1]
+        if any(first <= (problem.line or first) <= last for problem in self._listing.problems):
+            doubts.append("incomplete")
+        return doubts
+
+    def _needs_its_samples(self, race: Race) -> bool:
+        """With other arguments the two do not clash, and one of them moves."""
+        sides = [side.lifetime.access for side in (race.earlier, race.later)]
+        places = {access.place for access in sides}
+        for verdict in self.second_verdicts:
+            if any(_places(clash) == places for clash in verdict.clashes):
+                continue
+            if any(self.has_moved(access.place, access.footprint, verdict.run) for access in sides):
+                return True
+        return False
+
+    def has_moved(self, place: int, footprint: Footprint | None, other: Run) -> bool:
+        """Whether another run passes through this instruction, and never with these addresses."""
+        there = {access.footprint for access in _executions(other) if access.place == place}
+        return place in other.visits and footprint not in there
+
+    @cached_property
+    def shared_stores(self) -> set[int]:
+        return set[int]().union(*(verdict.shared_stores for verdict in self.verdicts))
+
+    @cached_property
+    def undecided(self) -> set[int]:
+        return set[int]().union(*(verdict.undecided for verdict in self.verdicts))
+
+    @cached_property
+    def executed(self) -> dict[int, dict[Footprint | None, LdsForm]]:
+        """By place. One that was reached with no lane active is not here."""
+        executed: dict[int, dict[Footprint | None, LdsForm]] = {}
+        for run in self.sampler.runs:
+            for access in _executions(run):
+                executed.setdefault(access.place, {})[access.footprint] = access.form
+        return executed
+
+    @cached_property
+    def judged(self) -> set[int]:
+        racing = {place for verdict in self.verdicts for clash in verdict.clashes for place in _places(clash)}
+        return self.executed.keys() - self.undecided | racing
+
+    def _worst_footprint(self, place: int) -> tuple[int, Footprint, LdsForm] | None:
+        worst = None
+        for footprint, form in self.executed.get(place, {}).items():
+            if footprint is None or (ways := self._banks.ways(footprint, form)) is None:
+                return None
+            if worst is None or ways > worst[0]:
+                worst = ways, footprint, form
+        return worst
+
+    def conflicts(self, place: int) -> int | None:
+        worst = self._worst_footprint(place)
+        return worst and worst[0]
+
+    def bank_use(self, place: int) -> BankUse | None:
+        worst = self._worst_footprint(place)
+        return worst and self._banks.use(*worst[1:])
+
+    def overruns(self) -> Iterator[Overrun]:
+        """The first execution of each instruction in which a lane surely goes beyond the kernel's LDS."""
+        told = set()
+        for run in self.sampler.runs:
+            size = self.sampler.abi.fixed_lds or run.footprints.limit
+            for place, _, footprint, is_sure, *_ in _executions(run):
+                if footprint and is_sure and (footprint.high > size or footprint.low < 0) and place not in told:
+                    told.add(place)
+                    yield Overrun(place, footprint, run)
+
+    @cached_property
+    def cut_short(self) -> Track | None:
+        """Where no run got to the end: waves of the last that did not."""
+        cut = [[track for track in run.tracks if track.ending in ("bound", "lost")] for run in self.sampler.runs]
+        return cut[-1][0] if all(cut) else None
+
+    def workgroup(self) -> Workgroup:
+        sampler, lines = self.sampler, self._listing.lines
+        runs: Sequence[Run] = sampler.runs
+        guessed = {lines[guess.place] for run in runs for track in run.tracks for guess in track.guesses}
+        return Workgroup(
+            self.kernel.name,
+            sampler.threads,
+            sampler.shape_source,
+            sum(len(track.waves) for track in runs[0].tracks),
+            tuple(run.launch.samples.first for run in runs) if sampler.abi.is_declared else (),
+            tuple(sorted(guessed)),
+            self.kernel.stop - self.kernel.start,
+            sum(1 for place in self.reached if self.kernel.start <= place < self.kernel.stop),
+            len(self.places),
+            len(self.executed.keys() & self.places),
+            len(self.judged.intersection(self.places)),
+            self.cut_short and lines[self.cut_short.stopped_at],
+            self,
+        )
+
+
+def _places(clash: Clash) -> set[int]:
+    return {clash.earlier.access.place, clash.later.access.place}
