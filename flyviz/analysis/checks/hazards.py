@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from flyviz.analysis.checks.solved import Solved
-from flyviz.analysis.control_flow import ProgramPoint
+from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
 from flyviz.analysis.dataflow import predecessors_in
 from flyviz.analysis.hazards.catalogue import counters_on, fields_checked, not_covered, rules_on
 from flyviz.analysis.hazards.classes import MOST_OF_ONE_S_NOP, classify
@@ -120,8 +120,8 @@ def _worst_at_each_place(violations: Iterable[Violation]) -> list[Violation]:
     return sorted(worst.values(), key=lambda violation: violation.second)
 
 
-def violations_in(solved: Solved) -> list[Violation]:
-    flow, listing = solved.in_flight.flow, solved.program.listing
+def violations_in(flow: ControlFlow) -> list[Violation]:
+    listing = flow.program.listing
     classes = classify(listing.instructions, listing.gpu)
     distances = too_close(flow, classes, rules_on(listing.gpu, listing.wave_size))
     dependencies = not_waited_for(flow, classes, counters_on(listing.gpu, listing.wave_size))
@@ -132,7 +132,7 @@ def check(solved: Solved) -> Iterator[Finding]:
     writer = _Writer(solved)
     # Code that takes one side of a dispute takes it everywhere, so that is said once.
     disputed: dict[Rule, list[Violation]] = {}
-    for violation in violations_in(solved):
+    for violation in violations_in(solved.in_flight.flow):
         if violation.is_disputed:
             disputed.setdefault(violation.rule, []).append(violation)
         else:

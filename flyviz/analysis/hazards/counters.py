@@ -71,7 +71,7 @@ VA_VDST_SOURCES = Counter(
     rules=(
         _rule("valu-read-then-load", GFX12, "valu", Access(MEMORY, of.vector_defs), OVERWRITES_SOURCE,
               "llvm/llvm-project 201619",
-              dispute="In expert scheduling mode newer LLVM waits here, as the load may finish first; LLVM 22 does not."),
+              dispute="In expert mode newer LLVM waits here, as the load may finish first; LLVM 22 does not."),
     ),
     counted_twice="scaled", handed_on=True, armed_by=EXPERT_ON, disarmed_by=EXPERT_OFF,
 )

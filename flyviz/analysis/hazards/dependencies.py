@@ -14,11 +14,9 @@ from typing import NamedTuple
 from flyviz.analysis import dataflow
 from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
 from flyviz.analysis.hazards.classes import InstructionClass
-from flyviz.analysis.hazards.operands import EVERYTHING
+from flyviz.analysis.hazards.operands import EVERYTHING, anything
 from flyviz.analysis.hazards.rule import Access, Counter, Queue, Registers, Span, Violation
 from flyviz.isa.instruction import Instruction
-
-MAX_STEPS = 200_000  # of all the backward searches for one counter; what they have found by then is an error already
 
 Ages = tuple[int, ...]  # the registers held at each age, the newest first
 
@@ -56,6 +54,11 @@ def _ageing(counter: Counter, queue: Queue, kind: InstructionClass) -> int:
     if not (queue.holds.matches(kind) or Access(queue.aged_by).matches(kind)):
         return 0
     return 2 if Access(counter.counted_twice).matches(kind) else 1
+
+
+@lru_cache(maxsize=1 << 12)
+def _always_clears(queue: Queue, kind: InstructionClass) -> bool:
+    return any(access.registers is anything and access.matches(kind) for access in queue.cleared_by)
 
 
 def _issues(counter: Counter, kind: InstructionClass) -> Iterator[tuple[int, Registers | None]]:
@@ -114,8 +117,7 @@ class _Queues:
     def take_over(self, registers: int, number: int) -> None:
         for other, held in enumerate(self.held):
             if other != number and held & registers:
-                self.ages[other] = deque(older & ~registers for older in self._folded(other))
-                self.held[other] &= ~registers
+                self.retire(other, _youngest(self.ages[other], registers))
 
     def wait_for(self, registers: int, number: int) -> None:
         count = min(_youngest(self.ages[number], registers), self.most)
@@ -137,7 +139,6 @@ class _Analysis:
         self.effects = {kind: _effect(counter, kind) for kind in set(classes)}
         self.conflicts: dict[int, _Conflict] = {}
         self.empty = _State(((),) * len(counter.queues), 0 if counter.armed_by else EVERYTHING)
-        self.steps = 0
 
     def transfer(self, point: ProgramPoint, state: _State) -> _State:
         code, classes, effects = self.code, self.classes, self.effects
@@ -209,17 +210,21 @@ class _Analysis:
         point, queue, registers = self.conflicts[second]
         unlimited = self.counter.most + 1
         # `room` is how many more of the queue's operations, going back, the waits that were passed leave pending.
-        worklist, seen = deque([((point,), second, unlimited, 0)]), set()
-        while worklist and self.steps < MAX_STEPS:
+        worklist = deque[tuple[tuple[ProgramPoint, ...], int, int, int]]([((point,), second, unlimited, 0)])
+        seen = set()
+        while worklist:
             path, stop, room, age = worklist.popleft()
             for first in reversed(range(path[0].start, stop)):
-                self.steps += 1
                 instruction, kind = self.code[first], self.classes[first]
                 if "wait" in kind.names and (count := _count(instruction, self.counter, queue)) is not None:
                     room = min(room, count)
+                elif _always_clears(queue, kind):
+                    room = 0
+                elif not (ageing := _ageing(self.counter, queue, kind)):
+                    continue
                 elif queue.holds.matches(kind) and (shared := queue.holds.registers(instruction) & registers):
                     return self._violation(first, second, shared, path, age if queue.in_order else 0)
-                elif ageing := _ageing(self.counter, queue, kind):
+                else:
                     age, room = age + ageing, room if room == unlimited else room - ageing
                 if room <= 0:
                     break

@@ -4,12 +4,13 @@ From each instruction that some rule starts at, every path is walked for as far 
 is never more than 20 wait states, so the whole is linear.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
 from flyviz.analysis.hazards.classes import MOST_OF_ONE_S_NOP, InstructionClass, wait_states_of
+from flyviz.analysis.hazards.operands import anything
 from flyviz.analysis.hazards.rule import WAIT_STATES, Clock, Registers, Rule, Span, Violation
 
 MAX_BLOCKS = 64  # from one instruction; only a clock that most instructions do not move can get so far
@@ -23,6 +24,7 @@ class _Row(NamedTuple):
     reach: int
     registers: frozenset[Registers]  # those of the first instruction that any of the rules is about
     needs: Mapping[InstructionClass, Needs]
+    unnamed: Collection[InstructionClass]  # those that may break a rule without naming a register of the first
 
 
 class _Walk(NamedTuple):
@@ -50,8 +52,10 @@ def _row(first: InstructionClass, present: set[InstructionClass], rules: tuple[R
     needs = {second: found for second in present if own and (found := _needs(first, second, own))}
     if not needs:
         return None
-    registers = frozenset(rule.first.registers for found in needs.values() for _, rule in found)
-    return _Row(max(found[0][0] for found in needs.values()), registers, needs)
+    applied = {rule for found in needs.values() for _, rule in found}
+    registers = frozenset(rule.first.registers for rule in applied)
+    unnamed = {second for second, found in needs.items() if any(rule.second.registers is anything for _, rule in found)}
+    return _Row(max(found[0][0] for found in needs.values()), registers, needs, unnamed)
 
 
 class _Search:
@@ -106,11 +110,11 @@ class _Search:
         watched: int,
     ) -> _Walk | None:
         """To the end of a block, if the rules reach so far."""
-        code, classes, ticks, (reach, _, needs_of) = self.code, self.classes, self.ticks, row
+        code, classes, ticks, (reach, _, needs_of, unnamed) = self.code, self.classes, self.ticks, row
         stop = self.flow.stops[path[-1].start]
         for second in range(start, stop):
             needs = needs_of.get(classes[second])
-            if needs and needs[0][0] > distance and (code[second].accessed & watched or watched < 0):
+            if needs and needs[0][0] > distance and (code[second].accessed & watched or classes[second] in unnamed):
                 between = (*behind, *range(start, second))
                 span = Span(code, classes, self.present, first, between, second)
                 # Going on as if it were mended keeps one missing s_nop to one finding.

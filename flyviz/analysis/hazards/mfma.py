@@ -15,8 +15,8 @@ BETWEEN_MFMAS = recognizer("checkMAIHazards90A")
 AFTER_MFMA = recognizer("checkMAIVALUHazards")
 GFX908 = recognizer("checkMAIHazards908")
 HELD_UP = (
-    "LLVM and the ISA manual count an MFMA between as one wait state. An MFMA also waits out the passes of the one before, "
-    "which would be enough here, and AMD's own assembly kernels rely on that."
+    "LLVM and the ISA manual count an MFMA between as one wait state. But an MFMA waits out the passes of the one "
+    "before, which would be enough here, and AMD's own assembly kernels rely on that."
 )
 
 MFMA = Access("mfma", of.vector_defs)
@@ -156,6 +156,7 @@ RULES = (
     Rule("accvgpr-write-then-c", GCN5, ACCVGPR_WRITE, Access("mfma", of.src_c), 1, ACCUMULATES, GFX908),
     Rule("accvgpr-write-then-mfma-input", GCN5, ACCVGPR_WRITE, AS_INPUT, 3, READS, GFX908),
     Rule("accvgpr-write-then-read", GCN5, ACCVGPR_WRITE, Access("accvgpr-read", of.vector_uses), 3, READS, GFX908),
+    Rule("accvgpr-write-then-write", GCN5, ACCVGPR_WRITE, ACCVGPR_WRITE, 3, OVERWRITES, GFX908),
     Rule("accvgpr-read-then-memory", GCN5, Access("accvgpr-read", of.vector_defs), Access("vmem lds", of.vgpr_uses), 2,
          READS, recognizer("checkMAILdStHazards")),
 )

@@ -113,7 +113,7 @@ class Counter:
     queues: tuple[Queue, ...]
     rules: tuple[Rule, ...]  # the first that fits is the one reported
     counted_twice: str = ""  # classes
-    handed_on: bool = False  # an operation waits for the registers that it takes over from another queue
+    handed_on: bool = False  # an operation waits for the one in another queue that holds its registers
     interlocked: Access | None = None  # the hardware holds these back until their registers are free
     # Where these are given, only the registers that have been armed are held, or clear a queue.
     armed_by: Access | None = None
