@@ -45,6 +45,11 @@ class Abi(NamedTuple):
     has_dynamic_lds: bool = False
 
     @property
+    def authors_limit(self) -> int | None:
+        """A limit on threads below the hardware's. Whoever set it most likely launches just that many."""
+        return self.most_threads if self.most_threads != MAX_THREADS else None
+
+    @property
     def fixed_lds(self) -> int | None:
         """All the LDS that the kernel has, as far as the metadata shows."""
         return self.lds_size if self.lds_size and not self.has_dynamic_lds else None

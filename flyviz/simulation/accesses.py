@@ -1,5 +1,6 @@
 """What one execution of an instruction does to LDS."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, repeat
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from flyviz.simulation.tensor_tiles import Tile, tile_of
 from flyviz.simulation.waves import Lanes, Waves
 from flyviz.simulation.words import WaveWord
 
+_NOWHERE = 0x7FFF_FFFF
 _M0_ADDRESS = 0x3_FFFF
 _SLOT_OF_12_BYTES = 16
 
@@ -28,6 +30,10 @@ class Access(NamedTuple):
     is_sure: bool = True  # false where loaded data decides which of the footprint's lanes are active
     is_bounded: bool = False  # and decides it as a limit on their indices
     data: Lanes | None = None  # the first word that it writes, where that is known
+
+    @property
+    def writes(self) -> bool:
+        return self.form.effect != "read"
 
 
 @lru_cache(maxsize=1 << 12)
@@ -57,6 +63,7 @@ class Recorder:
         self._listing, self._gpu = listing, gpu
         self.footprints = Footprints(gpu.hardware.lds.size if gpu.hardware.lds else 1 << 20)
         self.has_barriers_in_lds = False
+        self._footprints_of_tiles: dict[tuple[tuple[int, ...], tuple[Tile, ...]], Footprint] = {}
 
     def access(self, waves: Waves, instruction: Instruction, place: int, form: LdsForm) -> Access | None:
         """None for one that touches nothing."""
@@ -94,7 +101,7 @@ class Recorder:
             if address is None:
                 return None
             is_in_lds = address >> np.uint64(32) == operands.LDS_APERTURE
-            return np.where(is_in_lds, address, np.uint64(1 << 31)).astype(np.uint32)
+            return np.where(is_in_lds, address, np.uint64(_NOWHERE)).astype(np.uint32)
         m0 = operands.lanes(waves, SPECIAL["m0"])
         if m0 is None or form.addressing == "unknown":
             return None
@@ -106,14 +113,20 @@ class Recorder:
         groups = [waves.scalars[register.first : register.last + 1] for register in registers]
         tiles: list[Tile] = []
         for row in range(len(waves.numbers)):
-            tile = tile_of(tuple(tuple(_in_wave(word, row) for word in group) for group in groups), self._gpu)
+            tile = tile_of([tuple(_in_wave(word, row) for word in group) for group in groups], self._gpu)
             if tile is None:
                 return None
             tiles.append(tile)
         self.has_barriers_in_lds |= any(tile.arrives_in_lds for tile in tiles)
+        key = waves.numbers, tuple(tiles)
+        if key not in self._footprints_of_tiles:
+            self._footprints_of_tiles[key] = self._footprint_of(*key)
+        return self._footprints_of_tiles[key]
+
+    def _footprint_of(self, waves: tuple[int, ...], tiles: Sequence[Tile]) -> Footprint:
         piece = min(tile.piece for tile in tiles)
         pieces = [tile.starts(piece) for tile in tiles]
         active = np.arange(max(map(len, pieces))) < np.array([[len(starts)] for starts in pieces])
         lanes = np.zeros(active.shape, np.uint32)
         lanes[active] = np.concatenate(pieces)
-        return self.footprints.at(self.footprints.addresses(waves.numbers, lanes, active), (0,), piece)
+        return self.footprints.at(self.footprints.addresses(waves, lanes, active), (0,), piece)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from flyviz.simulation.words import Flags
 
 Numbers = NDArray[np.int64]
+_FAR_OUTSIDE = 0xF0_0000  # Triton and Tensile switch a lane off with such an address, or with -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class Footprints:
         if key not in self._addresses:
             # A base below 0 comes back into range with the instruction's offset.
             signed = np.broadcast_to(lanes.astype(np.int32), active.shape).astype(np.int64)
-            self._addresses[key] = Addresses(waves, signed, active)
+            self._addresses[key] = Addresses(waves, signed, active & (np.abs(signed) < _FAR_OUTSIDE) & (signed != -1))
         return self._addresses[key]
 
     def at(self, addresses: Addresses, offsets: tuple[int, ...], width: int) -> Footprint:

@@ -29,6 +29,8 @@ class Samples(NamedTuple):
     first: int
     step: int = 0  # from one argument's word to the next
     workgroup: int = 0  # its id on each axis
+    first_row: int = 0  # the y id of the first thread; not 0 only to see whether y matters
+    for_loads: bool = False  # uniform loads give samples too, which rise with the address as running totals do
 
     def at(self, offset: int) -> int:
         return self.first + self.step * (offset // 4 % _DISTINCT_SAMPLES)
@@ -89,13 +91,13 @@ class Launch:
         return memory
 
     def load(self, address: int | None, size: int) -> int | None:
-        """From the arguments or the dispatch packet. All other memory is unknown."""
+        """From the arguments or the dispatch packet. Other memory is unknown, unless the samples say not."""
         if address is None:
             return None
         try:
             return int.from_bytes(bytes(map(self._memory.__getitem__, range(address, address + size))), "little")
         except KeyError:
-            return None
+            return self.samples.first * (1 + address // 4 % 16) if self.samples.for_loads and size == 4 else None
 
     def waves(self, listing: Listing) -> Waves:
         count, hardware = prod(self.threads), listing.gpu.hardware
@@ -103,7 +105,7 @@ class Launch:
         flat = np.arange(prod(waves.shape), dtype=np.uint32).reshape(waves.shape)
         waves.set_scalars(EXEC_LO, [*words.as_words(flat < count), 0][:2])
         width, height, _ = self.threads
-        x, y, z = flat % width, flat // width % height, flat // (width * height)
+        x, y, z = flat % width, flat // width % height + self.samples.first_row, flat // (width * height)
         axes = self.abi.axes if self.abi.is_declared else 1 + max(height > 1, 2 * (count > width * height))
         ids = [x, y, z][:axes]
         if hardware.packs_thread_ids:

@@ -1,7 +1,6 @@
 """The workgroup's shape, where the metadata does not fix it: the first that fits how the kernel uses LDS."""
 
-from collections.abc import Iterator
-from math import prod
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from flyviz.simulation.abi import MAX_THREADS, Abi, Shape
 from flyviz.simulation.footprints import Footprint
 from flyviz.simulation.workgroup import Run
 
-_USUAL_SIZES = (256, 1024, 512, 128, 64)
+USUAL_SIZES = (256, 1024, 512, 128, 64)
 _USUAL_WIDTHS = (16, 32, 64, 8)
 
 
@@ -18,24 +17,22 @@ class Misfit(NamedTuple):
     """Signs of a wrong shape, as counts of instructions. The least is the best."""
 
     beyond_lds: int  # too many threads, or rows that are too long
-    threads_that_collide: int  # in one store
+    threads_that_collide: int  # in a store, or as waves in a copy
     reads_of_the_unwritten: int  # too few threads
 
 
 FITS = Misfit(0, 0, 0)
 
 
-def candidates(abi: Abi) -> Iterator[Shape]:
-    """A limit below the hardware's was set by the author, who most likely launches just that many."""
+def of_size(size: int, has_rows: bool) -> list[Shape]:
+    widths = [width for width in _USUAL_WIDTHS if width < size and size % width == 0] if has_rows else []
+    return [(width, size // width, 1) for width in (size, *widths)]
+
+
+def usual(abi: Abi, has_rows: bool) -> list[Shape]:
     most = abi.most_threads or MAX_THREADS
-    sizes = [size for size in _USUAL_SIZES if size <= most]
-    for size in dict.fromkeys([most, *sizes] if most < MAX_THREADS else sizes):
-        widths = [width for width in _USUAL_WIDTHS if width < size and size % width == 0] if abi.axes > 1 else []
-        yield from ((width, size // width, 1) for width in (size, *widths))
-
-
-def is_the_authors_choice(abi: Abi, shape: Shape) -> bool:
-    return abi.axes == 1 and prod(shape) == abi.most_threads != MAX_THREADS
+    sizes = [size for size in USUAL_SIZES if size <= most] or [most]
+    return [shape for size in sizes for shape in of_size(size, has_rows)]
 
 
 def _collides(footprint: Footprint) -> bool:
@@ -45,31 +42,34 @@ def _collides(footprint: Footprint) -> bool:
 
 
 def beyond_lds(run: Run) -> set[int]:
-    """The places of accesses that overrun it. An address that no LDS has is a way to mask a lane, and does not count."""
-    size = run.launch.abi.fixed_lds
-    accesses = (access for track in run.tracks for access in track.accesses.values()) if size else ()
-    return {
-        access.place
-        for access in accesses
-        if size and access.is_sure and access.footprint and size < access.footprint.high <= 16 * run.footprints.limit
-    }
+    """The places of the accesses that overrun it."""
+    size = run.launch.abi.fixed_lds or run.footprints.limit
+    sure = (access for access in run.accesses() if access.is_sure)
+    return {access.place for access in sure if access.footprint and access.footprint.high > size}
+
+
+def _twin_copies(run: Run) -> set[int]:
+    """The places at which a wave copies to the very addresses that another wave does, there or elsewhere."""
+    copies = {(access.place, access.footprint) for access in run.accesses() if access.form.is_copy and access.writes}
+    copier: dict[tuple[object, ...], int] = {}
+    places = set()
+    for place, footprint in copies:
+        if footprint is None:
+            continue
+        addresses = footprint.addresses
+        for wave, lanes, active in zip(addresses.waves, addresses.lanes, addresses.active, strict=True):
+            if active.any() and copier.setdefault((lanes[active].tobytes(), footprint.offsets), wave) != wave:
+                places.add(place)
+    return places
 
 
 def misfit(run: Run) -> Misfit:
-    accesses = {
-        (access.place, access.form.effect, access.footprint, access.is_sure)
-        for track in run.tracks
-        for access in track.accesses.values()
-    }
+    accesses = {(access.place, access.form.effect, access.footprint, access.is_sure) for access in run.accesses()}
     written = np.zeros(run.footprints.limit, np.bool_)
     for footprint in {footprint for _, effect, footprint, _ in accesses if effect != "read"}:
         written[footprint.bytes().addresses if footprint else slice(None)] = True
-    colliding, unwritten = set(), set()
-    for place, effect, footprint, is_sure in accesses:
-        if footprint is None or not is_sure:
-            continue
-        if effect == "write" and _collides(footprint):
-            colliding.add(place)
-        if effect == "read" and not written[footprint.bytes().addresses].all():
-            unwritten.add(place)
-    return Misfit(len(beyond_lds(run)), len(colliding), len(unwritten))
+    collides, is_written = cache(_collides), cache(lambda footprint: written[footprint.bytes().addresses].all())
+    sure = [(place, effect, footprint) for place, effect, footprint, is_sure in accesses if footprint and is_sure]
+    colliding = {place for place, effect, footprint in sure if effect == "write" and collides(footprint)}
+    unwritten = {place for place, effect, footprint in sure if effect == "read" and not is_written(footprint)}
+    return Misfit(len(beyond_lds(run)), len(colliding | _twin_copies(run)), len(unwritten))

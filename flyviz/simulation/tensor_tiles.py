@@ -1,5 +1,6 @@
 """Where a tensor copy's tile lies in LDS. The whole tile is written: what is outside the tensor becomes zeros."""
 
+import operator
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import gcd, prod
@@ -46,22 +47,33 @@ def _layout(group: int, mode: str | None, gpu: Target) -> Layout:
     return encoding(f"tdm_group{group}").layout(gpu, mode)
 
 
-class _Groups:
-    """A word that is only partly known may still have the field that is wanted."""
+@lru_cache(maxsize=1 << 10)
+def _as_bits(group: tuple[WaveWord, ...]) -> tuple[int, int]:
+    """With the mask of those that are unknown. A word that is partly known may still have the field that is wanted."""
+    bits = unknown = 0
+    for number, word in enumerate(group):
+        if isinstance(word, int):
+            bits |= word << 32 * number
+            continue
+        for bit in range(32):
+            value = words.bitwise(operator.and_, word, 1 << bit)
+            if isinstance(value, int):
+                bits |= value << 32 * number
+            else:
+                unknown |= 1 << bit << 32 * number
+    return bits, unknown
 
-    def __init__(self, groups: Sequence[Sequence[WaveWord]], gpu: Target) -> None:
-        self._groups, self._gpu = groups, gpu
+
+class _Groups:
+    def __init__(self, groups: Sequence[tuple[WaveWord, ...]], gpu: Target) -> None:
+        self._groups, self._gpu = list(map(_as_bits, groups)), gpu
 
     def __call__(self, group: int, name: str, mode: str | None = None) -> int:
         if group >= len(self._groups):
             return 0
-        field, bits = _layout(group, mode, self._gpu)[name], 0
-        for number, word in enumerate(self._groups[group]):
-            if wanted := field.mask >> 32 * number & words.WORD:
-                part = words.bitwise(int.__and__, word, wanted)
-                if not isinstance(part, int):
-                    raise _Unknown
-                bits |= part << 32 * number
+        field, (bits, unknown) = _layout(group, mode, self._gpu)[name], self._groups[group]
+        if field.mask & unknown:
+            raise _Unknown
         return field.read(bits)
 
 
@@ -84,8 +96,7 @@ def _tile(field: _Groups) -> Tile:
     return tile
 
 
-@lru_cache(maxsize=1 << 10)
-def tile_of(groups: tuple[tuple[WaveWord, ...], ...], gpu: Target) -> Tile | None:
+def tile_of(groups: Sequence[tuple[WaveWord, ...]], gpu: Target) -> Tile | None:
     """None where it is unknown, or could not fit in LDS."""
     try:
         tile = _tile(_Groups(groups, gpu))

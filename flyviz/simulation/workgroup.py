@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.labels import label_value
 from flyviz.isa.lds import LdsForm, lds_form
@@ -52,6 +54,7 @@ class Track:
 @dataclass(frozen=True, eq=False)
 class Run:
     launch: Launch
+    guesser: Guesser
     tracks: tuple[Track, ...]
     footprints: Footprints
     has_barriers_in_lds: bool
@@ -64,6 +67,9 @@ class Run:
         for track in self.tracks:
             most |= Counter(track.path)
         return most
+
+    def accesses(self) -> Iterator[Access]:
+        return (access for track in self.tracks for access in track.accesses.values())
 
     def has_ending(self, ending: Ending) -> bool:
         return any(track.ending == ending for track in self.tracks)
@@ -137,13 +143,16 @@ class Runner:
             group, destination = waiting.pop()
             if isinstance(destination, int):
                 share = (bound - (self._work - start)) // (len(waiting) + 1)
-                waiting += self._until_they_part(group, destination, self._work + share)
+                with np.errstate(all="ignore"):  # lanes divide by zero and overflow, as the hardware's do
+                    waiting += self._until_they_part(group, destination, self._work + share)
             else:
                 group.track.ending = destination
                 tracks.append(group.track)
         tracks.sort(key=lambda track: track.waves)
         recorder = self._recorder
-        return Run(launch, tuple(tracks), recorder.footprints, recorder.has_barriers_in_lds, self._work - start)
+        return Run(
+            launch, guesser, tuple(tracks), recorder.footprints, recorder.has_barriers_in_lds, self._work - start
+        )
 
     def _until_they_part(self, group: _Group, start: int, most_work: int) -> list[tuple[_Group, Destination]]:
         while self._work < most_work:

@@ -11,11 +11,15 @@ from flyviz.analysis.lds.lifetimes import History
 from flyviz.analysis.lds.usage import Usage
 from flyviz.analysis.lds.verdicts import Verdict
 from flyviz.analysis.routes import Choice, Route, in_words
-from flyviz.findings import Finding, counted, listed
+from flyviz.findings import Finding, Severity, counted, listed
 from flyviz.isa.barriers import CLUSTER, WORKGROUP, BarrierUse, barrier_of
 from flyviz.isa.listing import Listing
+from flyviz.simulation.workgroup import Run
 
 KIND = "barrier-mismatch"
+_MOST_BRANCHES_OF_AN_ERROR = 4
+_FEWEST_PING_PONG_BARRIERS = 8
+_BOTH_SIDES = "The ISA manuals let a barrier go on without the waves that have ended; HIP leaves that undefined."
 
 
 def check(solved: Solved) -> Iterator[Finding]:
@@ -29,6 +33,7 @@ def check(solved: Solved) -> Iterator[Finding]:
 class _Mismatch(NamedTuple):
     fewer: History
     more: History
+    run: Run
 
 
 def _mismatch(verdict: Verdict) -> _Mismatch | None:
@@ -38,7 +43,7 @@ def _mismatch(verdict: Verdict) -> _Mismatch | None:
         return None
     fewer = min(ended, key=lambda history: len(history.signals))
     more = max(verdict.histories, key=lambda history: len(history.signals))
-    return _Mismatch(fewer, more) if len(fewer.signals) < len(more.signals) else None
+    return _Mismatch(fewer, more, verdict.run) if len(fewer.signals) < len(more.signals) else None
 
 
 def _waves(history: History) -> str:
@@ -50,17 +55,19 @@ def _waves(history: History) -> str:
 
 def _last_parting(mismatch: _Mismatch) -> tuple[int, int]:
     """The times, in each, of the branch after which the two last ran different code before the extra barrier."""
-    fewer, more = mismatch
-    starts = [history.signals[len(fewer.signals) - 1] if fewer.signals else 0 for history in mismatch]
+    fewer, more, _ = mismatch
+    starts = [history.signals[len(fewer.signals) - 1] if fewer.signals else 0 for history in (fewer, more)]
     if fewer.track.path[starts[0]] != more.track.path[starts[1]]:
         starts = [0, 0]
-    alike = len(commonprefix([history.track.path[start:] for history, start in zip(mismatch, starts, strict=True)]))
+    alike = len(
+        commonprefix([history.track.path[start:] for history, start in zip((fewer, more), starts, strict=True)])
+    )
     return starts[0] + alike - 1, starts[1] + alike - 1
 
 
 def _is_an_early_exit(listing: Listing, mismatch: _Mismatch) -> bool:
     """The waves that leave have no work left and nothing to hand over, and the others do."""
-    fewer, more = mismatch
+    fewer, more, _ = mismatch
     left_at, stayed_at = _last_parting(mismatch)
 
     def works(places: Sequence[int]) -> bool:
@@ -70,8 +77,19 @@ def _is_an_early_exit(listing: Listing, mismatch: _Mismatch) -> bool:
     return not hands_over and not works(fewer.track.path[left_at:]) and works(more.track.path[stayed_at:])
 
 
+def _is_a_ping_pong(listing: Listing, mismatch: _Mismatch) -> bool:
+    """Half of a matrix kernel's waves pass one more barrier at the start, so as to run a step behind the others."""
+    fewer, more, run = mismatch
+    ahead, behind = ([history.track.path[time] for time in history.signals] for history in (fewer, more))
+    extra = len(commonprefix([ahead, behind]))
+    is_staggered = behind[extra + 1 :] == ahead[extra:] and len(ahead) - extra >= _FEWEST_PING_PONG_BARRIERS
+    are_halves = len(run.tracks) == 2 and len(fewer.track.waves) == len(more.track.waves)
+    has_matrices = any(listing.instructions[place].opcode.unit == "matrix" for place in run.visits)
+    return is_staggered and are_halves and has_matrices
+
+
 def _unequal_counts(usage: Usage, mismatch: _Mismatch) -> Finding:
-    listing, (fewer, more) = usage.program.listing, mismatch
+    listing, (fewer, more, run) = usage.program.listing, mismatch
     left_at, stayed_at = _last_parting(mismatch)
     extra = next(time for time in more.signals if time > stayed_at)
     line, branch = listing.lines[more.track.path[extra]], listing.lines[fewer.track.path[left_at]]
@@ -80,12 +98,14 @@ def _unequal_counts(usage: Usage, mismatch: _Mismatch) -> Finding:
         f"and {len(fewer.signals)} in {_waves(fewer)}. They part at the branch on line {branch}."
     )
     if _is_an_early_exit(listing, mismatch):
-        both_sides = "The ISA manuals let a barrier go on without waves that have ended; HIP leaves that undefined."
-        return Finding("note", "early-exit", f"{message} {both_sides}", line)
-    if usage.second_verdicts and not any(map(_mismatch, usage.second_verdicts)):
+        return Finding("note", "early-exit", f"{message} {_BOTH_SIDES}", line)
+    if _is_a_ping_pong(listing, mismatch):
+        return Finding("warning", KIND, f"{message} They stay a barrier apart, and never even up. {_BOTH_SIDES}", line)
+    if (others := usage.second_verdicts(run)) and not any(map(_mismatch, others)):
         return Finding("warning", KIND, f"{message} It depends on the sample arguments.", line, certain=False)
-    severity = "warning" if usage.sampler.shape_source == "guessed" else "error"
-    return Finding(severity, KIND, message, line, certain=not more.track.guesses)  # type: ignore[arg-type]
+    severity: Severity = "warning" if usage.sampler.shape_source == "guessed" else "error"
+    outcome = "From there on their barriers pair wrongly, and the last is released only when the other waves end."
+    return Finding(severity, KIND, f"{message} {outcome}", line, certain=not more.track.guesses)
 
 
 class _Arrival(NamedTuple):
@@ -124,6 +144,9 @@ def _unpaired_halves(flow: ControlFlow) -> Iterator[Finding]:
 
     def error(arrival: _Arrival, fault: str) -> Finding:
         message = f"{fault}, {in_words(arrival.route, lines)}."
+        if len(arrival.route) > _MOST_BRANCHES_OF_AN_ERROR:
+            doubt = "So many branches may well not go together."
+            return Finding("warning", KIND, f"{message} {doubt}", lines[arrival.place], certain=False)
         return Finding("error", KIND, message, lines[arrival.place], certain=not arrival.route)
 
     for place, use in halves.items():

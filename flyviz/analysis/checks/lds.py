@@ -6,7 +6,7 @@ from math import prod
 from flyviz.analysis import descriptors
 from flyviz.analysis.checks import barriers, races
 from flyviz.analysis.checks.solved import Solved
-from flyviz.analysis.lds.usage import Usage
+from flyviz.analysis.lds.usage import Usage, has_moved
 from flyviz.analysis.routes import in_words
 from flyviz.analysis.waits import Wait
 from flyviz.findings import Finding, lines_in_words, listed
@@ -40,7 +40,7 @@ def _overruns(usage: Usage) -> Iterator[Finding]:
             f"With {prod(run.launch.threads):,} threads this reaches byte {byte:#x}, beyond {owner} {size:,} bytes of "
             "LDS. There a read gives 0 and a write is lost."
         )
-        if any(usage.has_moved(place, footprint, other) for other in sampler.second_opinions):
+        if any(has_moved(place, footprint, other) for other in sampler.second_opinions(run)):
             yield Finding("note", "lds-out-of-bounds", f"{message} It depends on the sample arguments.", lines[place])
         else:
             yield Finding("warning", "lds-out-of-bounds", message, lines[place])
@@ -75,16 +75,21 @@ def _not_judged(usage: Usage) -> Iterator[Finding]:
         cause = "addresses or active lanes depend on what is not known here"
     unknown, unreached = usage.undecided - usage.judged, set(usage.places) - usage.executed.keys()
     yield from note("lds-not-judged", unknown, f"A race is not ruled out for the LDS accesses on {{}}: {cause}.")
-    yield from note("lds-not-judged", unreached, "No run reached the LDS accesses on {}, so they are not judged.")
+    yield from note("lds-not-judged", unreached, "No run made the LDS accesses on {}, so they are not judged.")
     yield from note(
         "shared-store",
         usage.shared_stores,
         "Several waves store to the same LDS bytes on {}. That is safe only if they store the same value.",
     )
-    if track := usage.cut_short:
-        why = "reached its limit on instructions" if track.ending == "bound" else "could not follow this instruction"
-        message = f"The run of the workgroup {why}, so what comes later is not judged."
+    if (track := usage.cut_short) and track.ending == "bound":
+        message = (
+            f"The run of the workgroup stopped here at its limit, after {len(track.path):,} instructions of a wave. "
+            "What comes later is not judged."
+        )
         yield Finding("warning", "run-cut-short", message, lines[track.stopped_at])
+    elif track:
+        message = "The run of the workgroup could not follow this instruction. What comes later is not judged."
+        yield Finding("note", "run-cut-short", message, lines[track.stopped_at])
 
 
 def _uneven_copies(solved: Solved, wait: Wait) -> Iterator[Finding]:

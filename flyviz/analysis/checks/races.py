@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.lds.races import Doubt, Race, Side
-from flyviz.findings import Finding, lines_in_words, listed
+from flyviz.findings import Finding, Severity, lines_in_words, listed
 
 _STRETCHES_NAMED = 3
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
-_ONLY_A_WARNING: tuple[Doubt, ...] = ("samples", "threads", "incomplete")
+_ONLY_A_WARNING = {"guesses", "samples", "threads", "incomplete"}
 _DOUBTS: dict[Doubt, str] = {
     "branches": "The way there passes branches whose conditions are unknown, so it may not exist.",
     "lanes": "Loaded data decides which lanes take part.",
     "addresses": "The addresses are unknown, so this holds if the read is of what the copy brings.",
+    "guesses": "A run with samples in place of the loaded data went another way, and had no such race.",
     "samples": "It depends on the sample arguments: give your own with `arguments`.",
     "threads": "It depends on the workgroup's size, which was guessed: give it with `threads`.",
     "incomplete": "Part of the kernel was not followed, and may order the two.",
@@ -22,10 +23,9 @@ _DOUBTS: dict[Doubt, str] = {
 def check(solved: Solved) -> Iterator[Finding]:
     for usage in solved.runs.usages:
         for race in usage.races:
-            is_warning = any(doubt in _ONLY_A_WARNING for doubt in race.doubts)
-            message = " ".join([_witness(race), _mend(solved, race), *(_DOUBTS[doubt] for doubt in race.doubts)])
-            severity = "warning" if is_warning else "error"
-            yield Finding(severity, "lds-race", message, race.later.line, certain=not race.doubts)  # type: ignore[arg-type]
+            severity: Severity = "warning" if set(race.doubts) & _ONLY_A_WARNING else "error"
+            sentences = [_witness(solved, race), _mend(solved, race), *(_DOUBTS[doubt] for doubt in race.doubts)]
+            yield Finding(severity, "lds-race", " ".join(sentences), race.later.line, certain=not race.doubts)
 
 
 def _bytes(race: Race) -> str:
@@ -41,10 +41,15 @@ def _who(side: Side) -> str:
     return f"wave {side.wave}, trip {side.trip}"
 
 
-def _witness(race: Race) -> str:
+def _witness(solved: Solved, race: Race) -> str:
     earlier, later = race.earlier, race.later
     verb = _VERBS[later.lifetime.access.form.effect]
-    if race.mend.barrier:
+    if race.mend.barrier and (places := race.barriers_passed):
+        first, second = (solved.program.listing.lines[place] for place in places)
+        order = (
+            f"since wave {earlier.wave} passes the barrier on line {first} as wave {later.wave} passes line {second}'s"
+        )
+    elif race.mend.barrier:
         order = "with no barrier between them"
     elif earlier.lifetime.retired is None:
         order = "which no wait ever retires"

@@ -29,7 +29,7 @@ class Lifetime:
 
     @property
     def writes(self) -> bool:
-        return self.access.form.effect != "read"
+        return self.access.writes
 
     def conflicts_with(self, other: "Lifetime") -> bool:
         """If their bytes overlap."""

@@ -15,7 +15,7 @@ from flyviz.simulation.launch import Launch
 
 MAX_RACES = 50  # of one kernel
 
-Doubt = Literal["branches", "lanes", "addresses", "samples", "threads", "incomplete"]
+Doubt = Literal["branches", "lanes", "addresses", "guesses", "samples", "threads", "incomplete"]
 """What a race rests on, besides the code."""
 
 
@@ -48,6 +48,17 @@ class Race:
     doubts: tuple[Doubt, ...]
     launch: Launch = field(repr=False, compare=False)
 
+    @property
+    def barriers_passed(self) -> tuple[int, int] | None:
+        """The places of the last barrier before each, where the waves came to one epoch by different barriers."""
+        earlier, later = self.earlier.lifetime, self.later.lifetime
+        if not 0 < earlier.first_epoch == later.first_epoch:
+            return None
+        first, second = (
+            side.history.track.path[side.history.signals[side.first_epoch - 1]] for side in (earlier, later)
+        )
+        return (first, second) if first != second else None
+
 
 class _Where(NamedTuple):
     """Where a mend goes, in the track of the earlier access."""
@@ -63,16 +74,16 @@ def _where(clash: Clash) -> _Where:
     if 0 < later.first_epoch <= len(signals) and signals[later.first_epoch - 1] > earlier.issued:
         return _Where(signals[later.first_epoch - 1], needs_barrier=False)
     needs_barrier = waves.first_wave != waves.second_wave
-    path = earlier.history.track.path
-    if later.issued < len(path) and path[later.issued] == later.access.place:
-        return _Where(later.issued, needs_barrier)
-    return _Where(_meeting_point(earlier, later), needs_barrier)
+    return _Where(later.issued if earlier.history is later.history else _meeting_point(earlier, later), needs_barrier)
 
 
 def _meeting_point(earlier: Lifetime, later: Lifetime) -> int:
-    """For waves on different paths: the last instruction before the later access that both run in this epoch."""
+    """For waves on different paths: the last instruction up to the later access that both run after the earlier one.
+
+    Ping-pong waves run the same code a barrier apart, so the search goes one epoch further.
+    """
     own, others = earlier.history, later.history
-    following = bisect_right(own.signals, earlier.issued)
+    following = bisect_right(own.signals, earlier.issued) + 1
     stop = own.signals[following] if following < len(own.signals) else len(own.track.path)
     start = others.signals[later.first_epoch - 1] if later.first_epoch else 0
     times = {own.track.path[time]: time for time in reversed(range(earlier.issued + 1, stop))}

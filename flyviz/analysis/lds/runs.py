@@ -48,10 +48,13 @@ class Runs:
 
     @cached_property
     def judged_lines(self) -> set[int]:
-        """A line that a macro expands is judged only if all its accesses are."""
-        lines = self._program.listing.lines
-        judged = {lines[place] for usage in self.usages for place in usage.judged}
-        return judged - {lines[place] for usage in self.usages for place in usage.places if place not in usage.judged}
+        """With those reached with no lane active. A line that a macro expands counts only if all its accesses do."""
+        lines, judged, unjudged = self._program.listing.lines, set(), set()
+        for usage in self.usages:
+            for place in {*usage.places, *usage.executed}:
+                is_idle = place in usage.reached and place not in usage.executed
+                (judged if is_idle or place in usage.judged else unjudged).add(lines[place])
+        return judged - unjudged
 
     @cached_property
     def lines_judged_between_waves(self) -> set[int]:

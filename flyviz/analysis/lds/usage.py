@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from flyviz.analysis.lds.banks import Banks, BankUse
@@ -11,7 +11,6 @@ from flyviz.analysis.lds.races import Doubt, Race, races_of, with_doubts
 from flyviz.analysis.lds.verdicts import Verdict, verdict_of
 from flyviz.isa.lds import LdsForm
 from flyviz.simulation.abi import Shape
-from flyviz.simulation.accesses import Access
 from flyviz.simulation.footprints import Footprint
 from flyviz.simulation.sampling import Sampler, ShapeSource
 from flyviz.simulation.workgroup import Run, Track
@@ -42,8 +41,10 @@ class Overrun(NamedTuple):
     run: Run
 
 
-def _executions(run: Run) -> Iterator[Access]:
-    return (access for track in run.tracks for access in track.accesses.values())
+def has_moved(place: int, footprint: Footprint | None, other: Run) -> bool:
+    """Whether another run passes through this instruction, and never with these addresses."""
+    there = {access.footprint for access in other.accesses() if access.place == place}
+    return place in other.visits and footprint not in there
 
 
 class Usage:
@@ -53,15 +54,18 @@ class Usage:
         code = self._listing.instructions
         self.places = [place for place in range(self.kernel.start, self.kernel.stop) if code[place].touches_lds]
         self._finder, self._banks = Clashes(sampler.runs[0].footprints.limit), Banks(self._listing.gpu.hardware.lds)
+        self._verdicts: dict[Run, Verdict] = {}
+        self._other_fits = cache(lambda run: list(map(self._verdict, sampler.other_fits(run))))
         self.verdicts = list(map(self._verdict, sampler.runs))
         self.reached = set[int]().union(*(run.visits for run in sampler.runs))
 
     def _verdict(self, run: Run) -> Verdict:
-        return verdict_of(self.program, run, self._finder, self._ever_retired)
+        if run not in self._verdicts:
+            self._verdicts[run] = verdict_of(self.program, run, self._finder, self._ever_retired)
+        return self._verdicts[run]
 
-    @cached_property
-    def second_verdicts(self) -> list[Verdict]:
-        return list(map(self._verdict, self.sampler.second_opinions))
+    def second_verdicts(self, like: Run) -> list[Verdict]:
+        return list(map(self._verdict, self.sampler.second_opinions(like)))
 
     @cached_property
     def races(self) -> list[Race]:
@@ -70,36 +74,26 @@ class Usage:
             told = {line for race in by_mend.values() for line in (race.later.line, *race.also)}
             fresh = [clash for clash in verdict.clashes if self._listing.lines[clash.later.access.place] not in told]
             for race in races_of(self._listing, verdict.run.launch, fresh):
-                by_mend.setdefault(race.mend.line, with_doubts(race, self._doubts(race)))
+                by_mend.setdefault(race.mend.line, with_doubts(race, self._doubts(race, verdict.run)))
         return list(by_mend.values())
 
-    def _doubts(self, race: Race) -> list[Doubt]:
+    def _doubts(self, race: Race, run: Run) -> list[Doubt]:
         doubts: list[Doubt] = []
-        if race.bytes and self._needs_its_samples(race):
+        others = self.second_verdicts(run) if race.bytes else []
+        refuting = [verdict.run for verdict in others if _refutes(verdict, race)]
+        sides = [side.lifetime.access for side in (race.earlier, race.later)]
+        if "branches" in race.doubts:
+            if refuting and len(refuting) == len(others):
+                doubts.append("guesses")
+        elif any(has_moved(access.place, access.footprint, other) for other in refuting for access in sides):
             doubts.append("samples")
-        if self.sampler.shape_source == "guessed":
+        if self.sampler.shape_source == "guessed" or any(_refutes(other, race) for other in self._other_fits(run)):
             doubts.append("threads")
         lines = self._listing.lines
         first, last = lines[self.kernel.start], lines[self.kernel.stop - 1]
         if any(first <= (problem.line or first) <= last for problem in self._listing.problems):
             doubts.append("incomplete")
         return doubts
-
-    def _needs_its_samples(self, race: Race) -> bool:
-        """With other arguments the two do not clash, and one of them moves."""
-        sides = [side.lifetime.access for side in (race.earlier, race.later)]
-        places = {access.place for access in sides}
-        for verdict in self.second_verdicts:
-            if any(_places(clash) == places for clash in verdict.clashes):
-                continue
-            if any(self.has_moved(access.place, access.footprint, verdict.run) for access in sides):
-                return True
-        return False
-
-    def has_moved(self, place: int, footprint: Footprint | None, other: Run) -> bool:
-        """Whether another run passes through this instruction, and never with these addresses."""
-        there = {access.footprint for access in _executions(other) if access.place == place}
-        return place in other.visits and footprint not in there
 
     @cached_property
     def shared_stores(self) -> set[int]:
@@ -114,7 +108,7 @@ class Usage:
         """By place. One that was reached with no lane active is not here."""
         executed: dict[int, dict[Footprint | None, LdsForm]] = {}
         for run in self.sampler.runs:
-            for access in _executions(run):
+            for access in run.accesses():
                 executed.setdefault(access.place, {})[access.footprint] = access.form
         return executed
 
@@ -145,7 +139,7 @@ class Usage:
         told = set()
         for run in self.sampler.runs:
             size = self.sampler.abi.fixed_lds or run.footprints.limit
-            for place, _, footprint, is_sure, *_ in _executions(run):
+            for place, _, footprint, is_sure, *_ in run.accesses():
                 if footprint and is_sure and (footprint.high > size or footprint.low < 0) and place not in told:
                     told.add(place)
                     yield Overrun(place, footprint, run)
@@ -179,3 +173,10 @@ class Usage:
 
 def _places(clash: Clash) -> set[int]:
     return {clash.earlier.access.place, clash.later.access.place}
+
+
+def _refutes(verdict: Verdict, race: Race) -> bool:
+    """It passes through both instructions, as often as the race needs, and they do not clash."""
+    sides = {side.lifetime.access.place: side.trip for side in (race.earlier, race.later)}
+    has_run_them = all(verdict.run.visits[place] >= min(trip, 2) for place, trip in sides.items())
+    return has_run_them and not any(_places(clash) == sides.keys() for clash in verdict.clashes)

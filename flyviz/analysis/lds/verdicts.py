@@ -60,8 +60,10 @@ def _is_polled(program: Program, lifetime: Lifetime) -> bool:
 
 def _guesses_agree(histories: Sequence[History]) -> bool:
     """If not, and the waves pass different numbers of barriers, the run is no real one."""
-    guessed = {tuple((guess.place, guess.is_taken) for guess in each.track.guesses) for each in histories}
-    return len(guessed) == 1 or len({len(history.signals) for history in histories}) == 1
+    guessed = [[(guess.place, guess.is_taken) for guess in history.track.guesses] for history in histories]
+    longest = max(guessed, key=len)
+    are_alike = all(guesses == longest[: len(guesses)] for guesses in guessed)
+    return are_alike or len({len(history.signals) for history in histories}) == 1
 
 
 def _is_ordered_otherwise(program: Program, run: Run, histories: Sequence[History], clashes: Sequence[Clash]) -> bool:
