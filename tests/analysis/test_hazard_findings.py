@@ -9,6 +9,7 @@ from oracles import SEVEN, encodings, instructions, run
 import flyviz as fv
 
 MFMA = "v_mfma_f32_32x32x8_f16 v[0:15], v[16:17], v[18:19], v[0:15]"
+MFMA_16_PASSES = "v_mfma_f32_32x32x2_f32 v[0:15], v16, v18, v[0:15]"
 OTHER_MFMA = "v_mfma_f32_32x32x8_f16 v[32:47], v[16:17], v[18:19], v[32:47]"
 WMMA = "v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]"
 FP8_WMMA = "v_wmma_f32_16x16x64_fp8_fp8 v[0:7], v[8:15], v[16:23], v[0:7]"
@@ -128,6 +129,12 @@ def test_a_dispute_is_told_once():
     ("arch", "text"),
     [
         ("gfx942", f"{MFMA} / {MFMA} / s_nop 10 / {USE}"),
+        ("gfx942", f"{MFMA_16_PASSES} / {MFMA} / s_nop 10 / {USE}"),
+        (
+            "gfx1250",
+            f"{EXPERT} / {WMMA} / v_wmma_scale_f32_32x16x128_f4 v[32:47], v[48:63], v[64:71], 0, v72, v73 / "
+            "s_wait_alu depctr_va_vdst(2) / ds_store_b32 v80, v0",
+        ),
         ("gfx942", f"{MFMA} / s_endpgm / {USE}"),
         ("gfx942", f"s_cmp_eq_u32 0, 0 / {MFMA} / s_cbranch_scc0 .Luse / s_nop 15 / .Luse: / {USE}"),
         ("gfx942", "v_readlane_b32 s4, v0, 0 / s_and_b32 s4, s4, 255 / v_mov_b32 v1, s4"),
@@ -238,7 +245,7 @@ def test_only_the_waits_that_no_rule_asks_for_are_unchecked():
     ("arch", "start", "body"),
     [
         ("gfx942", "s_nop 0", f"{MFMA} / s_cbranch_vccz .L# / {USE} / .L#:"),
-        ("gfx1250", EXPERT, "s_cbranch_vccz .L# / v_rcp_f32 v0, v1 / ds_load_b32 v2, v0 / .L#:"),
+        ("gfx1250", EXPERT, "s_cbranch_vccz .L# / v_rcp_f32 v0, v1 / ds_store_b32 v2, v0 / s_wait_dscnt 0 / .L#:"),
     ],
 )
 def test_many_faults_among_many_branches_take_linear_time(arch, start, body):
