@@ -60,6 +60,10 @@ def _trailing_zeros(value: int) -> int:
     return (value & -value).bit_length() - 1
 
 
+def _leading_zeros(value: int, bits: int) -> int:
+    return bits - value.bit_length() if value else -1
+
+
 def _with_carry(function: Callable[..., int]) -> Operation:
     def compute(*operands: int) -> Outcome:
         result = function(*operands)
@@ -136,9 +140,7 @@ def _rows_of_width(bits: int) -> dict[str, Operation]:
         f"s_bitcmp1_b{bits}": Operation(bits, lambda value, bit: (0, value >> bit % bits & 1)),
         f"s_bcnt1_i32_b{bits}": _logical(bits, int.bit_count),
         f"s_ff1_i32_b{bits} s_ctz_i32_b{bits}": _plain(bits, _trailing_zeros),
-        f"s_flbit_i32_b{bits} s_clz_i32_u{bits}": _plain(
-            bits, lambda value: bits - value.bit_length() if value else -1
-        ),
+        f"s_flbit_i32_b{bits} s_clz_i32_u{bits}": _plain(bits, lambda value: _leading_zeros(value, bits)),
     }
 
 
@@ -160,6 +162,7 @@ _ROWS: dict[str, Operation] = {
     "s_sub_nc_u64 s_sub_u64": _plain(64, operator.sub),
     "s_mul_i32": _plain(32, operator.mul),
     "s_abs_i32": _logical(32, lambda value: abs(signed(value))),
+    "s_flbit_i32 s_cls_i32": _plain(32, lambda value: _leading_zeros(signed(value) ^ signed(value) >> 31, 32)),
     "s_mul_u64": _plain(64, operator.mul),
     "s_mulk_i32": _plain(32, lambda first, second: first * signed(second, 16)),
     "s_mul_hi_u32": _plain(32, lambda first, second: first * second >> 32),

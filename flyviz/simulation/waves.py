@@ -2,7 +2,6 @@
 
 import copy
 import operator
-import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -36,6 +35,10 @@ def slot_of(register: Register) -> int:
     return _FIRST_SLOT[register.bank] + register.first
 
 
+def _woken(now: int, before: int) -> int:
+    return now & ~before
+
+
 class Waves:
     def __init__(self, count: int, size: int) -> None:
         self.numbers = tuple(range(count))
@@ -45,7 +48,6 @@ class Waves:
         self.missing = _VECTORS  # the set of vector registers, or their halves, that are unknown in every lane
         self.holes: dict[int, Flags] = {}  # by slot: the unknown lanes of the others
         self.scratch: dict[int, Spilled] = {}  # by offset
-        self.random = random.Random(0)
         self._regions: list[Region] = []
         self._exec_words: tuple[Word, ...] = ()
         self._exec: Mask = words.as_mask((0,), count)
@@ -79,12 +81,16 @@ class Waves:
 
     def _is_within(self, region: Region) -> bool:
         pairs = zip(self._exec_words, region.exec_words, strict=True)
-        return all(words.bitwise(lambda now, then: now & ~then, *pair) == 0 for pair in pairs)
+        return all(words.bitwise(_woken, *pair) == 0 for pair in pairs)
+
+    def is_known_only_under_exec(self, registers: int) -> bool:
+        """Whether any of these was written under an unknown EXEC, so that no one lane of it is certain."""
+        return any(registers & region.written for region in self._regions)
 
     def as_bits(self, number: int) -> Word:
         """An unknown scalar becomes undecided, so that two uses of it as a mask agree."""
         if self.scalars[number] is None:
-            self.scalars[number] = words.undecided(self.random, is_a_bound=True)
+            self.scalars[number] = words.undecided(is_a_bound=True)
         return self.scalars[number]
 
     def under_exec(self, mask: Sequence[Word]) -> list[Word]:

@@ -1,30 +1,39 @@
 """What a scalar register holds, in waves that run in step.
 
 A comparison of loaded data gives an unknown mask, yet EXEC is known again after its `if` and `else`. To see that, such a
-mask is followed in many imagined worlds at once, each with its own outcome for every lane. A word that comes out the
-same in all of them is known.
+mask is kept as an ordered decision diagram over the unknown masks that it came from, with known words as its leaves.
+Bitwise operations on those are exact, so a word that is the same whatever the unknowns are comes out as a number.
 """
 
-import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 WORD = 0xFFFF_FFFF
-_WORLDS = 64
-_IN_EVERY_WORLD = sum(1 << 32 * world for world in range(_WORLDS))
-_ALL_WORLDS = WORD * _IN_EVERY_WORLD
+_MOST_DECISIONS = 128  # a larger diagram gives way to a new unknown
+_unknowns = count()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Undecided:
-    worlds: int  # 32 bits for each
-    is_a_bound: bool = False  # it compares lanes' indices with an unknown limit, which its caller may keep small
+    """Each bit is that of `if_set` where an unknown mask has its bit set, and otherwise that of `if_clear`."""
+
+    unknown: "Unknown"  # later than any that the two sides depend on
+    if_clear: "int | Undecided"
+    if_set: "int | Undecided"
+    possible: int  # the bits that may be set
+    decisions: int
+    is_a_bound: bool  # as any of its unknowns is
+
+
+class Unknown(NamedTuple):
+    number: int
+    is_a_bound: bool  # it compares lanes' indices with an unknown limit, which its caller may keep small
 
 
 WaveWord = int | Undecided | None
@@ -34,9 +43,25 @@ Flags = NDArray[np.bool_]
 """By wave and lane."""
 
 
-def undecided(source: random.Random, is_a_bound: bool = False) -> Undecided:
-    """All its bits are set in the first world and clear in the second, so long chains of `and` and `or` stay open."""
-    return Undecided(source.getrandbits(32 * (_WORLDS - 2)) << 64 | WORD, is_a_bound)
+def _possible(word: WaveWord) -> int:
+    if isinstance(word, Undecided):
+        return word.possible
+    return WORD if word is None else word
+
+
+@lru_cache(maxsize=1 << 12)  # so that equal diagrams are one object
+def _decision(unknown: Unknown, if_clear: int | Undecided, if_set: int | Undecided) -> int | Undecided:
+    if if_clear == if_set:
+        return if_set
+    open_sides = [side for side in (if_clear, if_set) if isinstance(side, Undecided)]
+    decisions = 1 + sum(side.decisions for side in open_sides)
+    is_a_bound = unknown.is_a_bound or any(side.is_a_bound for side in open_sides)
+    return Undecided(unknown, if_clear, if_set, _possible(if_clear) | _possible(if_set), decisions, is_a_bound)
+
+
+def undecided(is_a_bound: bool, possible: int = WORD) -> int | Undecided:
+    """A new unknown."""
+    return _decision(Unknown(next(_unknowns), is_a_bound), 0, possible)
 
 
 def merged(words: Sequence[Any]) -> Any:
@@ -58,25 +83,33 @@ def joined(low: Word, high: Word) -> Any:
     return per_wave(_joined, low, high)
 
 
+def _sides(word: int | Undecided, unknown: Unknown) -> tuple[int | Undecided, int | Undecided]:
+    if isinstance(word, Undecided) and word.unknown == unknown:
+        return word.if_clear, word.if_set
+    return word, word
+
+
+@lru_cache(maxsize=1 << 12)
+def _applied(function: Callable[..., int], *operands: int | Undecided) -> int | Undecided:
+    unknowns = [operand.unknown for operand in operands if isinstance(operand, Undecided)]
+    if not unknowns:
+        return function(*operands) & WORD
+    latest = max(unknowns)
+    if_clear, if_set = zip(*(_sides(operand, latest) for operand in operands), strict=True)
+    return _decision(latest, _applied(function, *if_clear), _applied(function, *if_set))
+
+
 def bitwise(function: Callable[..., int], *words: Word) -> Word:
     def in_one_wave(*operands: WaveWord) -> WaveWord:
         if None in operands:
             return None
-        open_ones = [operand for operand in operands if isinstance(operand, Undecided)]
-        if not open_ones:
-            return function(*operands) & WORD
-        worlds = function(*map(_in_every_world, operands)) & _ALL_WORLDS
-        if worlds == (worlds & WORD) * _IN_EVERY_WORLD:
-            return worlds & WORD
-        return Undecided(worlds, any(operand.is_a_bound for operand in open_ones))
+        result = _applied(function, *operands)
+        if isinstance(result, Undecided) and result.decisions > _MOST_DECISIONS:
+            return undecided(result.is_a_bound, result.possible)
+        return result
 
     word: Word = per_wave(in_one_wave, *words)
     return word
-
-
-def _in_every_world(word: WaveWord) -> int:
-    assert word is not None
-    return word.worlds if isinstance(word, Undecided) else word * _IN_EVERY_WORLD
 
 
 def _is_nonzero(*words: WaveWord) -> int | None:
@@ -90,13 +123,6 @@ def is_nonzero(words: Sequence[Word]) -> Word:
     return word
 
 
-def _in_some_world(word: WaveWord) -> int:
-    if not isinstance(word, Undecided):
-        return WORD if word is None else word
-    worlds = np.frombuffer(word.worlds.to_bytes(4 * _WORLDS, "little"), "<u4")
-    return int(np.bitwise_or.reduce(worlds))
-
-
 class Mask(NamedTuple):
     lanes: Flags  # those that are set, or may be
     is_known: bool
@@ -107,7 +133,7 @@ class Mask(NamedTuple):
 @lru_cache(maxsize=1 << 10)
 def as_mask(words: tuple[Word, ...], waves: int) -> Mask:
     columns = [word if isinstance(word, tuple) else (word,) * waves for word in words]
-    packed = np.array([list(map(_in_some_world, row)) for row in zip(*columns, strict=True)], "<u4")
+    packed = np.array([list(map(_possible, row)) for row in zip(*columns, strict=True)], "<u4")
     lanes = np.unpackbits(packed.view(np.uint8), axis=1, bitorder="little").view(np.bool_)
     unknown = [word for column in columns for word in column if not isinstance(word, int)]
     is_a_bound = any(word is None or word.is_a_bound for word in unknown)

@@ -13,7 +13,7 @@ from flyviz.isa.registers import Register
 from flyviz.isa.scalar import signed
 from flyviz.simulation import words
 from flyviz.simulation.semantics import operands
-from flyviz.simulation.semantics.operands import registers_in
+from flyviz.simulation.semantics.operands import Step, registers_in
 from flyviz.simulation.waves import Spilled, Waves, slot_of
 
 Load = Callable[[int | None, int], int | None]
@@ -65,25 +65,27 @@ def _uniform_load(load: Load, size: int, waves: Waves, instruction: Instruction)
         waves.write(slot_of(destination), instruction.defs, np.array([[value]], np.uint32), None)
 
 
-def _singles(operand: Operand) -> list[Register]:
-    if not isinstance(operand, Register) or operand.bank == "s":
-        return []
-    return [Register(operand.bank, number, number) for number in range(operand.first, operand.last + 1)]
-
-
 def _spill_slot(instruction: Instruction, data: Operand) -> int | None:
     """The offset of an access to scratch that has no address in a register."""
     others = [operand for operand in instruction.operands if operand is not data]
     is_fixed = all(isinstance(operand, Keyword) for operand in others)
-    return instruction.number("offset") if is_fixed and _WHOLE_WORDS.search(instruction.mnemonic) else None
+    offset = instruction.number("offset")
+    if offset is None or offset % 4 or not is_fixed:
+        return None
+    return offset if _WHOLE_WORDS.search(instruction.mnemonic) else None
+
+
+def _overwrite_scratch(waves: Waves, instruction: Instruction) -> None:
+    waves.scratch.clear()
+    waves.forget(instruction.defs)
 
 
 def _spill(waves: Waves, instruction: Instruction) -> None:
     data = instruction.operands[1]
     if (start := _spill_slot(instruction, data)) is None:
-        waves.scratch.clear()
+        _overwrite_scratch(waves, instruction)
         return
-    for word, register in enumerate(_singles(data)):
+    for word, register in enumerate(operands.singles(data)):
         waves.scratch.pop(start + 4 * word, None)
         if waves.exec.is_known and not registers_in(register) & waves.missing:
             holes = waves.holes_in([register])
@@ -95,17 +97,19 @@ def _spill(waves: Waves, instruction: Instruction) -> None:
 def _reload(waves: Waves, instruction: Instruction) -> None:
     destination = instruction.operands[0]
     start = _spill_slot(instruction, destination)
-    for word, register in enumerate(_singles(destination)):
+    for word, register in enumerate(operands.singles(destination)):
         if start is not None and (spilled := waves.scratch.get(start + 4 * word)):
             waves.write(slot_of(register), registers_in(register), *spilled)
         else:
             waves.forget(registers_in(register))
 
 
-def step_of(instruction: Instruction, load: Load) -> Callable[[Waves, Instruction], None] | None:
+def step_of(instruction: Instruction, load: Load) -> Step | None:
     mnemonic = instruction.mnemonic
     if mnemonic.startswith("scratch_store"):
         return _spill
+    if mnemonic.startswith(("flat_store", "flat_atomic")):  # its address may be in scratch
+        return _overwrite_scratch
     if not (instruction.result and "_load_" in mnemonic) or instruction.modifier("scale_offset") is not None:
         return None
     if mnemonic.startswith("scratch_load"):

@@ -1,21 +1,42 @@
 """Operands as words and as lanes. Each reader gives None for what is unknown."""
 
 import struct
+from collections.abc import Callable
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
+from flyviz.isa.instruction import Instruction
 from flyviz.isa.operands import Immediate, Keyword, Operand
 from flyviz.isa.registers import Register, mask_of
 from flyviz.simulation import words
 from flyviz.simulation.waves import Lanes, Waves, slot_of
-from flyviz.simulation.words import WORD, Word
+from flyviz.simulation.words import WORD, Flags, Word
+
+Step = Callable[[Waves, Instruction], None]
 
 LDS_APERTURE = 0x1_0000  # a sample for the high word of a flat address in LDS
 _KEYWORDS = {"null": 0, "off": 0, "shared_base": LDS_APERTURE << 32}
 
 registers_in = lru_cache(maxsize=1 << 13)(mask_of)
+
+
+def with_roles(instruction: Instruction, wanted: str) -> list[Operand]:
+    roles = chain(instruction.opcode.roles, repeat("r"))
+    return [operand for operand, role in zip(instruction.operands, roles, strict=False) if role in wanted]
+
+
+def singles(operand: Operand) -> list[Register]:
+    """Each vector register of a run."""
+    if not isinstance(operand, Register) or operand.bank == "s":
+        return []
+    return [Register(operand.bank, number, number) for number in range(operand.first, operand.last + 1)]
+
+
+def low_word(operand: Operand) -> Operand:
+    return operand._replace(last=operand.first) if isinstance(operand, Register) else operand
 
 
 def constant(operand: Operand, bits: int) -> int | None:
@@ -27,7 +48,7 @@ def constant(operand: Operand, bits: int) -> int | None:
     if isinstance(operand.value, int):
         return operand.value % (1 << bits)
     try:
-        return int.from_bytes(struct.pack({16: "<e", 32: "<f", 64: "<d"}[bits], operand.value), "little")
+        return int.from_bytes(struct.pack("<d" if bits == 64 else "<f", operand.value), "little")
     except OverflowError:
         return None
 
@@ -89,6 +110,25 @@ def known_lanes(waves: Waves, operand: Operand, bits: int = 32) -> Lanes | None:
     if holes is not None and (holes & waves.exec.lanes).any():
         return None
     return lanes(waves, operand, bits)
+
+
+def with_holes(waves: Waves, operand: Operand) -> tuple[Lanes, Flags]:
+    """In full, by wave and lane."""
+    is_missing = isinstance(operand, Register) and registers_in(operand) & waves.missing
+    value = None if is_missing else lanes(waves, operand)
+    if value is None:
+        return np.zeros(waves.shape, np.uint32), np.ones(waves.shape, np.bool_)
+    holes = waves.holes_in([operand])
+    return np.broadcast_to(value, waves.shape), np.broadcast_to(False if holes is None else holes, waves.shape)
+
+
+def write_lanes(waves: Waves, destination: Operand, value: Lanes, holes: Flags) -> None:
+    if not isinstance(destination, Register):
+        return
+    if holes.all() or destination.bank == "s":
+        waves.forget(registers_in(destination))
+    else:
+        waves.write(slot_of(destination), registers_in(destination), value, holes if holes.any() else None)
 
 
 def write_scalar(waves: Waves, destination: Operand, value: Any) -> None:

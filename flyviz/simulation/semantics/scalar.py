@@ -10,6 +10,7 @@ from flyviz.isa.registers import EXEC_LO, SCC, Register
 from flyviz.isa.scalar import OPERATIONS, SAVE_EXEC, Operation
 from flyviz.simulation import words
 from flyviz.simulation.semantics import operands
+from flyviz.simulation.semantics.operands import Step
 from flyviz.simulation.waves import Waves
 from flyviz.simulation.words import Word
 
@@ -77,13 +78,13 @@ def _save_exec(function: Callable[..., int], count: int, waves: Waves, instructi
     waves.scalars[SCC] = words.is_nonzero(new)
 
 
-def _step_of(operation: Operation) -> Callable[[Waves, Instruction], None]:
+def _step_of(operation: Operation) -> Step:
     if operation.bitwise:
         return partial(_bitwise, operation.bitwise, operation.bits // 32)
     return partial(_arithmetic, operation)
 
 
-STEPS: dict[str, Callable[[Waves, Instruction], None]] = {
+STEPS: dict[str, Step] = {
     **{mnemonic: _step_of(operation) for mnemonic, operation in OPERATIONS.items()},
     **{mnemonic: partial(_save_exec, function, int(mnemonic[-2:]) // 32) for mnemonic, function in SAVE_EXEC.items()},
     # These carry a mask whole, even where it is undecided.
