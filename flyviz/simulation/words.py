@@ -1,7 +1,7 @@
 """What a scalar register holds, in waves that run in step.
 
-A comparison of loaded data gives an unknown mask, yet EXEC is known again after its `if` and `else`. To see that, such a
-mask is kept as an ordered decision diagram over the unknown masks that it came from, with known words as its leaves.
+A comparison of loaded data gives an unknown mask, yet EXEC is known again after its `if` and `else`. To see that, such
+a mask is kept as an ordered decision diagram over the unknown masks that it came from, with known words as its leaves.
 Bitwise operations on those are exact, so a word that is the same whatever the unknowns are comes out as a number.
 """
 

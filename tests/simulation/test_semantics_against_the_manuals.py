@@ -28,6 +28,7 @@ WHOLE_WAVE = {
     "v_writelane_b32": ["v0, s2, 37", "v0, 5, s4"],
     "ds_bpermute_b32": ["v0, v4, v2", "v0, v4, v2 offset:20"],
 }
+ROW_SWAPS = ("v_permlane16_swap_b32", "v_permlane32_swap_b32")
 ALIASES = {
     "s_andn1_saveexec_b32": "s_and_not0_saveexec_b32",
     "s_andn2_saveexec_b32": "s_and_not1_saveexec_b32",
@@ -260,6 +261,15 @@ def test_reading_and_writing_other_lanes_does_what_the_manual_says(arch, mnemoni
             assert machine["s0"] == [after.get("D0")], line
 
 
+@pytest.mark.parametrize("mnemonic", ROW_SWAPS)
+def test_swapping_rows_does_what_the_manual_says(mnemonic):
+    machine, lanes = Machine("gfx950"), [[lane, 100 + lane] for lane in range(64)]
+    machine["v0"], machine["v1"] = zip(*lanes, strict=True)
+    machine.run(f"{mnemonic} v0, v1")
+    evaluate("gfx950", manual("gfx950")[mnemonic], VGPR=lanes, VDST=0, SRC0=1)
+    assert [list(pair) for pair in zip(machine["v0"], machine["v1"], strict=True)] == lanes
+
+
 @pytest.mark.parametrize("alias", ALIASES)
 def test_an_alias_is_encoded_as_the_instruction_that_it_is_judged_by(alias):
     (form,) = forms_of("gfx1201", alias)
@@ -274,4 +284,4 @@ def test_every_mnemonic_that_has_semantics_has_a_judge():
     rows |= {f"{row} clamp" for row in vector_operations.CLAMPED}
     rows -= {"v_bitop2_b32"}  # it has only its dual form
     judged = {form.mnemonic for arch in MANUALS for form in forms_on(arch)}
-    assert sorted(rows - judged - WHOLE_WAVE.keys() - NOT_PARSED.keys() - JUDGED_BY_LLVM) == []
+    assert sorted(rows - judged - {*WHOLE_WAVE, *ROW_SWAPS, *NOT_PARSED} - JUDGED_BY_LLVM) == []

@@ -72,10 +72,25 @@ def backward_permute(native_size: int, waves: Waves, instruction: Instruction) -
     write_lanes(waves, instruction.operands[0], value, holes | address_holes)
 
 
+def _swap_rows(width: int, waves: Waves, instruction: Instruction) -> None:
+    """The odd rows of the first register change places with the even rows of the second."""
+    if instruction.modifiers or not waves.exec.is_full or waves.size <= width:
+        waves.forget(instruction.defs)
+        return
+    first, second, *_ = instruction.operands
+    lane = np.arange(waves.size)
+    is_odd, opposite = lane & width != 0, lane ^ width
+    pairs = list(zip(with_holes(waves, first), with_holes(waves, second), strict=True))
+    write_lanes(waves, first, *(np.where(is_odd, other[:, opposite], own) for own, other in pairs))
+    write_lanes(waves, second, *(np.where(is_odd, own, other[:, opposite]) for other, own in pairs))
+
+
 STEPS: dict[str, Step] = {
     "v_readlane_b32": _read_lane,
     "v_readfirstlane_b32": _read_first_lane,
     "v_writelane_b32": _write_lane,
+    "v_permlane16_swap_b32": partial(_swap_rows, 16),
+    "v_permlane32_swap_b32": partial(_swap_rows, 32),
     "v_mbcnt_lo_u32_b32": partial(_count_lanes_below, 0),
     "v_mbcnt_hi_u32_b32": partial(_count_lanes_below, 32),
 }
