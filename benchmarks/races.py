@@ -15,7 +15,8 @@ import flyviz as fv
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
-from simulation.hostile_orders import Judge, Step, meaning
+from simulation.hostile_orders import Step, meaning
+from simulation.race_judge import Judge
 from simulation.race_mutants import KINDS, Mutant, mutants
 
 CAUGHT, WARNED, MISSED = "races: caught", "races: only a warning", "races: missed"

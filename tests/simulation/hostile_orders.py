@@ -10,18 +10,15 @@ Each byte holds a tag that names its writer. Waits and barriers are read from th
 
 import re
 from collections import Counter, deque
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
-from operator import or_
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 COUNTERS = ("ds", "vm", "async_load", "async_store", "tensor")
 _LINE_SHIFT, _WAVE_SHIFT = 20, 44  # in a tag, above the trip
-_ENOUGH_TRIPS = 6  # twice round three buffers
-_EVERY_WAVE = range(32)
 _COUNTED_BY = {
     "ds": "ds_",
     "async_load": r"(global|cluster)_load_async_to_lds",
@@ -191,15 +188,19 @@ def find_race(paths: list[list[Step]], lines: list[str]) -> str | None:
     first = _run(programs, size, 0, ())
     for eager in choices:
         for leader in range(len(paths)):
-            other = _run(programs, size, leader, eager)
-            for (wave, line, trip), tags in first.seen.items():
-                if other.seen[wave, line, trip] != tags:
-                    return _describe(
-                        f"wave {wave}'s read at line {line}, trip {trip},", tags, other.seen[wave, line, trip]
-                    )
-            if not np.array_equal(first.tags, other.tags):
-                return _describe("the end of the kernel", first.tags.tobytes(), other.tags.tobytes())
+            if difference := _difference(first, _run(programs, size, leader, eager)):
+                return difference
     return None
+
+
+def _difference(one: _Lds, other: _Lds) -> str | None:
+    for read, tags in one.seen.items():
+        if other.seen[read] != tags:
+            wave, line, trip = read
+            return _describe(f"wave {wave}'s read at line {line}, trip {trip},", tags, other.seen[read])
+    if np.array_equal(one.tags, other.tags):
+        return None
+    return _describe("the end of the kernel", one.tags.tobytes(), other.tags.tobytes())
 
 
 def _writer(tag: int) -> str:
@@ -212,64 +213,3 @@ def _describe(observer: str, one: bytes, other: bytes) -> str:
     first, second = np.frombuffer(one, np.int64), np.frombuffer(other, np.int64)
     byte = np.flatnonzero(first != second)[0]
     return f"{observer} sees what was written by {_writer(first[byte])} or by {_writer(second[byte])}"
-
-
-@lru_cache(maxsize=4096)
-def _bytes_by_wave(footprint) -> dict[int, np.ndarray]:
-    addresses, owners = footprint.bytes()
-    return {wave: addresses[owners == wave] for wave in footprint.addresses.waves if wave in owners}
-
-
-def _step(line: int, access, wave: int, doubtful_waves: Container[int]) -> Step:
-    if access is None:
-        return Step(line)
-    if access.footprint is None or not (access.is_sure or wave in doubtful_waves):
-        return Step(line, is_unknown=True)
-    return Step(line, _bytes_by_wave(access.footprint).get(wave))
-
-
-def _paths(run, line_at, lines: list[str], doubtful_waves: Container[int]) -> list[list[Step]]:
-    """Each wave's path and addresses: all that is taken from flyviz's run. Arithmetic is left out.
-
-    Where loaded data decides which lanes take part in an access, all of `doubtful_waves` do, and no others.
-    """
-    matters = [meaning(lines[line - 1]) != _NOTHING for line in line_at]
-    paths = {}
-    for track in run.tracks:
-        executed = [
-            (line_at[place], track.accesses.get(time)) for time, place in enumerate(track.path) if matters[place]
-        ]
-        for wave in track.waves:
-            paths[wave] = [_step(line, access, wave, doubtful_waves) for line, access in executed]
-    return [paths[wave] for wave in sorted(paths)]
-
-
-def _runs_of(sampler) -> list:
-    """The second opinions have other arguments, and so may go where flyviz's own choice of samples does not."""
-    runs = list(sampler.runs)
-    for other in sampler.second_opinions(runs[0]):
-        most = reduce(or_, (run.visits for run in runs))
-        if any(most[place] < min(visits, _ENOUGH_TRIPS) for place, visits in other.visits.items()):
-            runs.append(other)
-    return runs
-
-
-def _has_doubtful_lanes(run) -> bool:
-    return any(not access.is_sure for track in run.tracks for access in track.accesses.values())
-
-
-class Judge:
-    """Judges a kernel and its mutants on the unchanged kernel's paths, which no wait or barrier can alter."""
-
-    def __init__(self, report, lines: list[str]) -> None:
-        runs = [run for workgroup in report.workgroups for run in _runs_of(workgroup.usage.sampler)]
-        line_at = report.program.listing.lines
-        self.runs = [_paths(run, line_at, lines, _EVERY_WAVE) for run in runs]
-        # A wave's own store hides the others' through the same instruction, so let one wave store alone as well.
-        self._variants = [_paths(run, line_at, lines, [1]) for run in runs if _has_doubtful_lanes(run)]
-        if self.race_in(lines):  # loaded data may well keep those lanes apart
-            self.runs, self._variants = [_paths(run, line_at, lines, []) for run in runs], []
-
-    def race_in(self, lines: list[str]) -> str | None:
-        races = (find_race(paths, lines) for paths in (*self.runs, *self._variants))
-        return next(filter(None, races), None)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from oracles import kinds, run
-from simulation.hostile_orders import Judge, Step, find_race
+from simulation.hostile_orders import Step, find_race
+from simulation.race_judge import Judge
 from simulation.race_mutants import mutants
 
 import flyviz as fv
@@ -52,7 +53,7 @@ def test_a_correct_kernel_has_no_error_at_the_default_launch(kernel, arch):
 def test_a_mutant_is_an_error_exactly_when_the_judge_finds_a_race(kernel, arch):
     text, threads = compiled(kernel, arch), true_threads(kernel, arch)
     lines = text.split("\n")
-    judge = Judge(fv.explain(text, threads=threads), lines)
+    judge = Judge(fv.explain(text, threads=threads), lines, enough_trips=6)
     assert judge.race_in(lines) is None
     races = 0
     for mutant in mutants(lines):
