@@ -1,5 +1,6 @@
 """Each instruction that has semantics, from its text, against the pseudocode of AMD's ISA manuals."""
 
+import itertools
 import math
 import random
 import re
@@ -268,6 +269,20 @@ def test_swapping_rows_does_what_the_manual_says(mnemonic):
     machine.run(f"{mnemonic} v0, v1")
     evaluate("gfx950", manual("gfx950")[mnemonic], VGPR=lanes, VDST=0, SRC0=1)
     assert [list(pair) for pair in zip(machine["v0"], machine["v1"], strict=True)] == lanes
+
+
+@pytest.mark.parametrize("halves", ["".join(halves) for halves in itertools.product("lh", repeat=3)])
+def test_op_sel_chooses_the_halves_that_the_assembler_encodes_by_it(halves):
+    first, second, result = halves
+    named = f"v_sub_nc_u16 v0.{result}, v1.{first}, v2.{second}"
+    selected = f"v_sub_nc_u16 v0, v1, v2 op_sel:[{','.join(str('lh'.index(half)) for half in halves)}]"
+    by_name, by_op_sel = encodings("gfx1100", [named, selected])
+    assert by_name and by_name == by_op_sel
+    start = "v_mov_b32 v0, 0x11112222\nv_mov_b32 v1, 0x70005000\nv_mov_b32 v2, 0x300040"
+    difference = {"l": 0x5000, "h": 0x7000}[first] - {"l": 0x40, "h": 0x30}[second]
+    expected = 0x1111_0000 | difference if result == "l" else difference << 16 | 0x2222
+    for line in (named, selected):
+        assert Machine("gfx1100").run(f"{start}\n{line}")["v0"] == [expected] * 32
 
 
 @pytest.mark.parametrize("alias", ALIASES)
