@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from flyviz.analysis.descriptors import Descriptor as Descriptor
     from flyviz.analysis.diff import diff as diff
     from flyviz.analysis.explaining import explain as explain
     from flyviz.analysis.report import Report as Report
@@ -58,6 +59,7 @@ _MODULES = (
     ("lowering.results", "Lowering", "lowerings"),
     ("analysis.explaining", "explain", "reports"),
     ("analysis.report", "Report", "reports"),
+    ("analysis.descriptors", "Descriptor", "reports"),
     ("analysis.diff", "diff", "reports"),
     ("bench.running", "best_device kernel measure", "studies"),
     ("bench.study", "Study load_study", "studies"),

@@ -189,6 +189,12 @@ class Value(Shown):
         return self.bits == other
 
 
+def fully_known(given: Any, purpose: str) -> None:
+    """The zeros that stand for a value's unknown bits must not pass for bits."""
+    if isinstance(given, Value) and given.unknown:
+        raise FlyvizError(f"{purpose} needs every bit, and {given.hex} has unknown ones. Set them in the Inspector.")
+
+
 def whole(name: str, given: Any) -> int:
     """`given` as an int, where it is one."""
     try:

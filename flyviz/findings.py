@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
 Severity = Literal["error", "warning", "note"]
-_PLURAL_END = re.compile(r"(?<=cop|uer)ies\b|(?<=[a-rt-z])s\b|(?<=\A[SV]GPR)s\b")  # not "writes of VGPRs"
+_PLURAL_END = re.compile(r"(?<=cop|uer)ies\b|(?<=access)es\b|(?<=[a-rt-z])s\b|(?<=\A[SV]GPR)s\b")  # not "of VGPRs"
 
 
 class Fix(NamedTuple):

@@ -2,8 +2,8 @@
 
 Counters and their ordering: LLVM 22's SIInsertWaitcnts, and for gfx1250's async copies the race detector's tests in
 ROCm/rocm-systems. What a wave starts with: LLVM 22's AMDGPUUsage. LDS lane groups: the measurements in
-nod-ai/amd-shark-ai (docs/empirical-lds) for reads, Composable Kernel's manual for writes, the HipKittens paper for
-gfx950's writes and 12-byte reads, and Triton's AMD backend for gfx1250.
+nod-ai/amd-shark-ai (docs/empirical-lds) for reads, Composable Kernel's manual for writes, and Triton's AMD backend for
+gfx1250.
 """
 
 from collections.abc import Mapping
@@ -70,6 +70,7 @@ class Hardware(NamedTuple):
     ordered_apart: tuple[str, ...] = ()  # events that keep order only among themselves
     loads_write_in_order: bool = True  # so a vector load may overwrite one of its kind with no wait
     has_vgpr_msb: bool = False
+    has_long_literals: bool = False  # of 64 bits
     packs_thread_ids: bool = True  # x, y and z start in v0, ten bits each
     has_ids_in_ttmp: bool = False  # those of the workgroup and of the wave
     zeroes_high_half: bool = False  # a 16-bit result does, unless its instruction has op_sel
@@ -97,7 +98,7 @@ _ADJACENT_32 = {4: _adjacent(32, 32), 8: _adjacent(32, 16), 16: _adjacent(32, 8)
 _ADJACENT_64 = {4: _adjacent(64, 64), 8: _adjacent(64, 32), 16: _adjacent(64, 16)}
 _LANES_0_TO_3_AND_20_TO_23 = Banking(32, (1, 2, 20))
 _LDS = Lds(64 * _KIB, {**_ADJACENT_32, 16: _LANES_0_TO_3_AND_20_TO_23}, _ADJACENT_32)
-_CDNA4_READS = {**_ADJACENT_64, 12: _LANES_0_TO_3_AND_20_TO_23, 16: Banking(64, (1, 2, 12, 20))}
+_CDNA4_READS = {**_ADJACENT_64, 16: Banking(64, (1, 2, 12, 20))}
 
 _CDNA = Hardware(
     "", 64, {**_SHARED, "store": "vmcnt", "copy": "vmcnt"}, out_of_order=_FLAT, zeroes_high_half=True, lds=_LDS
@@ -138,6 +139,7 @@ HARDWARE = {
         ordered_apart=_ASYNC_OTHERS,
         loads_write_in_order=False,
         has_vgpr_msb=True,
+        has_long_literals=True,
         has_ids_in_ttmp=True,
         lds=Lds(320 * _KIB, _ADJACENT_64, _ADJACENT_64),
         caches=Caches("gfx1250", (64 * _KIB, 4 * _MIB, 256 * _MIB)),

@@ -99,8 +99,8 @@ def test_with_only_its_record_a_generation_is_unknown_and_nothing_is_guessed(run
 def test_in_the_set_that_it_shares_encodings_with_it_is_explained(run_with):
     script = """
     report = fv.explain(LOAD + WAIT + USE, NEW)
-    assert report.complete and not report.findings
-    assert [finding.kind for finding in fv.explain(LOAD + USE, NEW).findings] == ["read-while-pending"]
+    assert report.complete and "every wait state" in report.findings[0].message
+    assert [finding.kind for finding in fv.explain(LOAD + USE, NEW).findings] == ["not-checked", "read-while-pending"]
     with unknown():
         fv.decode("s_wait_tensorcnt", 0, NEW)  # its record has the counter, and no row has the wait
     with pytest.raises(fv.FlyvizError, match="drop the wait"):

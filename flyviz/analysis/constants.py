@@ -9,7 +9,7 @@ from flyviz.isa.labels import label_value
 from flyviz.isa.listing import Listing
 from flyviz.isa.operands import Immediate, Label, Operand
 from flyviz.isa.registers import SCALARS, SCC, SPECIAL, Register
-from flyviz.isa.scalar import CONDITIONS, OPERATIONS, Operation
+from flyviz.isa.scalar import CONDITIONS, OPERATIONS, Operation, sources_of
 
 Known = int | frozenset[int]
 """One value; or one of several, which is kept only for the low words of addresses in the code."""
@@ -43,18 +43,18 @@ class Evaluator:
         return None if value is None else value % (1 << bits)
 
     def _computed(self, instruction: Instruction, operation: Operation, place: int, known: Constants) -> dict[int, int]:
-        roles = instruction.opcode.roles
-        sources = instruction.operands[1:] if roles[0] == "w" else instruction.operands
+        if (sources := sources_of(instruction)) is None:
+            return {}
         values = [self.value_of(source, operation.bits, place, known) for source in sources]
         if "scc" in instruction.opcode.uses:
             values.append(self.value_of(SPECIAL["scc"], 32, place, known))
         if operation.absorbs is not None and operation.absorbs in values:
             values = [operation.absorbs] * len(values)
-        if None in values or len(instruction.operands) > max(len(roles), 2):
+        if None in values:
             return {}
         result, scc = operation.compute(*values)
         written = {} if scc is None else {SCC: scc}
-        if roles[0] in "wb":
+        if instruction.opcode.roles[0] in "wb":
             written |= as_words(instruction.operands[0], result)
         return written
 

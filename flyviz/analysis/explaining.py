@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flyviz.analysis.checks import hazards, lds, registers, timing
 from flyviz.analysis.checks.solved import Solved
@@ -11,7 +11,6 @@ from flyviz.analysis.control_flow import follow_control
 from flyviz.analysis.in_flight import InFlight
 from flyviz.analysis.lds.assumptions import assumed_by
 from flyviz.analysis.lds.runs import Runs
-from flyviz.analysis.lds.usage import Usage
 from flyviz.analysis.report import ASSUMPTIONS, LdsAccess, Region, Report
 from flyviz.analysis.routes import Routes
 from flyviz.analysis.vgpr_blocks import with_vgpr_blocks
@@ -23,6 +22,9 @@ from flyviz.isa.readers.source import from_assembly, read_listing
 from flyviz.simulation.request import Arguments, Request, Threads, request_of
 from flyviz.syntax.acceptance import Acceptances
 from flyviz.targets import Target
+
+if TYPE_CHECKING:
+    from flyviz.analysis.lds.usage import Usage
 
 Check = Callable[[Solved], Iterable[Finding]]
 CHECKS: dict[str, Check] = {
@@ -72,7 +74,7 @@ def _regions(program: Program) -> tuple[tuple[Region, ...], tuple[Region, ...]]:
     )
 
 
-def _lds_accesses(listing: Listing, summary: Summary, usages: Iterable[Usage]) -> Iterator[LdsAccess]:
+def _lds_accesses(listing: Listing, summary: Summary, usages: Iterable["Usage"]) -> Iterator[LdsAccess]:
     conflicts = {place: usage.conflicts(place) for usage in usages for place in usage.executed}
     for place, (line, instruction) in enumerate(zip(listing.lines, listing.instructions, strict=True)):
         if instruction.event and instruction.touches_lds:
@@ -91,6 +93,7 @@ def _report(listing: Listing, checks: list[str], request: Request) -> Report:
     by_line = dict.fromkeys(sorted(raised, key=lambda finding: finding.line or 0))
     findings, accepted = Acceptances(listing.text).split(by_line)
     kernels, loops = _regions(program)
+    gaps = hazards.gaps_in_words(listing.gpu) if "hazards" in checks else []
     usages = solved.runs.usages if "lds" in checks else []
     workgroups = tuple(usage.workgroup() for usage in usages)
     return Report(
@@ -109,7 +112,7 @@ def _report(listing: Listing, checks: list[str], request: Request) -> Report:
         findings=findings,
         accepted=accepted,
         checks=tuple(checks),
-        assumptions=(*ASSUMPTIONS, *assumed_by(workgroups)),
+        assumptions=(*ASSUMPTIONS, *gaps, *assumed_by(workgroups)),
         request=request,
         program=program,
         _in_flight=in_flight,
@@ -126,8 +129,8 @@ def explain(
 ) -> Report:
     """Explains every wait in assembly, a listing, a Lowering, a code object or a rocprofv3 trace.
 
-    A string that names an existing file or folder is that file or folder. `checks` chooses among CHECKS. The `lds` check
-    runs one workgroup: `threads` is its size or (x, y, z), and `arguments` has numbers by name or by byte offset.
+    A string that names an existing file or folder is that file or folder. `checks` chooses among CHECKS. The `lds`
+    check runs one workgroup: `threads` is its size or (x, y, z), and `arguments` are by name or by byte offset.
     """
     chosen, request = chosen_checks(checks), request_of(threads, arguments)
     listing = _listing_of(source, arch) if hasattr(source, "panes") else read_listing(source, arch)

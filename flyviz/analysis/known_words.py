@@ -13,7 +13,7 @@ from flyviz.bits import set_bits
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.operands import Immediate, Keyword, Operand
 from flyviz.isa.registers import EXEC_LO, SCALARS, SCC, SPECIAL, Register, mask_of
-from flyviz.isa.scalar import OPERATIONS, SAVE_EXEC, signed
+from flyviz.isa.scalar import OPERATIONS, SAVE_EXEC, signed, sources_of
 
 Words = Mapping[int, Bits]
 """By a register's bit in a set of registers, plus `_LANE` times the lane. A word that is missing is unknown."""
@@ -84,10 +84,10 @@ def _computed_from(instruction: Instruction, used: tuple[Bits | None, ...]) -> W
     """Few of a loop's instructions see anything new on a later trip."""
     words = {key: bits for key, bits in zip(_scalar_keys(instruction.uses & SCALARS), used, strict=True) if bits}
     roles, operands = instruction.opcode.roles, instruction.operands
-    if len(operands) != max(len(roles), 2):
+    if (read_operands := sources_of(instruction)) is None:
         return {}
     width = OPERATIONS[instruction.mnemonic].bits
-    sources = [read(source, words, width) for source in (operands[1:] if roles[0] == "w" else operands)]
+    sources = [read(source, words, width) for source in read_operands]
     if "scc" in instruction.opcode.uses:
         sources.append(words.get(SCC, UNKNOWN_SCC))
     result, scc = compute(instruction.mnemonic, tuple(sources))

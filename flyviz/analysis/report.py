@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from flyviz.analysis.descriptors import Descriptor
 from flyviz.analysis.in_flight import InFlight
-from flyviz.analysis.lds.races import Race
-from flyviz.analysis.lds.usage import Workgroup
+from flyviz.analysis.lds.buffers import Window
+from flyviz.analysis.lds.results import BankUse, Race, Workgroup
 from flyviz.analysis.waits import Barrier, Wait
 from flyviz.bits import set_bits
 from flyviz.encodings.counters import capacity, waits_on
@@ -111,6 +111,12 @@ class Report(Shown):
                 earliest_end = loop.places.stop
         return max(reversed(innermost), key=heat, default=None)
 
+    @cached_property
+    def worst(self) -> Finding | None:
+        """The first of the gravest findings that have a line. A note is none."""
+        grave = (finding for finding in self.findings if finding.severity != "note" and finding.line)
+        return min(grave, key=lambda finding: finding.rank, default=None)
+
     def instruction_at(self, line: int) -> Instruction:
         return self.listing.instructions[self.index_at(line)]
 
@@ -132,6 +138,30 @@ class Report(Shown):
     def wait_at(self, line: int) -> Wait | None:
         after = bisect_right(self.waits, line, key=lambda wait: wait.line)
         return self.waits[after - 1] if after and self.waits[after - 1].line == line else None
+
+    def access_at(self, line: int) -> LdsAccess | None:
+        after = bisect_right(self.lds_accesses, line, key=lambda access: access.line)
+        return self.lds_accesses[after - 1] if after and self.lds_accesses[after - 1].line == line else None
+
+    def descriptors_at(self, line: int) -> tuple[Descriptor, ...]:
+        place = self.index_at(line)
+        first = bisect_left(self.descriptors, place, key=lambda descriptor: descriptor.place)
+        return self.descriptors[first : bisect_right(self.descriptors, place, key=lambda descriptor: descriptor.place)]
+
+    def race_at(self, line: int) -> Race | None:
+        """The one that is reported there, or else one that the line has a part in."""
+        involved = (race for race in self.races if line in (race.later.line, race.earlier.line, *race.also))
+        return min(involved, key=lambda race: race.later.line != line, default=None)
+
+    def lds_window(self, line: int) -> Window | None:
+        place = self.index_at(line)
+        usages = (workgroup.usage for workgroup in self.workgroups)
+        own = (usage for usage in usages if usage.kernel.start <= place < usage.kernel.stop)
+        return next((usage.window(place, self.race_at(line)) for usage in own), None)
+
+    def bank_use(self, access: LdsAccess) -> BankUse | None:
+        usages = (workgroup.usage for workgroup in self.workgroups)
+        return next((usage.bank_use(access.place) for usage in usages if access.place in usage.executed), None)
 
     def queues(self, line: int, before: bool = False) -> dict[str, list[Slot]]:
         """What each counter may hold once `line` has issued, or just before, oldest first."""

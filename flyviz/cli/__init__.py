@@ -73,6 +73,16 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
             "help": "assembly, code objects, rocprofv3 traces, folders, or - for standard input",
         },
         "--checks": {"metavar": "A,B", "help": "of registers, hazards, lds and timing (default: all)"},
+        "--threads": {
+            "metavar": "N",
+            "help": "the workgroup's size, such as 256 or 16x16 (default: from the metadata)",
+        },
+        "--argument": {
+            "action": "append",
+            "default": [],
+            "metavar": "KEY=N",
+            "help": "a kernel argument, by name or byte offset (default: samples)",
+        },
         "--against": {"metavar": "OLD", "help": "say what changed since this earlier build"},
         "--html": {"metavar": "PAGE", "help": "write one self-contained page"},
         **{"--arch": _ARCH, **_FOR_CI, **_JSON},

@@ -1,20 +1,24 @@
 """`flyviz explain`: one kernel with all its waits, or the findings of many. Each returns whether it failed."""
 
+import contextlib
 import json
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from flyviz.analysis.diff import diff
 from flyviz.analysis.explaining import chosen_checks, explain
 from flyviz.analysis.report import Report
-from flyviz.cli.kernel_files import KernelFile, kernel_files, on_every_core, outcome_of
+from flyviz.cli.kernel_files import Explain, KernelFile, kernel_files, on_every_core, outcome_of
 from flyviz.cli.outputs import input_paths, prints_sarif, tell, wanted, write_sarif
 from flyviz.files import saving
 from flyviz.findings import FlyvizError, counted
 from flyviz.shown import as_data
+from flyviz.simulation.request import Threads, request_of
 from flyviz.targets import target
 from flyviz.views import diagnostics, look, reports
 from flyviz.views.diagnostics import Diagnostic
@@ -22,12 +26,31 @@ from flyviz.views.diagnostics import Diagnostic
 
 def _as_text(report: Report, said: Sequence[Diagnostic], quiet: bool) -> str:
     findings = "\n".join([*diagnostics.grouped_lines(said), reports.verdict(report)])
-    return findings if quiet else f"{reports.wait_listing(report)}\n\n{findings}".strip()
+    assumed = "\n".join(reports.own_assumptions(report))
+    return findings if quiet else "\n\n".join(filter(None, [reports.wait_listing(report).strip(), assumed, findings]))
+
+
+def _number(text: str, what: str) -> int | float:
+    for parse in (partial(int, base=0), float):
+        with contextlib.suppress(ValueError):
+            return parse(text)
+    raise FlyvizError(f"{what} takes a number, not {text!r:.60}.")
+
+
+def _with_options(options: Namespace) -> Explain:
+    """A bad option is refused once, and not for each file."""
+    sizes = re.split("[x,]", options.threads.lower()) if options.threads else ()
+    threads = [_number(size, "--threads") for size in sizes] or None
+    pairs = (argument.partition("=") for argument in options.argument)
+    arguments = {key.strip(): _number(value, f"--argument {key}=") for key, _, value in pairs}
+    request = request_of(cast(Threads, threads), arguments)
+    return partial(explain, threads=request.threads, arguments=request.arguments, checks=chosen_checks(options.checks))
 
 
 def _explain_one(file: KernelFile, options: Namespace) -> bool:
-    report = explain(file.source, options.arch, checks=options.checks)
-    changes = diff(Path(options.against), report, options.arch) if options.against else None
+    explain = _with_options(options)
+    report = explain(file.source, options.arch)
+    changes = diff(explain(Path(options.against), options.arch), report) if options.against else None
     said = wanted(reports.diagnostics(file.name, report), options)
     inputs = input_paths([*options.paths, options.against])
     places = []
@@ -43,7 +66,7 @@ def _explain_one(file: KernelFile, options: Namespace) -> bool:
 
 
 def _explain_many(files: Sequence[KernelFile], options: Namespace) -> bool:
-    job = partial(outcome_of, arch=options.arch, checks=chosen_checks(options.checks), with_data=options.json)
+    job = partial(outcome_of, explain=_with_options(options), arch=options.arch, with_data=options.json)
     outcomes = list(on_every_core(job, files))
     said = wanted((diagnostic for outcome in outcomes for diagnostic in outcome.diagnostics), options)
     displaced = tell(write_sarif(said, input_paths([*options.paths, *(file.name for file in files)]), options))

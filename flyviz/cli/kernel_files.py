@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from flyviz.analysis.explaining import explain
 from flyviz.analysis.report import Report
 from flyviz.files.folders import source_files
 from flyviz.files.reading import read_bytes, read_standard_input
@@ -81,16 +80,20 @@ def kernel_files(names: Iterable[str]) -> list[KernelFile]:
     return list({file.name: file for file in files}.values())
 
 
-def _report(file: KernelFile, arch: str | None, checks: Sequence[str]) -> Report:
+Explain = Callable[[Path | bytes, str | None], Report]
+"""`explain`, with the command's options."""
+
+
+def _report(explain: Explain, file: KernelFile, arch: str | None) -> Report:
     if file.in_folder and arch:
         with contextlib.suppress(TargetNotNamed):
-            return explain(file.source, checks=checks)
-    return explain(file.source, arch, checks=checks)
+            return explain(file.source, None)
+    return explain(file.source, arch)
 
 
-def outcome_of(file: KernelFile, arch: str | None, checks: Sequence[str], with_data: bool) -> Outcome:
+def outcome_of(file: KernelFile, explain: Explain, arch: str | None, with_data: bool) -> Outcome:
     try:
-        report = _report(file, arch, checks)
+        report = _report(explain, file, arch)
     except FlyvizError as refusal:
         said = Diagnostic(file.name, Finding("error", "refused", str(refusal), refusal.line))
         return Outcome(file.name, "refused.", [said], passes=False, is_refused=True, data={"error": str(refusal)})

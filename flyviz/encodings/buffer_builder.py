@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flyviz.bits import Value, whole
 from flyviz.encodings.buffer import DESCRIPTOR, OOB_OFF, OOB_RAW, PLAIN_DWORDS, WIDE_DESCRIPTORS, stride_bytes
 from flyviz.encodings.catalogue import build
-from flyviz.findings import FlyvizError
+from flyviz.findings import FlyvizError, listed
 from flyviz.generations import GFX9, GFX10, RDNA3, RDNA4, Generation
 from flyviz.targets import Target, target
 
@@ -112,6 +112,9 @@ def _rules_of(gpu: Target) -> list[_Rule]:
     return next((rules for on, rules in _RULES.items() if gpu.generation in on), [])
 
 
+_BOUNDS_FIELDS = ("num_records", "stride", "stride_scale", "swizzle_enable", "oob_select", "add_tid_enable")
+
+
 def in_bounds(descriptor: Value, offset: int, size: int = 4, *, index: int = 0) -> Bounds:
     """Whether `size` bytes at `offset` (in record `index`) pass the descriptor's check on its GPU.
 
@@ -123,6 +126,8 @@ def in_bounds(descriptor: Value, offset: int, size: int = 4, *, index: int = 0) 
         )
     if min(whole("offset", offset), whole("size", size) - 1, whole("index", index)) < 0:
         raise FlyvizError("offset and index are unsigned, and size is at least 1.")
+    if missing := [name for name in _BOUNDS_FIELDS if not descriptor.knows(name)]:
+        return Bounds(None, f"it depends on {listed(missing)}.")
     fields, rules = descriptor.fields, _rules_of(target(descriptor.arch))
     if not rules:
         return Bounds(None, f"no source says how {descriptor.arch} checks bounds.")

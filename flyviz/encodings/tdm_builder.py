@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from flyviz.bits import Value, set_bits, whole
+from flyviz.bits import Value, fully_known, set_bits, whole
 from flyviz.encodings.catalogue import build, encode, from_words, read
 from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.shown import Shown, as_svg
@@ -110,6 +110,7 @@ def _numbers(name: str, given: Any) -> tuple[int, ...]:
 
 
 def _group_bits(number: int, group: Any) -> int:
+    fully_known(group, "decode_tdm")
     if isinstance(group, str):
         if not re.fullmatch(r"(?:\s*[0-9a-f]{8}\b)+\s*", group, re.I):
             raise FlyvizError(f"As text, group {number} is words of eight hex digits, lowest first; not {group!r:.60}.")

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from flyviz.isa.instruction import Instruction
 
 Effect = Literal["read", "write", "atomic"]
-Addressing = Literal["register", "m0", "m0 and lane", "tensor", "flat", "unknown"]
+Addressing = Literal["register", "second register", "m0", "m0 and lane", "tensor", "flat", "unknown"]
 
 
 class LdsForm(NamedTuple):
@@ -31,7 +31,7 @@ _FORMS: tuple[tuple[str, Effect, Addressing, bool], ...] = (
     (r"tensor_load", "write", "tensor", True),
     (r"tensor_store", "read", "tensor", True),
     (r"\w+_async_to_lds", "write", "register", True),
-    (r"\w+_async_from_lds", "read", "register", True),
+    (r"\w+_async_from_lds", "read", "second register", True),
     (r"buffer_store_lds", "read", "m0 and lane", True),
     (r"(?:buffer|global|scratch)_load", "write", "m0 and lane", True),
     (r"flat_load", "read", "flat", False),

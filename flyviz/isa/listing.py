@@ -13,6 +13,8 @@ from flyviz.isa.instruction import Instruction
 from flyviz.isa.metadata import Metadata
 from flyviz.targets import Target
 
+END_OF_A_FUNCTION = ".Lfunc_end"
+_INLINE_MARK = re.compile(r"\s*;;#ASM(?:START|END)")
 _LOCAL_LABEL = re.compile(r"(\d+)([bf])")
 
 
@@ -74,6 +76,16 @@ class Listing:
         places = self._places_of_labels.get(name, [])
         split = bisect_left(places, near)
         return min(places[max(split - 1, 0) : split + 1], key=lambda place: abs(place - near), default=None)
+
+    @cached_property
+    def _inline_assembly_marks(self) -> list[int]:
+        """The lines that open and close it, in turn."""
+        return [number for number, line in enumerate(self.text.split("\n"), 1) if _INLINE_MARK.match(line)]
+
+    def is_compilers_own(self, place: int) -> bool:
+        """In LLVM's output as text, and outside inline assembly."""
+        is_llvms = any(name.startswith(END_OF_A_FUNCTION) for name, _ in self.labels)
+        return is_llvms and bisect_left(self._inline_assembly_marks, self.lines[place]) % 2 == 0
 
     @cached_property
     def names_the_lds_aperture(self) -> bool:

@@ -44,6 +44,7 @@ _SETTING_NAMES = """offset offset0 offset1 inst_offset th scope format dfmt nfmt
     matrix_b_scale matrix_a_scale_fmt matrix_b_scale_fmt"""
 _FLAGS, _SETTINGS = frozenset(_FLAG_NAMES.split()), frozenset(_SETTING_NAMES.split())
 _NUMERIC_SETTINGS = frozenset(["offset", "offset0", "offset1", "bitop3"])
+_SDWA_SELECTS, _SDWA_PART = ("dst_sel", "src0_sel", "src1_sel"), re.compile(r"BYTE_[0-3]|WORD_[01]|DWORD", re.I)
 _KEYWORD = re.compile(
     r"(?:off|null|(?:flat_scratch|src_flat_scratch_base|xnack_mask|tba|tma)(?:_lo|_hi)?"
     r"|(?:src_)?(?:vccz|execz|lds_direct|(?:shared|private)_(?:base|limit)|pops_exiting_wave_id)"
@@ -114,6 +115,8 @@ def _number_of(name: str, value: str, symbols: Symbols) -> int | None:
 def _as_modifier(word: str, symbols: Symbols) -> Modifier | None:
     name, colon, value = word.partition(":")
     name = name.lower()
+    if name in _SDWA_SELECTS and not _SDWA_PART.fullmatch(value):
+        raise FlyvizError(f"`{value[:40]}` is no part of a register")
     if name in (_SETTINGS if colon else _FLAGS) or name.removeprefix("no") in _FLAGS:
         return Modifier(name, value, _number_of(name, value, symbols))
     if colon and name.isidentifier():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from flyviz.findings import Finding
-from flyviz.isa.listing import Listing, not_followed
+from flyviz.isa.listing import END_OF_A_FUNCTION, Listing, not_followed
 from flyviz.isa.operands import Immediate, Label
 from flyviz.isa.registers import Register
 
@@ -14,7 +14,6 @@ RETURN_ADDRESS = Register("s", 30, 31)  # by the calling convention
 _ENDS_A_BLOCK = ("branch", "conditional", "end", "jump", "call")
 _NEVER_GOES_ON = ("branch", "end", "jump")
 _LEFT_TO_THE_LINKER = 0xFFFF  # the offset of a branch that has a relocation
-_END_OF_A_FUNCTION = ".Lfunc_end"
 
 
 class Block(NamedTuple):
@@ -88,7 +87,7 @@ def direct_target(listing: Listing, place: int) -> int | None:
 
 def _closed_places(listing: Listing, declared: set[int]) -> set[int]:
     """Where code does not fall into what follows: at its end, or from a function that has ended into the next."""
-    ended = {place for name, place in listing.labels if name.startswith(_END_OF_A_FUNCTION)}
+    ended = {place for name, place in listing.labels if name.startswith(END_OF_A_FUNCTION)}
     trapped = {place for place in declared if place and listing.instructions[place - 1].mnemonic == "s_trap"}
     return {len(listing.instructions), *(ended & declared), *trapped}
 

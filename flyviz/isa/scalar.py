@@ -4,6 +4,9 @@ import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
+from flyviz.isa.instruction import Instruction
+from flyviz.isa.operands import Operand
+
 Outcome = tuple[int, int | None]
 """The result, before it is cut to its width, and SCC where the instruction sets it."""
 
@@ -189,6 +192,14 @@ for _name, _holds in _RELATIONS.items():
             f"s_cmpk_{_name}_{_kind}": _comparison(_holds, _kind, 16),
         }
 OPERATIONS = {mnemonic: operation for mnemonics, operation in _ROWS.items() for mnemonic in mnemonics.split()}
+
+
+def sources_of(instruction: Instruction) -> tuple[Operand, ...] | None:
+    """The operands that one of OPERATIONS reads; None where the text has too many or too few."""
+    roles, operands = instruction.opcode.roles, instruction.operands
+    if len(operands) != max(len(roles), 2):  # a 16-bit constant has no role
+        return None
+    return operands[1:] if roles[0] == "w" else operands
 
 
 class Condition(NamedTuple):

@@ -1,8 +1,8 @@
 """What a lowering holds."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -84,9 +84,20 @@ class Lowering(Shown):
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        """The notes, and what is wrong with the snippet's own constants on this GPU."""
+        """The notes, and what is wrong with the snippet's own constants on this GPU, and with its ISA."""
         faults = scan(self.source, self.arch, language=self.language).findings
-        return (*self.notes, *self._lost_stores(), *(each for each in faults if each.severity == "warning"))
+        warnings = [fault for fault in faults if fault.severity == "warning"]
+        told = {"incomplete", *(warning.kind for warning in warnings)}
+        in_isa = (fault for fault in self._faults_in_isa() if fault.kind not in told)
+        return (*self.notes, *self._lost_stores(), *warnings, *in_isa)
+
+    def _faults_in_isa(self) -> Iterator[Finding]:
+        """Each at the snippet's line. The lines in its message are those of the ISA."""
+        origins = self.panes["isa"].origins if "isa" in self.panes else ()
+        for finding in self.report.findings if self.report else ():
+            if finding.severity != "note" and finding.line:
+                message = f"In the ISA for {self.arch}, line {finding.line}: {finding.message}"
+                yield replace(finding, message=message, line=origins[finding.line - 1] or None)
 
     def _lost_stores(self) -> list[Finding]:
         if self.llvm and self.optimized and "addrspace(3)" not in self.optimized:

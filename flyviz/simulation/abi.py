@@ -1,11 +1,12 @@
 """What a kernel expects of its launch, from its metadata and its descriptor. The rules are LLVM's AMDGPUUsage."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sized
+from typing import Any, Literal, NamedTuple
 
 from flyviz.isa.program import Kernel, Program
 
 Shape = tuple[int, int, int]
+ShapeSource = Literal["given", "metadata", "fitted", "guessed", "fragment"]
 MAX_THREADS = 1024
 MAX_ARGUMENT_BYTES = 1 << 16
 
@@ -43,6 +44,12 @@ class Abi(NamedTuple):
     most_threads: int | None = None
     lds_size: int = 0  # without what the launch adds
     has_dynamic_lds: bool = False
+
+    def argument_pointer(self, given: Sized) -> int | None:
+        """Its first SGPR. A fragment that is given arguments is taken to have it in s[0:1]."""
+        if self.is_declared:
+            return self.user_sgprs.get("kernarg_segment_ptr")
+        return 0 if given else None
 
     @property
     def authors_limit(self) -> int | None:

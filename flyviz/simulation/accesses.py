@@ -68,7 +68,7 @@ class Recorder:
     def access(self, waves: Waves, instruction: Instruction, place: int, form: LdsForm) -> Access | None:
         """None for one that touches nothing."""
         if form.addressing == "tensor":
-            return Access(place, form, self._tiles(waves, instruction))
+            return Access(place, form, self._tiles(waves, instruction, form))
         if arrives_in_lds(instruction.mnemonic):
             self.has_barriers_in_lds = True
             return None
@@ -96,6 +96,8 @@ class Recorder:
     def _lanes(self, waves: Waves, instruction: Instruction, form: LdsForm) -> Lanes | None:
         if form.addressing == "register":
             return operands.known_lanes(waves, _sources(instruction)[0])
+        if form.addressing == "second register":
+            return operands.known_lanes(waves, _sources(instruction)[1])
         if form.addressing == "flat":
             address = operands.known_lanes(waves, _sources(instruction)[0], 64)
             if address is None:
@@ -108,7 +110,7 @@ class Recorder:
         slot = 0 if form.addressing == "m0" else _SLOT_OF_12_BYTES if form.width == 12 else form.width
         return (m0 & _M0_ADDRESS) + np.arange(waves.size, dtype=np.uint32) * slot
 
-    def _tiles(self, waves: Waves, instruction: Instruction) -> Footprint | None:
+    def _tiles(self, waves: Waves, instruction: Instruction, form: LdsForm) -> Footprint | None:
         registers = [operand for operand in instruction.operands if isinstance(operand, Register)]
         groups = [waves.scalars[register.first : register.last + 1] for register in registers]
         tiles: list[Tile] = []
@@ -116,7 +118,8 @@ class Recorder:
             tile = tile_of([tuple(_in_wave(word, row) for word in group) for group in groups], self._gpu)
             if tile is None:
                 return None
-            tiles.append(tile)
+            # Triton and aiter store padded rows as a wider tile with the padding still set, so a store ignores it.
+            tiles.append(tile if form.effect == "write" else tile._replace(pad_interval=0))
         self.has_barriers_in_lds |= any(tile.arrives_in_lds for tile in tiles)
         key = waves.numbers, tuple(tiles)
         if key not in self._footprints_of_tiles:

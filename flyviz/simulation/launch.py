@@ -36,13 +36,6 @@ class Samples(NamedTuple):
         return self.first + self.step * (offset // 4 % _DISTINCT_SAMPLES)
 
 
-def argument_pointer(abi: Abi, given: Mapping[int, bytes]) -> int | None:
-    """Its first SGPR. A fragment that is given arguments is taken to have it in s[0:1]."""
-    if abi.is_declared:
-        return abi.user_sgprs.get("kernarg_segment_ptr")
-    return 0 if given else None
-
-
 class Launch:
     def __init__(self, abi: Abi, threads: Shape, samples: Samples, given: Mapping[int, bytes]) -> None:
         self.abi, self.threads, self.samples, self.given = abi, threads, samples, given
@@ -109,7 +102,7 @@ class Launch:
         axes = self.abi.axes if self.abi.is_declared else 1 + max(height > 1, 2 * (count > width * height))
         ids = [x, y, z][:axes]
         if hardware.packs_thread_ids:
-            ids = [sum((lanes << _ID_BITS * axis for axis, lanes in enumerate(ids[1:], 1)), x)]
+            ids = [np.bitwise_or.reduce([lanes << _ID_BITS * axis for axis, lanes in enumerate(ids)])]
         for slot, lanes in enumerate(ids):
             waves.store(slot, mask_of(Register("v", slot, slot)), lanes, None)
         self._set_scalars(waves, hardware.has_ids_in_ttmp)
@@ -117,7 +110,7 @@ class Launch:
 
     def _set_scalars(self, waves: Waves, has_ids_in_ttmp: bool) -> None:
         pointers = {
-            _ARGUMENTS: argument_pointer(self.abi, self.given),
+            _ARGUMENTS: self.abi.argument_pointer(self.given),
             _PACKET: self.abi.user_sgprs.get("dispatch_ptr"),
         }
         for address, first in pointers.items():

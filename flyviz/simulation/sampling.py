@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import prod
-from typing import Literal
 
 from flyviz.isa.operands import Immediate
-from flyviz.isa.program import Kernel, Program
+from flyviz.isa.program import Kernel, Loop, Program
 from flyviz.simulation import shapes
-from flyviz.simulation.abi import Abi, Shape
+from flyviz.simulation.abi import Abi, Shape, ShapeSource
+from flyviz.simulation.footprints import Footprint
 from flyviz.simulation.guesses import Guesser
 from flyviz.simulation.launch import Launch, Samples
 from flyviz.simulation.request import Request
@@ -23,13 +23,18 @@ _MODES_TRIED = 2
 _EQUALITY_TESTS = ("s_cmp_eq_", "s_cmp_lg_", "s_cmpk_eq_", "s_cmpk_lg_")
 
 _FIRST, _SMALL = Samples(256), Samples(16)
-_LARGER = (Samples(1024, workgroup=3), Samples(1040, workgroup=2))  # for even and for odd trip counts
+# Divided by a tile's size, 496 and 1,008 are odd when rounded down, and 2,576 when rounded up.
+_LARGER = (Samples(1024, workgroup=3), Samples(1008, workgroup=2), Samples(2576))
+_ODD = Samples(496, workgroup=1)
 _UNLIKE_THE_OTHERS = (
     Samples(512, step=272, workgroup=1, for_loads=True),
     Samples(2048, step=-16, workgroup=1, for_loads=True),
 )
 
-ShapeSource = Literal["given", "metadata", "fitted", "guessed", "fragment"]
+
+def _trips(run: Run, loop: Loop) -> int:
+    """Compilers may put a loop's last block first, so either end may be its head."""
+    return max(run.visits[loop.first], run.visits[loop.last])
 
 
 class Budget:
@@ -121,8 +126,10 @@ class Sampler:
             self.runs = [longer] if first.visits <= longer.visits else [first, longer]
             return
         for samples in _LARGER:
-            if (self._unreached or self._has_short_loops()) and not self._try(samples) and not self._unreached:
-                break
+            if self._unreached or self.loops_with_trips_below(_ENOUGH_TRIPS):
+                self._try(samples)
+        if self._may_end_in_either_buffer(self.runs[-1]):
+            self._try(_ODD if len(self.runs) == 1 else _LARGER[1])
         for mode in self._modes():
             if self._unreached:
                 self._try(Samples(mode))
@@ -142,8 +149,19 @@ class Sampler:
         self._unreached -= reached
         return bool(reached)
 
-    def _has_short_loops(self) -> bool:
-        return any(all(run.visits[loop.first] < _ENOUGH_TRIPS for run in self.runs) for loop in self._loops)
+    def loops_with_trips_below(self, trips: int) -> list[Loop]:
+        """Of those that use LDS or a barrier, and that some run entered."""
+        return [loop for loop in self._loops if 0 < max(_trips(run, loop) for run in self.runs) < trips]
+
+    def _may_end_in_either_buffer(self, run: Run) -> bool:
+        """A loop rotates through buffers, and what follows it writes at addresses that may be any of them."""
+        footprints: dict[int, set[Footprint | None]] = {}
+        for access in run.accesses():
+            if access.writes:
+                footprints.setdefault(access.place, set()).add(access.footprint)
+        rotating = [place for place, seen in footprints.items() if len(seen) > len(run.tracks)]
+        later = (place for place in footprints if rotating and place > max(rotating) and run.visits[place] == 1)
+        return self.abi.is_declared and any(later)
 
     def _modes(self) -> list[int]:
         """The small numbers that the code tests for outside its loops, as it would an argument that picks a mode."""

@@ -21,7 +21,7 @@ from flyviz.isa.registers import SCALARS, SPECIAL, Register
 from flyviz.isa.scalar import CONDITIONS, signed
 from flyviz.simulation import semantics, words
 from flyviz.simulation.accesses import Access, Recorder
-from flyviz.simulation.footprints import Footprints
+from flyviz.simulation.footprints import Footprint, Footprints
 from flyviz.simulation.guesses import Guesser
 from flyviz.simulation.launch import Launch
 from flyviz.simulation.semantics import operands
@@ -70,6 +70,11 @@ class Run:
 
     def accesses(self) -> Iterator[Access]:
         return (access for track in self.tracks for access in track.accesses.values())
+
+    def has_moved(self, place: int, footprint: Footprint | None) -> bool:
+        """Whether it passes through this instruction, and never with the addresses that another run had."""
+        own = {access.footprint for access in self.accesses() if access.place == place}
+        return place in self.visits and footprint not in own
 
     def has_ending(self, ending: Ending) -> bool:
         return any(track.ending == ending for track in self.tracks)

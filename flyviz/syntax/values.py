@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, overload
 
-from flyviz.bits import Value, whole
+from flyviz.bits import Value, fully_known, whole
 from flyviz.encodings import opcodes
 from flyviz.encodings.catalogue import Comparison, compare, from_words, read
 from flyviz.encodings.porting import translate
@@ -20,6 +20,7 @@ Number = int | str | Value | Iterable[int]
 
 
 def _bits(given: Any) -> int:
+    fully_known(given, "decode")
     if isinstance(given, str):
         return number_in(plain(given))[0]
     if isinstance(given, list | tuple) or getattr(given, "ndim", 0) == 1:
@@ -82,6 +83,7 @@ def port(value: Value | Found, arch: str | Target, language: str | None = None) 
     source = value if isinstance(value, Value) else getattr(value, "value", None)
     if not isinstance(source, Value):
         raise FlyvizError("port needs a value from decode or encode, or a constant that scan found.")
+    fully_known(source, "port")
     gpu = target(arch)
     values, findings = translate(source, gpu)
     return Port(source, gpu.name, tuple(values), tuple(findings), language or getattr(value, "language", "asm"))

@@ -7,17 +7,18 @@ from operator import itemgetter
 from typing import Any
 
 from flyviz.analysis.diff import Changes, Side
-from flyviz.analysis.report import Report, Slot
+from flyviz.analysis.report import ASSUMPTIONS, Report, Slot
 from flyviz.analysis.waits import Wait
 from flyviz.encodings.counters import spelled
 from flyviz.findings import Finding, FlyvizError, counted, lines_in_words, listed
 from flyviz.shown import as_html, as_plot, as_text
-from flyviz.views import diagram, look, values
+from flyviz.views import descriptors, diagram, lds, look, values
 from flyviz.views.diagnostics import Diagnostic
 from flyviz.views.timeline import Chart
 
 _QUEUE_SHOWN = 24
 _LONGEST_CODE = 200
+_RACES_DRAWN = 5
 
 
 def verdict(report: Report) -> str:
@@ -28,9 +29,24 @@ def verdict(report: Report) -> str:
         words += f" ({possible:,} on paths that may not exist)"
     if report.accepted:
         words += f", {counted(len(report.accepted), 'findings')} accepted"
-    if report.complete:
-        return f"{report.arch}: {words}."
-    return f"{report.arch}: {words}. INCOMPLETE: parts could not be followed, so this is not a clean result."
+    sentences = [f"{report.arch}: {words}.", _lds_verdict(report)]
+    if not report.complete:
+        sentences.append("INCOMPLETE: parts could not be followed, so this is not a clean result.")
+    return " ".join(filter(None, sentences))
+
+
+def _lds_verdict(report: Report) -> str:
+    """No race is claimed for more than was judged."""
+    if not (report.workgroups and report.lds_accesses):
+        return ""
+    judged = sum(workgroup.accesses_judged for workgroup in report.workgroups)
+    races = counted(len(report.races), "races") if report.races else "no race"
+    return f"LDS: {races}; {judged:,} of {counted(len(report.lds_accesses), 'accesses')} judged."
+
+
+def own_assumptions(report: Report) -> list[str]:
+    """Without those that every report has."""
+    return [assumption for assumption in report.assumptions if assumption not in ASSUMPTIONS]
 
 
 def _lines(lines: Iterable[int]) -> str:
@@ -73,7 +89,9 @@ def wait_listing(report: Report) -> str:
 
 @as_text.register
 def _(report: Report) -> str:
-    return "\n".join([wait_listing(report), "", *map(str, report.findings), verdict(report)]).strip()
+    return "\n".join(
+        [wait_listing(report), "", *own_assumptions(report), *map(str, report.findings), verdict(report)]
+    ).strip()
 
 
 def diagnostics(path: str, report: Report) -> list[Diagnostic]:
@@ -110,7 +128,7 @@ def queues(report: Report, line: int, wait: Wait | None) -> str:
     )
 
 
-def at_line(report: Report, line: int) -> str:
+def at_line(report: Report, line: int, with_race: bool = True) -> str:
     """The whiteboard at one instruction."""
     index, wait = report.index_at(line), report.wait_at(line)
     each = report.listing.instructions[index]
@@ -118,15 +136,24 @@ def at_line(report: Report, line: int) -> str:
     known = (f"<b>{name.capitalize()}:</b> {escape(text)}" for name, text in facts(report, wait)) if wait else ()
     said = f"<p>{' &emsp; '.join(known)}</p>"
     bits = "" if each.value is None else values.sentence(each.value) + diagram.bits_only(each.value).svg()
-    return (
-        heading + look.findings(f for f in report.findings if f.line == line) + queues(report, line, wait) + said + bits
-    )
+    access = report.access_at(line)
+    parts = [
+        heading,
+        look.findings(finding for finding in report.findings if finding.line == line),
+        lds.over_time(report, line) if with_race and report.race_at(line) else "",
+        lds.at_access(report, access) if access else "",
+        *map(descriptors.card, report.descriptors_at(line)),
+        queues(report, line, wait),
+        said,
+        bits,
+    ]
+    return "".join(parts)
 
 
 def summary(report: Report, links: bool = False) -> str:
     grave = [each for each in report.findings if each.severity != "note"]
     notes = [each for each in report.findings if each.severity == "note"]
-    assumed = "".join(f"<p>{escape(line)}</p>" for line in report.assumptions)
+    assumed = "".join(f"<p>{look.prose(line)}</p>" for line in report.assumptions)
     more = look.folded(
         f"{counted(len(notes), 'notes')}, and what is assumed" if notes else "What is assumed",
         look.findings(notes, links, 200) + assumed,
@@ -138,8 +165,21 @@ def summary(report: Report, links: bool = False) -> str:
 
 @as_html.register
 def _(report: Report) -> str:
-    loop = report.hottest
-    return look.standalone(summary(report) + Chart(report).html(around=report.index_at(loop.first) if loop else 0))
+    line = report.worst.line if report.worst else report.hottest and report.hottest.first
+    race = lds.over_time(report, report.races[0].later.line) if report.races else ""
+    return look.standalone(summary(report) + race + Chart(report).html(around=report.index_at(line or 0)))
+
+
+def _lds_section(report: Report) -> str:
+    """A picture for each race, or else one of the hot loop; and the worst bank conflict."""
+    lines = [race.later.line for race in report.races[:_RACES_DRAWN]]
+    if not lines and report.lds_accesses:
+        lines = [report.hottest.first if report.hottest else report.lds_accesses[0].line]
+    pictures = "".join(lds.over_time(report, line) for line in lines)
+    worst = max(report.lds_accesses, key=lambda access: access.conflicts or 0, default=None)
+    if worst and (worst.conflicts or 1) > 1:
+        pictures += f"<h4>Line {worst.line}: {look.code(worst.text)}</h4>{lds.at_access(report, worst)}"
+    return pictures and f"<h2>LDS</h2>{pictures}"
 
 
 def review_page(report: Report, name: str) -> str:
@@ -157,7 +197,7 @@ def review_page(report: Report, name: str) -> str:
     )
     bits = "".join(f'<div id="{key}-{number}">{value.svg()}</div>' for (key, number), value in distinct.items())
     stalls = f"<h2>Stalls</h2>{as_plot(report).html()}" if any(wait.stall for wait in report.waits) else ""
-    body = f"<h1>{escape(name)}</h1>{summary(report)}{Chart(report).html()}{stalls}<h2>Waits</h2>"
+    body = f"<h1>{escape(name)}</h1>{summary(report)}{Chart(report).html()}{_lds_section(report)}{stalls}<h2>Waits</h2>"
     return look.page(
         f"Waits in {name}", body + look.table(("Line", "Wait", "What it does"), rows) + f"<h2>Their bits</h2>{bits}"
     )

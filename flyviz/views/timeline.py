@@ -11,6 +11,7 @@ from flyviz.encodings.counters import COUNTERS
 from flyviz.findings import lines_in_words
 from flyviz.views import code, look
 from flyviz.views.code import CHUNK, ROW_HEIGHT
+from flyviz.views.lds import conflicts_in_words
 
 _LANE = 56
 
@@ -98,6 +99,10 @@ class Chart:
         report, listing = self.report, self.report.listing
         waits = {wait.place: wait for wait in report.waits}
         faulty = {each.line: each.kind for each in report.findings if each.severity != "note"}
+        remarks = {
+            access.place: conflicts_in_words(access) for access in report.lds_accesses if (access.conflicts or 1) > 1
+        }
+        remarks |= {wait.place: remark(wait) for wait in report.waits}
         labels: dict[int, list[str]] = {}
         for name, index in listing.labels:
             labels.setdefault(index, []).append(name)
@@ -109,17 +114,11 @@ class Chart:
                 rows += (code.row("", f"{escape(name)}:") for name in labels[index])
             if each not in html_of:
                 html_of[each] = "  " + code.coloured(each.text, "asm")
-            said = (
-                remark(waits[index])
-                if index in waits
-                else ""
-                if each.value is None
-                else f"not checked: {each.value.sentence}"
-            )
+            said = remarks.get(index, "")
             kind = "fv-faulty" if line in faulty else "fv-wait" if index in waits else ""
             counter = each.event.counters[0] if each.event and each.event.counters else ""
             place = f'id="L{line}" data-do="line" data-line="{line}"'
-            rows.append(code.row(line, html_of[each], kind, place, counter, said or faulty.get(line, "")))
+            rows.append(code.row(line, html_of[each], kind, place, counter, faulty.get(line) or said))
         return rows
 
     def html(self, lazy: bool = False, around: int | None = None) -> str:

@@ -13,9 +13,10 @@ from flyviz.analysis.waits import Wait
 from flyviz.bench.devices.model import Model
 from flyviz.bench.dialects import SUPPORTED
 from flyviz.bits import whole
-from flyviz.findings import listed
+from flyviz.findings import listed, unknown_name
+from flyviz.simulation.request import Arguments, Threads
 from flyviz.targets import target
-from flyviz.views import look, reports
+from flyviz.views import lds, look, reports
 from flyviz.views.timeline import Chart
 from flyviz.widgets import controls, recipes
 from flyviz.widgets.base import Page, Setting, Widget
@@ -25,6 +26,7 @@ from flyviz.widgets.latency_lab import LatencyLab
 
 _PLACES_LISTED = 200
 _STEPS = (("◀ wait", -1, "wait"), ("◀ step", -1, "event"), ("step ▶", 1, "event"), ("wait ▶", 1, "wait"))
+_VIEWS = {"listing": "Listing", "lds": "LDS"}
 _LATENCIES = {
     "load": ("L1", "L2", "L3", "DRAM"),
     "copy": ("L1", "L2", "L3", "DRAM"),
@@ -58,6 +60,7 @@ def lab_for(arch: str) -> LatencyLab:
 class TimelineState:
     report: Report
     line: int
+    view: str = "listing"
     follower: Widget[Any, Any] | None = None
 
     @property
@@ -68,13 +71,14 @@ class TimelineState:
 class Charted(NamedTuple):
     """The parts of the page that are the same at every line."""
 
-    top: str
     summary: str
     chart: str
     stalls: str
 
 
 def _first_line(report: Report) -> int:
+    if report.worst and report.program:
+        return report.worst.line or 0
     loop = report.hottest
     inside = [wait for wait in report.waits if loop is None or wait.line in loop]
     if inside:
@@ -82,7 +86,7 @@ def _first_line(report: Report) -> int:
     return report.listing.lines[0] if report.program else 0
 
 
-def _top(report: Report) -> str:
+def _top(report: Report, view: str) -> str:
     places = {
         heading: {
             str(region.first): f"{region.name[:50]} (lines {region.first}–{region.last})"
@@ -93,26 +97,37 @@ def _top(report: Report) -> str:
     return toolbar(
         controls.picker("line", "Go to", {"": {"": "Choose…"}, **places}, None),
         *(look.button(label, "step", by=by, to=to) for label, by, to in _STEPS),
-        '<span class="fv-dim">or click a line, and use the arrows</span>',
+        *(look.button(label, "view", name == view, value=name) for name, label in _VIEWS.items() if report.workgroups),
     )
+
+
+def _view_name(given: object) -> str:
+    if given not in _VIEWS:
+        raise unknown_name("view", given, _VIEWS)
+    return str(given)
 
 
 class Timeline(Widget[TimelineState, Charted]):
     """Takes a Report, or anything that `explain` takes. `result` is the Report, and `line` the line in view."""
 
     line = Setting(lambda given: whole("line", given))
+    view = Setting(_view_name)
 
     def __init__(
         self,
         source: Any = None,
         arch: str | None = None,
         *,
+        threads: Threads = None,
+        arguments: Arguments = None,
         line: int | None = None,
+        view: str = "listing",
         follower: Widget[Any, Any] | None = None,
         **traits: Any,
     ) -> None:
-        report = source if isinstance(source, Report) else explain(PIPELINED_LOOP if source is None else source, arch)
-        super().__init__(TimelineState(report, line or _first_line(report), follower), **traits)
+        if not isinstance(source, Report):
+            source = explain(PIPELINED_LOOP if source is None else source, arch, threads=threads, arguments=arguments)
+        super().__init__(TimelineState(source, line or _first_line(source), _view_name(view), follower), **traits)
 
     def _request(self, state: TimelineState) -> object:
         return id(state.report)
@@ -120,10 +135,10 @@ class Timeline(Widget[TimelineState, Charted]):
     def _compute(self, state: TimelineState, cancel: threading.Event) -> Charted:
         report = state.report
         stalls = report.plot().html() if any(wait.stall for wait in report.waits) else ""
-        return Charted(_top(report), reports.summary(report, links=True), Chart(report).html(lazy=True), stalls)
+        return Charted(reports.summary(report, links=True), Chart(report).html(lazy=True), stalls)
 
     def _attributes(self, state: TimelineState) -> Mapping[str, Any]:
-        return {"result": state.report, "line": state.line, "follower": state.follower}
+        return {"result": state.report, "line": state.line, "view": state.view, "follower": state.follower}
 
     def _view_status(self, state: TimelineState) -> Mapping[str, Any]:
         return {"line": state.report.listing.lines[state.index]} if state.report.program else {}
@@ -131,7 +146,10 @@ class Timeline(Widget[TimelineState, Charted]):
     def _page(self, state: TimelineState) -> Page:
         if (charted := self._outcome) is None:
             return Page()
-        return Page(charted.top, charted.summary, charted.chart, self._card(state), charted.stalls)
+        main = charted.chart
+        if state.view == "lds":
+            main = lds.over_time(state.report, state.line) or '<p class="fv-dim">No LDS address is known here.</p>'
+        return Page(_top(state.report, state.view), charted.summary, main, self._card(state), charted.stalls)
 
     def _card(self, state: TimelineState) -> str:
         report = state.report
@@ -141,10 +159,10 @@ class Timeline(Widget[TimelineState, Charted]):
         wait = report.wait_at(line)
         cost = cost_of(report, wait) if wait else ""
         buttons = [lab_button(report.arch)] if cost else []
-        if value is not None:
+        if value is not None or report.descriptors_at(line):
             buttons.append(look.button("Open in the Inspector", "inspect"))
         corner = toolbar(*buttons, classes="fv-corner")
-        return f'<div class="fv-card">{corner}{reports.at_line(report, line)}{cost}</div>'
+        return f'<div class="fv-card">{corner}{reports.at_line(report, line, state.view != "lds")}{cost}</div>'
 
     def _still(self, state: TimelineState) -> str:
         report = state.report
@@ -158,7 +176,10 @@ class Timeline(Widget[TimelineState, Charted]):
             "Timeline",
             state.report.listing.origin,
             state.report.arch,
+            threads=state.report.request.threads,
+            arguments=state.report.request.arguments or None,
             line=state.line,
+            view=None if state.view == "listing" else state.view,
             follower=state.follower and state.follower._recipe(state.follower.state),
         )
 
@@ -176,7 +197,12 @@ class Timeline(Widget[TimelineState, Charted]):
         return state
 
     def on_inspect(self, state: TimelineState) -> TimelineState:
-        return replace(state, follower=Inspector(state.report.listing.instructions[state.index].value))
+        descriptors = state.report.descriptors_at(state.line)
+        shown = descriptors[0] if descriptors else state.report.listing.instructions[state.index].value
+        return replace(state, follower=Inspector(shown))
+
+    def on_view(self, state: TimelineState, value: str) -> TimelineState:
+        return replace(state, view=_view_name(value))
 
     def on_measure(self, state: TimelineState, arch: str) -> TimelineState:
         return replace(state, follower=lab_for(arch))

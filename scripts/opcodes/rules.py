@@ -83,6 +83,7 @@ MSB_FIELDS = (
     (r"t?buffer_", "30"),
     (r"\w+_store_addtid", "1"),
     (r"\w+_async_to_lds", "30"),
+    (r"v_swap|v_permlane16_swap", "30"),
 )
 
 # Mnemonics that LLVM 24's assembler has and LLVM 22's lacks, each with one whose operands are alike.

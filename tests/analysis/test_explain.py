@@ -122,14 +122,9 @@ def test_a_copy_pending_at_a_read_is_stated_and_not_an_error():
 
 
 def test_a_read_pending_at_a_barrier():
-    report = explain(
-        f"ds_load_b32 v1, v0 / s_wait_asynccnt 0 / s_barrier_signal -1 / s_barrier_wait -1 / {COPY}".replace(
-            "v0, v1, s", "v0, v2, s"
-        ),
-        "gfx1250",
-    )
+    report = explain("ds_load_b32 v1, v0 / s_wait_asynccnt 0 / s_barrier_signal -1 / s_barrier_wait -1", "gfx1250")
     assert [(each.line, each.pending) for each in report.barriers] == [(3, (1,)), (4, (1,))]
-    assert "pending-at-barrier" in kinds(report) and not errors(report)
+    assert kinds(report) == ["pending-at-barrier"]
 
 
 def test_a_copy_that_one_path_leaves_pending():
@@ -177,7 +172,7 @@ def test_what_cannot_be_followed_is_never_clean(line):
 
 def test_alu_waits_are_shown_and_said_not_to_be_checked():
     report = explain("s_wait_alu 0xfffe / s_delay_alu instid0(VALU_DEP_1) / s_wait_xcnt 0", "gfx1250")
-    assert report.unchecked == (1, 2, 3) and kinds(report) == ["not-checked"] and not report.waits
+    assert report.unchecked == (1, 2) and kinds(report) == ["not-checked"] and not report.waits
 
 
 def test_kernels_and_loops_are_told_apart():

@@ -93,7 +93,6 @@ def test_a_wmma_that_is_faster_on_b0_is_an_error_only_by_b0s_count(second):
     ("arch", "text"),
     [
         ("gfx950", "buffer_store_dwordx4 v[0:3], v4, s[4:7], s12 offen / v_mov_b32 v1, 0"),
-        ("gfx950", "s_mov_b32 m0, 0 / buffer_load_dword v1, s[4:7], 0 offen lds"),
         ("gfx942", "v_cmp_eq_u32 vcc, v0, v1 / v_cndmask_b32 v2, v3, v4, vcc"),
         ("gfx942", f"v_pk_add_f32 v[0:1], v[2:3], v[4:5] / {USE}"),
         ("gfx942", f"v_mov_b32_sdwa v0, v1 dst_sel:WORD_0 / {USE}"),
@@ -114,6 +113,15 @@ def test_where_sources_disagree_it_is_a_warning(arch, text):
     assert verdicts(text, arch) == [("warning", text.count(" / ") + 1)]
     assert "LLVM" in hazards(text, arch)[0].message and explain(text, arch).passes
     assert verdicts(" / ".join(mended(text, arch)), arch) == []
+
+
+def test_a_disputed_gap_is_an_error_where_it_looks_like_a_slip():
+    copy = "s_mov_b32 m0, 0 / buffer_load_dword v1, s[4:7], 0 offen lds"
+    assert verdicts(copy, "gfx950") == [("error", 2)]
+    assert verdicts(" / ".join([copy] * 3), "gfx950") == [("warning", 2)]
+    select = "v_cmp_eq_u32 vcc, v0, v1 / v_cndmask_b32 v2, v3, v4, vcc"
+    assert verdicts(f"{select} / s_endpgm / .Lfunc_end0:", "gfx942") == [("error", 2)]
+    assert verdicts(f";;#ASMSTART / {select} / ;;#ASMEND / s_endpgm / .Lfunc_end0:", "gfx942") == [("warning", 3)]
 
 
 def test_mfmas_between_excuse_only_the_time_that_they_take():
@@ -230,9 +238,11 @@ def test_llvms_release_is_clean_and_is_not_without_its_wait(arch):
 
 @pytest.mark.parametrize("arch", [*SEVEN, "gfx908", "gfx1010", "gfx1310"])
 def test_hazards_that_have_no_rule_are_named_whatever_the_kernel_holds(arch):
-    notes = [finding.message for finding in explain("s_endpgm", arch).findings if finding.kind == "not-checked"]
-    assert len(notes) == (arch not in ("gfx90a", "gfx942", "gfx950"))
-    assert all(f"hazards of {arch} are not checked" in note for note in notes)
+    report = explain("s_endpgm", arch)
+    assert (f"hazards of {arch} are not checked" in str(report)) == (arch not in ("gfx90a", "gfx942", "gfx950"))
+    assert [finding.kind for finding in report.findings] == ["not-checked"] * (
+        arch in ("gfx908", "gfx1010", "gfx1030", "gfx1310")
+    )
 
 
 def test_only_the_waits_that_no_rule_asks_for_are_unchecked():

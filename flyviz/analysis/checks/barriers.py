@@ -1,20 +1,25 @@
 """Waves that pass different numbers of barriers, and split barriers whose halves do not pair."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
-from typing import NamedTuple
+from itertools import takewhile
+from operator import eq
+from typing import TYPE_CHECKING, NamedTuple
 
 from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
-from flyviz.analysis.lds.lifetimes import History
-from flyviz.analysis.lds.usage import Usage
-from flyviz.analysis.lds.verdicts import Verdict
 from flyviz.analysis.routes import Choice, Route, in_words
 from flyviz.findings import Finding, Severity, counted, listed
 from flyviz.isa.barriers import CLUSTER, WORKGROUP, BarrierUse, barrier_of
 from flyviz.isa.listing import Listing
-from flyviz.simulation.workgroup import Run
+
+if TYPE_CHECKING:
+    from flyviz.analysis.lds.lifetimes import History
+    from flyviz.analysis.lds.usage import Usage
+    from flyviz.analysis.lds.verdicts import Verdict
+    from flyviz.simulation.workgroup import Run
 
 KIND = "barrier-mismatch"
 _MOST_BRANCHES_OF_AN_ERROR = 4
@@ -53,15 +58,17 @@ def _waves(history: History) -> str:
     return f"{'waves' if len(waves) > 1 else 'wave'} {listed(waves)}"
 
 
+def _shared_start(first: Sequence[int], second: Sequence[int]) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, first, second)))
+
+
 def _last_parting(mismatch: _Mismatch) -> tuple[int, int]:
     """The times, in each, of the branch after which the two last ran different code before the extra barrier."""
     fewer, more, _ = mismatch
     starts = [history.signals[len(fewer.signals) - 1] if fewer.signals else 0 for history in (fewer, more)]
     if fewer.track.path[starts[0]] != more.track.path[starts[1]]:
         starts = [0, 0]
-    alike = len(
-        commonprefix([history.track.path[start:] for history, start in zip((fewer, more), starts, strict=True)])
-    )
+    alike = _shared_start(fewer.track.path[starts[0] :], more.track.path[starts[1] :])
     return starts[0] + alike - 1, starts[1] + alike - 1
 
 
@@ -81,7 +88,7 @@ def _is_a_ping_pong(listing: Listing, mismatch: _Mismatch) -> bool:
     """Half of a matrix kernel's waves pass one more barrier at the start, so as to run a step behind the others."""
     fewer, more, run = mismatch
     ahead, behind = ([history.track.path[time] for time in history.signals] for history in (fewer, more))
-    extra = len(commonprefix([ahead, behind]))
+    extra = _shared_start(ahead, behind)
     is_staggered = behind[extra + 1 :] == ahead[extra:] and len(ahead) - extra >= _FEWEST_PING_PONG_BARRIERS
     are_halves = len(run.tracks) == 2 and len(fewer.track.waves) == len(more.track.waves)
     has_matrices = any(listing.instructions[place].opcode.unit == "matrix" for place in run.visits)

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
 from flyviz.analysis.dataflow import predecessors_in
-from flyviz.analysis.hazards.catalogue import counters_on, fields_checked, not_covered, rules_on
+from flyviz.analysis.hazards.catalogue import MOSTLY_COVERED, counters_on, fields_checked, not_covered, rules_on
 from flyviz.analysis.hazards.classes import MOST_OF_ONE_S_NOP, classify
 from flyviz.analysis.hazards.dependencies import not_waited_for
 from flyviz.analysis.hazards.distances import too_close
@@ -19,6 +19,9 @@ from flyviz.isa.instruction import Instruction
 from flyviz.isa.listing import Listing
 from flyviz.isa.opcodes import without_encoding
 from flyviz.isa.registers import first_run
+from flyviz.targets import Target
+
+_MOST_SLIPS = 2  # more are a habit
 
 
 def _is_unchecked(wait: Instruction, checked: frozenset[str]) -> bool:
@@ -37,12 +40,17 @@ def unchecked_lines(listing: Listing) -> list[int]:
     return [line for line, wait in zip(listing.lines, listing.instructions, strict=True) if wait in unchecked]
 
 
+def gaps_in_words(gpu: Target) -> list[str]:
+    gaps = not_covered(gpu)
+    return [f"These hazards of {gpu} are not checked: {'; '.join(gaps)}."] if gaps else []
+
+
 def _not_checked(listing: Listing) -> Iterator[Finding]:
     lines, sentences = unchecked_lines(listing), []
     if lines:
         sentences.append(f"The ALU or event waits on {lines_in_words(lines)} are decoded, and not checked.")
-    if gaps := not_covered(listing.gpu):
-        sentences.append(f"These hazards of {listing.gpu} are not checked: {'; '.join(gaps)}.")
+    if listing.gpu.generation not in MOSTLY_COVERED:
+        sentences += gaps_in_words(listing.gpu)
     if sentences:
         yield Finding("note", "not-checked", " ".join(sentences), lines[0] if lines else None)
 
@@ -83,7 +91,7 @@ class _Writer:
             registers=first_run(violation.registers) if violation.registers > 0 else "",
         )
 
-    def finding(self, violation: Violation, repeats: Sequence[Violation] = ()) -> Finding:
+    def finding(self, violation: Violation, repeats: Sequence[Violation] = (), is_a_slip: bool = False) -> Finding:
         rule, lines, route = violation.rule, self.listing.lines, self._route(violation.path)
         where = f", {in_words(route, lines)}" if route else ""
         sentences = [f"{self._what_happens(violation)}{where}."]
@@ -107,7 +115,7 @@ class _Writer:
         sentences.append(f"Put {remedy} before it.")
         if repeats:
             sentences.append(f"The same goes for {lines_in_words(lines[repeat.second] for repeat in repeats)}.")
-        severity: Severity = "warning" if violation.is_disputed else "error"
+        severity: Severity = "warning" if violation.is_disputed and not is_a_slip else "error"
         return Finding(severity, kind, " ".join(sentences), lines[violation.second], certain=is_certain)
 
 
@@ -128,6 +136,13 @@ def violations_in(flow: ControlFlow) -> list[Violation]:
     return _worst_at_each_place(chain(distances, dependencies))
 
 
+def _is_a_slip(listing: Listing, violation: Violation) -> bool:
+    """LLVM pads all its own code, so there a gap comes from an edit or a compiler bug, and not from another view."""
+    if violation.rule.slip == "in LLVM's code":
+        return all(listing.is_compilers_own(place) for place in (violation.first, violation.second))
+    return violation.rule.slip == "anywhere"
+
+
 def check(solved: Solved) -> Iterator[Finding]:
     writer = _Writer(solved)
     # Code that takes one side of a dispute takes it everywhere, so that is said once.
@@ -137,6 +152,9 @@ def check(solved: Solved) -> Iterator[Finding]:
             disputed.setdefault(violation.rule, []).append(violation)
         else:
             yield writer.finding(violation)
-    for first, *repeats in disputed.values():
-        yield writer.finding(first, repeats)
+    for violations in disputed.values():
+        if len(violations) <= _MOST_SLIPS and all(_is_a_slip(writer.listing, each) for each in violations):
+            yield from (writer.finding(violation, is_a_slip=True) for violation in violations)
+        else:
+            yield writer.finding(violations[0], violations[1:])
     yield from _not_checked(solved.program.listing)

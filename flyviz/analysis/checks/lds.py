@@ -1,15 +1,20 @@
 """All that concerns LDS: races, barriers, banks and bounds, and a note on whatever the runs could not judge."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from math import prod
+from typing import TYPE_CHECKING
 
 from flyviz.analysis import descriptors
 from flyviz.analysis.checks import barriers, races
 from flyviz.analysis.checks.solved import Solved
-from flyviz.analysis.lds.usage import Usage, has_moved
 from flyviz.analysis.routes import in_words
 from flyviz.analysis.waits import Wait
 from flyviz.findings import Finding, lines_in_words, listed
+
+if TYPE_CHECKING:
+    from flyviz.analysis.lds.usage import Usage
 
 _LANES_NAMED = 4
 
@@ -23,7 +28,7 @@ def check(solved: Solved) -> Iterator[Finding]:
     for usage in solved.runs.usages:
         yield from _overruns(usage)
         yield from _bank_conflicts(usage)
-        yield from _not_judged(usage)
+        yield from _not_judged(solved, usage)
     yield from descriptors.findings(solved.runs.descriptors)
     yield from _at_barriers(solved)
     yield from _at_accesses(solved)
@@ -40,7 +45,7 @@ def _overruns(usage: Usage) -> Iterator[Finding]:
             f"With {prod(run.launch.threads):,} threads this reaches byte {byte:#x}, beyond {owner} {size:,} bytes of "
             "LDS. There a read gives 0 and a write is lost."
         )
-        if any(has_moved(place, footprint, other) for other in sampler.second_opinions(run)):
+        if any(other.has_moved(place, footprint) for other in sampler.second_opinions(run)):
             yield Finding("note", "lds-out-of-bounds", f"{message} It depends on the sample arguments.", lines[place])
         else:
             yield Finding("warning", "lds-out-of-bounds", message, lines[place])
@@ -62,7 +67,7 @@ def _bank_conflicts(usage: Usage) -> Iterator[Finding]:
         yield Finding("note", "bank-conflict", message, listing.lines[first])
 
 
-def _not_judged(usage: Usage) -> Iterator[Finding]:
+def _not_judged(solved: Solved, usage: Usage) -> Iterator[Finding]:
     lines = usage.program.listing.lines
 
     def note(kind: str, places: Iterable[int], message: str) -> Iterator[Finding]:
@@ -73,9 +78,14 @@ def _not_judged(usage: Usage) -> Iterator[Finding]:
         cause = "the waves order them by named barriers, barriers in LDS or polling, which are not followed"
     else:
         cause = "addresses or active lanes depend on what is not known here"
-    unknown, unreached = usage.undecided - usage.judged, set(usage.places) - usage.executed.keys()
+    overtaking = solved.summary.pending_at_accesses  # these have notes of their own
+    noted = set(overtaking).union(*overtaking.values())
+    unknown = [place for place in usage.undecided - usage.judged if lines[place] not in noted]
+    unreached = set(usage.places) - usage.executed.keys()
     yield from note("lds-not-judged", unknown, f"A race is not ruled out for the LDS accesses on {{}}: {cause}.")
     yield from note("lds-not-judged", unreached, "No run made the LDS accesses on {}, so they are not judged.")
+    once = (loop.first for loop in usage.sampler.loops_with_trips_below(2))
+    yield from note("lds-not-judged", once, "No run went round the loop at {}, so races between trips are not judged.")
     yield from note(
         "shared-store",
         usage.shared_stores,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from flyviz.analysis.checks.solved import Solved
-from flyviz.analysis.lds.races import Doubt, Race, Side
+from flyviz.analysis.lds.results import Doubt, Race, Side
 from flyviz.findings import Finding, Severity, lines_in_words, listed
 
 _STRETCHES_NAMED = 3

@@ -10,6 +10,9 @@ from flyviz.targets import Target
 RULES = (*gfx9.RULES, *mfma.RULES, *rdna.RULES)
 COUNTERS = counters.COUNTERS
 
+MOSTLY_COVERED = CDNA2 | CDNA3 | CDNA4 | RDNA3 | RDNA4 | GFX125
+"""Their gaps are rare instructions, so a report lists them among its assumptions, and raises no note."""
+
 _NOT_COVERED = {
     GCN5: ("reads of lds_direct", "a memory access just after gfx908's AGPR moves"),
     CDNA2: (),

@@ -54,7 +54,8 @@ def _is_buffer_load(span: Span) -> bool:
 
 def _after_sgpr(name: str, on: Generation, second: Access, count: int, function: str, dispute: str = "") -> Rule:
     source = recognizer(function)
-    return Rule(name, on, VALU_WRITES_SGPR, second, count, READS, source, when=_is_not_rewritten, dispute=dispute)
+    rule = Rule(name, on, VALU_WRITES_SGPR, second, count, READS, source, when=_is_not_rewritten, dispute=dispute)
+    return replace(rule, slip="in LLVM's code")
 
 
 def _after_exec(name: str, on: Generation, second: Access, count: int, function: str, dispute: str = "") -> Rule:
@@ -88,18 +89,18 @@ RULES = (
     Rule("vgpr-then-dpp-in-own-lane", GFX9, VALU_WRITES_VGPR, Access("dpp", of.vector_operands), 2,
          USES, recognizer("checkDPPHazards"),
          dispute="LLVM pads for every VGPR that a DPP instruction names; AMD's own assembly kernels do so only for "
-                 "the first source, which comes from other lanes."),
+                 "the first source, which comes from other lanes.", slip="in LLVM's code"),
 
     Rule("trans-then-valu", GFX94, Access("trans", of.vector_defs), Access("valu!trans", of.vector_uses), 1,
          READS, recognizer("checkVALUHazards")),
     Rule("partial-write-then-valu", GFX94, Access("partial-write", of.vector_defs), VALU_NAMES_VGPR, 1,
          "{registers} is used after {first} writes a part of it", recognizer("checkVALUHazards"),
          dispute="LLVM pads after any dst_sel; the ISA manual asks for it only where the result's bits are moved.",
-         disputed_when=_stays_in_the_low_bits),
+         disputed_when=_stays_in_the_low_bits, slip="in LLVM's code"),
     Rule("packed-then-valu", GFX94, Access("op-sel-hi", of.vector_defs), VALU_NAMES_VGPR, 1,
          USES, recognizer("checkVALUHazards"),
          dispute="LLVM pads here, since op_sel_hi shares a flag with the result's op_sel; the ISA manual asks for it "
-                 "only where the result's bits are moved."),
+                 "only where the result's bits are moved.", slip="in LLVM's code"),
 
     Rule("wide-store-then-valu", GCN5 | CDNA2, WIDE_STORE, VALU_WRITES_VGPR, 1,
          OVERWRITES_SOURCE, recognizer("checkVALUHazardsHelper"), when=_has_no_sgpr_offset),
@@ -113,7 +114,7 @@ RULES = (
          READS, recognizer("checkReadM0Hazards"),
          dispute="LLVM pads before every copy to LDS. The ISA manual lists global and scratch copies but not buffer "
                  "loads, and AMD's own assembly kernels do not pad those.",
-         disputed_when=_is_buffer_load),
+         disputed_when=_is_buffer_load, slip="anywhere"),
     Rule("setreg-then-hwreg", GFX9, Access("setreg"), Access("hwreg"), 2,
          "The hardware register is used after {first} writes it", recognizer("checkGetRegHazards"), when=_same_hwreg),
     Rule("trapsts-then-rfe", GFX9, Access("setreg"), Access("rfe"), 1,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from flyviz.analysis.control_flow import ProgramPoint
 from flyviz.analysis.hazards.classes import InstructionClass
@@ -83,6 +83,7 @@ class Rule:
     wait: str = ""  # the field of s_wait_alu that mends it, where no filler should
     dispute: str = ""  # both sides, where sources disagree; the finding is then a warning
     disputed_when: Callable[[Span], bool] | None = None  # where they disagree only about some cases
+    slip: Literal["", "in LLVM's code", "anywhere"] = ""  # where a lone omission is an error despite the dispute
     remark: str = ""
     chips: tuple[str, ...] = ()  # where only some of a generation have it
     wave_size: int | None = None

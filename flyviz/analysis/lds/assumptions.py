@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from flyviz.analysis.lds.usage import Workgroup
+from flyviz.analysis.lds.results import Workgroup
 from flyviz.findings import counted, lines_in_words, listed
-from flyviz.simulation.sampling import ShapeSource
+from flyviz.simulation.abi import ShapeSource
 
 _SOURCES: dict[ShapeSource, str] = {
     "given": "as given",
@@ -15,16 +15,14 @@ _SOURCES: dict[ShapeSource, str] = {
 }
 
 
-def shape_in_words(workgroup: Workgroup) -> str:
+def _shape(workgroup: Workgroup) -> str:
     x, y, z = workgroup.threads
     sizes = [x, y, z][: 3 if z > 1 else 2 if y > 1 else 1]
     return f"{'×'.join(map(str, sizes))} threads in {counted(workgroup.waves, 'waves')}"
 
 
 def _assumed(workgroup: Workgroup) -> str:
-    sentences = [
-        f"`{workgroup.kernel[:60]}` was run as {shape_in_words(workgroup)}, {_SOURCES[workgroup.threads_from]}."
-    ]
+    sentences = [f"`{workgroup.kernel[:60]}` was run as {_shape(workgroup)}, {_SOURCES[workgroup.threads_from]}."]
     if workgroup.samples:
         samples = listed(f"{sample:,}" for sample in workgroup.samples)
         runs = "Its run" if len(workgroup.samples) == 1 else "Its runs"

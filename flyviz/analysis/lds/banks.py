@@ -1,39 +1,16 @@
 """Bank conflicts: the lanes of a group that want different words of one bank are served in turn."""
 
-from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 
+from flyviz.analysis.lds.results import BankUse
 from flyviz.generations import Banking, Lds
 from flyviz.isa.lds import LdsForm
 from flyviz.simulation.footprints import Addresses, Footprint, Numbers
 
 BANK_BYTES = 4
 _IDLE = -1
-
-
-@dataclass(frozen=True)
-class BankUse:
-    """The worst group of lanes of an access."""
-
-    ways: int
-    banks: int
-    wave: int
-    lanes: tuple[int, ...]
-    words: tuple[tuple[int, ...], ...] = field(repr=False)  # by lane; none for an idle one
-
-    @property
-    def worst_bank(self) -> tuple[int, list[int]]:
-        """With the lanes that meet in it."""
-        words_in: dict[int, set[int]] = {}
-        lanes_in: dict[int, list[int]] = {}
-        for lane, words in zip(self.lanes, self.words, strict=True):
-            for word in words:
-                words_in.setdefault(word % self.banks, set()).add(word)
-                lanes_in.setdefault(word % self.banks, []).append(lane)
-        bank = max(words_in, key=lambda bank: (len(words_in[bank]), len(lanes_in[bank])))
-        return bank, lanes_in[bank]
 
 
 def banking_of(lds: Lds | None, form: LdsForm) -> Banking | None:
@@ -106,4 +83,5 @@ class Banks:
             else ()
             for start, is_active in zip(starts, addresses.active[wave, lanes].tolist(), strict=True)
         )
-        return BankUse(ways, banking.banks, addresses.waves[wave], tuple(lanes.tolist()), tuple(words))
+        broadcasts = form.effect != "atomic"
+        return BankUse(ways, banking.banks, addresses.waves[wave], tuple(lanes.tolist()), tuple(words), broadcasts)

@@ -4,6 +4,7 @@ Between waves, one access is before another only if its wave retires it and then
 wave has waited on. So two may clash just where they share an epoch. Within a wave only a copy can be overtaken.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ import numpy as np
 from flyviz.analysis.lds.lifetimes import History, Lifetime
 from flyviz.simulation.footprints import Footprint
 
-MAX_COMPARISONS = 20_000  # of two footprints byte by byte, in one kernel
+MAX_COMPARISONS = 40_000  # of two footprints byte by byte, in one kernel
+_ENOUGH_WITNESSES = 3
 
 
 class Meeting(NamedTuple):
@@ -24,6 +26,11 @@ class Clash(NamedTuple):
     earlier: Lifetime
     later: Lifetime
     waves: Meeting
+
+    @property
+    def is_plain(self) -> bool:
+        """A read and a write, in lanes that surely run, so that no data could make it harmless."""
+        return self.earlier.writes != self.later.writes and self.earlier.access.is_sure and self.later.access.is_sure
 
 
 class Clashes:
@@ -83,11 +90,16 @@ class Clashes:
             for lifetime in history.lifetimes:
                 for epoch in range(lifetime.first_epoch, lifetime.last_epoch + 1):
                     epochs.setdefault(epoch, []).append(lifetime)
+        racing: Counter[int] = Counter()  # by place: in how many epochs
         for epoch in sorted(epochs):
             if any(lifetime.writes for lifetime in epochs[epoch]):
-                yield from self._in_an_epoch(epoch, epochs[epoch])
+                clashes = list(self._in_an_epoch(epoch, epochs[epoch], racing))
+                racing.update(
+                    {side.access.place for clash in clashes if clash.is_plain for side in (clash.earlier, clash.later)}
+                )
+                yield from clashes
 
-    def _in_an_epoch(self, epoch: int, lifetimes: Sequence[Lifetime]) -> Iterator[Clash]:
+    def _in_an_epoch(self, epoch: int, lifetimes: Sequence[Lifetime], racing: Counter[int]) -> Iterator[Clash]:
         self._note_the_unknown(lifetimes)
         known = frozenset((lifetime.footprint, lifetime.writes) for lifetime in lifetimes if lifetime.footprint)
         if known not in self._suspects:
@@ -97,7 +109,7 @@ class Clashes:
         distinct = _first_and_last(lifetimes)
         writes = [lifetime for lifetime in distinct if lifetime.writes]
         for suspect in distinct:
-            if suspect.footprint not in self._suspects[known]:
+            if suspect.footprint not in self._suspects[known] or racing[suspect.access.place] >= _ENOUGH_WITNESSES:
                 continue
             for write in writes:
                 is_new = epoch == max(write.first_epoch, suspect.first_epoch)

@@ -1,17 +1,21 @@
 """When each LDS access of a run was issued and retired, in instructions and in barriers."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from flyviz.isa.barriers import WORKGROUP, barrier_of
 from flyviz.isa.counters import Queue, empty_queue
 from flyviz.isa.events import Order
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.listing import Listing
-from flyviz.simulation.accesses import Access
-from flyviz.simulation.footprints import Footprint
-from flyviz.simulation.workgroup import Run, Track
+
+if TYPE_CHECKING:
+    from flyviz.simulation.accesses import Access
+    from flyviz.simulation.footprints import Footprint
+    from flyviz.simulation.workgroup import Run, Track
 
 
 @dataclass(eq=False, slots=True)
@@ -21,7 +25,7 @@ class Lifetime:
     access: Access
     footprint: Footprint | None  # in its own track's waves
     order: Order
-    history: "History"
+    history: History
     issued: int
     first_epoch: int  # the barriers that its waves had waited on
     retired: int | None = None
@@ -31,7 +35,7 @@ class Lifetime:
     def writes(self) -> bool:
         return self.access.writes
 
-    def conflicts_with(self, other: "Lifetime") -> bool:
+    def conflicts_with(self, other: Lifetime) -> bool:
         """If their bytes overlap."""
         own, others = self.access.form.effect, other.access.form.effect
         return own != others or own == "write"

@@ -1,63 +1,20 @@
 """Clashes as races: each with its witness, and the wait or barrier that mends it. Those with one mend are one race."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from flyviz.analysis.lds.clashes import Clash
 from flyviz.analysis.lds.lifetimes import Lifetime
+from flyviz.analysis.lds.results import Doubt, Mend, Race, Side
 from flyviz.isa.listing import Listing
 from flyviz.simulation.footprints import runs_of
 from flyviz.simulation.launch import Launch
 
 MAX_RACES = 50  # of one kernel
-
-Doubt = Literal["branches", "lanes", "addresses", "guesses", "samples", "threads", "incomplete"]
-"""What a race rests on, besides the code."""
-
-
-@dataclass(frozen=True)
-class Side:
-    line: int
-    action: str  # 'read', 'write', 'atomic' or 'copy'
-    wave: int
-    trip: int  # the wave's nth time at this instruction
-    lifetime: Lifetime = field(repr=False, compare=False)
-
-
-@dataclass(frozen=True)
-class Mend:
-    """What to put before a line: a wait, then a barrier, or one of them."""
-
-    line: int
-    limits: Mapping[str, int]
-    barrier: bool
-    loose_wait: int | None  # the line of a wait that leaves the earlier access in flight
-
-
-@dataclass(frozen=True)
-class Race:
-    earlier: Side
-    later: Side
-    bytes: tuple[tuple[int, int], ...]  # the first and last of each stretch that both touch; none where unknown
-    mend: Mend
-    also: tuple[int, ...]  # lines of other later accesses that the same mend orders
-    doubts: tuple[Doubt, ...]
-    launch: Launch = field(repr=False, compare=False)
-
-    @property
-    def barriers_passed(self) -> tuple[int, int] | None:
-        """The places of the last barrier before each, where the waves came to one epoch by different barriers."""
-        earlier, later = self.earlier.lifetime, self.later.lifetime
-        if not 0 < earlier.first_epoch == later.first_epoch:
-            return None
-        first, second = (
-            side.history.track.path[side.history.signals[side.first_epoch - 1]] for side in (earlier, later)
-        )
-        return (first, second) if first != second else None
 
 
 class _Where(NamedTuple):
@@ -147,14 +104,16 @@ class _Mended:
 
 
 def _time_under(mended: _Mended, clash: Clash, where: _Where) -> int | None:
-    """When this mend would come between the two, if it would."""
+    """When this mend would come between the two, if it would, with no barrier after it."""
     path, issued = clash.earlier.history.track.path, clash.earlier.issued
     if path[where.time] == mended.place:
         return where.time if mended.where.needs_barrier or not where.needs_barrier else None
-    if not mended.where.needs_barrier and (where.needs_barrier or clash.waves.first_wave != clash.waves.second_wave):
+    if where.needs_barrier and not mended.where.needs_barrier:
         return None
+    signals = clash.earlier.history.signals
+    last_barrier = max(signals[: bisect_right(signals, where.time)], default=0)
     try:
-        return path.index(mended.place, issued + 1, where.time + 1)
+        return path.index(mended.place, max(issued, last_barrier) + 1, where.time + 1)
     except ValueError:
         return None
 

@@ -1,18 +1,21 @@
 """Runs each kernel of a listing that uses LDS or a barrier."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from flyviz.analysis.control_flow import ControlFlow
 from flyviz.analysis.descriptors import Descriptor, find_descriptors
 from flyviz.analysis.known_bits import Given
-from flyviz.analysis.lds.usage import Usage
 from flyviz.analysis.waits import Summary
 from flyviz.isa.program import Kernel
 from flyviz.simulation.abi import Abi, abi_of
-from flyviz.simulation.launch import argument_pointer
 from flyviz.simulation.request import Request
-from flyviz.simulation.sampling import Budget, Sampler
+
+if TYPE_CHECKING:
+    from flyviz.analysis.lds.usage import Usage
 
 
 class Runs:
@@ -39,17 +42,22 @@ class Runs:
 
     @cached_property
     def usages(self) -> list[Usage]:
+        if not (kernels := list(self._kernels_to_run())):
+            return []
+        from flyviz.analysis.lds.usage import Usage  # NumPy takes longer to load than most kernels do to explain
+        from flyviz.simulation.sampling import Budget, Sampler
+
         budget = Budget()
         ever_retired = set[int]().union(*(wait.retired_places for wait in self._summary.waits))
         return [
             Usage(Sampler(self._program, kernel, self._abi(kernel), self._request, budget), ever_retired)
-            for kernel in self._kernels_to_run()
+            for kernel in kernels
         ]
 
     @cached_property
     def judged_lines(self) -> set[int]:
         """With those reached with no lane active. A line that a macro expands counts only if all its accesses do."""
-        lines, judged, unjudged = self._program.listing.lines, set(), set()
+        lines, judged, unjudged = self._program.listing.lines, set[int](), set[int]()
         for usage in self.usages:
             for place in {*usage.places, *usage.executed}:
                 is_idle = place in usage.reached and place not in usage.executed
@@ -81,5 +89,5 @@ class Runs:
                 for offset, value in values.items()
                 for start in range(0, len(value) - 3, 4)
             }
-            given[kernel.start] = Given(argument_pointer(abi, values), abi.preloaded, words)
+            given[kernel.start] = Given(abi.argument_pointer(values), abi.preloaded, words)
         return given

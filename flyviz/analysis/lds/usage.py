@@ -1,50 +1,28 @@
 """One kernel's use of LDS, over all its runs."""
 
+from bisect import bisect_left
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from flyviz.analysis.lds.banks import Banks, BankUse
+from flyviz.analysis.lds.banks import Banks
+from flyviz.analysis.lds.buffers import Window, window_of
 from flyviz.analysis.lds.clashes import Clash, Clashes
-from flyviz.analysis.lds.races import Doubt, Race, races_of, with_doubts
+from flyviz.analysis.lds.races import races_of, with_doubts
+from flyviz.analysis.lds.results import BankUse, Doubt, Race, Workgroup
 from flyviz.analysis.lds.verdicts import Verdict, verdict_of
 from flyviz.isa.lds import LdsForm
-from flyviz.simulation.abi import Shape
 from flyviz.simulation.footprints import Footprint
-from flyviz.simulation.sampling import Sampler, ShapeSource
+from flyviz.simulation.sampling import Sampler
 from flyviz.simulation.workgroup import Run, Track
 
-
-@dataclass(frozen=True)
-class Workgroup:
-    """What the runs of one kernel assumed, and how far they got."""
-
-    kernel: str
-    threads: Shape
-    threads_from: ShapeSource
-    waves: int
-    samples: tuple[int, ...]  # in each run, that of the first argument that was not given
-    guessed_branches: tuple[int, ...]  # lines
-    instructions: int
-    instructions_reached: int
-    accesses: int
-    accesses_reached: int
-    accesses_judged: int  # those that race, or were shown not to
-    stopped_at: int | None  # the line at which the runs were cut short
-    usage: "Usage" = field(repr=False, compare=False)
+_TRIPS_SHOWN = 3
 
 
 class Overrun(NamedTuple):
     place: int
     footprint: Footprint
     run: Run
-
-
-def has_moved(place: int, footprint: Footprint | None, other: Run) -> bool:
-    """Whether another run passes through this instruction, and never with these addresses."""
-    there = {access.footprint for access in other.accesses() if access.place == place}
-    return place in other.visits and footprint not in there
 
 
 class Usage:
@@ -85,7 +63,7 @@ class Usage:
         if "branches" in race.doubts:
             if refuting and len(refuting) == len(others):
                 doubts.append("guesses")
-        elif any(has_moved(access.place, access.footprint, other) for other in refuting for access in sides):
+        elif any(other.has_moved(access.place, access.footprint) for other in refuting for access in sides):
             doubts.append("samples")
         if self.sampler.shape_source == "guessed" or any(_refutes(other, race) for other in self._other_fits(run)):
             doubts.append("threads")
@@ -134,6 +112,19 @@ class Usage:
         worst = self._worst_footprint(place)
         return worst and self._banks.use(*worst[1:])
 
+    def window(self, place: int, race: Race | None) -> Window:
+        """Round a race, or else round the second time that an instruction ran, when a loop is in its stride."""
+        if race:
+            (verdict,) = (verdict for verdict in self.verdicts if verdict.run.launch is race.launch)
+            epoch = race.later.lifetime.first_epoch
+        else:
+            verdict = max(self.verdicts, key=lambda verdict: min(verdict.run.visits[place], _TRIPS_SHOWN))
+            history = max(verdict.histories, key=lambda history: place in history.track.path)
+            times = [time for time, at in enumerate(history.track.path) if at == place][:2]
+            epoch = bisect_left(history.signals, times[-1]) if times else 0
+        repeated = {at for at, visits in verdict.run.visits.items() if visits > 1}
+        return window_of(verdict.histories, repeated, epoch)
+
     def overruns(self) -> Iterator[Overrun]:
         """The first execution of each instruction in which a lane surely goes beyond the kernel's LDS."""
         told = set()
@@ -166,7 +157,7 @@ class Usage:
             len(self.places),
             len(self.executed.keys() & self.places),
             len(self.judged.intersection(self.places)),
-            self.cut_short and lines[self.cut_short.stopped_at],
+            lines[self.cut_short.stopped_at] if self.cut_short else None,
             self,
         )
 
@@ -176,7 +167,11 @@ def _places(clash: Clash) -> set[int]:
 
 
 def _refutes(verdict: Verdict, race: Race) -> bool:
-    """It passes through both instructions, as often as the race needs, and they do not clash."""
+    """It passes through both instructions, as often as the race needs, and neither clashes with anything."""
     sides = {side.lifetime.access.place: side.trip for side in (race.earlier, race.later)}
     has_run_them = all(verdict.run.visits[place] >= min(trip, 2) for place, trip in sides.items())
-    return has_run_them and not any(_places(clash) == sides.keys() for clash in verdict.clashes)
+    return (
+        has_run_them
+        and verdict.undecided.isdisjoint(sides)
+        and all(_places(clash).isdisjoint(sides) for clash in verdict.clashes)
+    )

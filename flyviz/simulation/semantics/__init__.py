@@ -22,8 +22,8 @@ def _read_cluster_id(waves: Waves, instruction: Instruction) -> None:
 
 def step_of(instruction: Instruction, hardware: Hardware, load: memory.Load) -> Step | None:
     name = _name_of(instruction.mnemonic)
-    has_long_literals = hardware.has_vgpr_msb  # gfx1250 brought both
-    if "64" in name and not instruction.event and literals.is_widened_in_doubt(name, instruction, has_long_literals):
+    is_wide = "64" in name and not instruction.event
+    if is_wide and literals.is_widened_in_doubt(name, instruction, hardware.has_long_literals):
         return None
     if name in _STEPS:
         return _STEPS[name]

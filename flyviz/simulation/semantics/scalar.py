@@ -7,7 +7,7 @@ from typing import Any
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.operands import Operand
 from flyviz.isa.registers import EXEC_LO, SCC, Register
-from flyviz.isa.scalar import OPERATIONS, SAVE_EXEC, Operation
+from flyviz.isa.scalar import OPERATIONS, SAVE_EXEC, Operation, sources_of
 from flyviz.simulation import words
 from flyviz.simulation.semantics import operands
 from flyviz.simulation.semantics.operands import Step
@@ -21,8 +21,7 @@ def _computed(operation: Operation, part: int, *values: Any) -> int | None:
 
 def _arithmetic(operation: Operation, waves: Waves, instruction: Instruction) -> None:
     opcode = instruction.opcode
-    sources = instruction.operands[1:] if opcode.roles[0] == "w" else instruction.operands
-    if len(instruction.operands) > max(len(opcode.roles), 2):
+    if (sources := sources_of(instruction)) is None:
         waves.forget(instruction.defs)
         return
     values = [operands.scalar(waves, source, operation.bits) for source in sources]

@@ -28,7 +28,7 @@ LANGUAGES = {"asm": "assembly", "hip": "HIP", "flydsl": "FlyDSL", "mlir": "MLIR"
 _ENCODINGS = {family: controls.choices(kind.name for kind in kinds) for family, kinds in catalogue.FAMILIES.items()}
 _GROUP_LABELS = ("0: addresses", "1: shapes", "2: outer axes", "3: fifth axis")
 _VERDICTS = {True: "In bounds", False: "Out of bounds", None: "Unknown"}
-_BOUNDS_FIELDS = ("num_records", "stride", "stride_scale", "swizzle_enable", "oob_select", "add_tid_enable")
+
 _HINT = "Type a number, or paste code or a register dump."
 _PATTERN_HINT = "? is an unknown digit, and [10??] one spelled bit by bit. What you set becomes known."
 _FIXED = Finding("note", "fixed", "This is the code with the warning's fix, and not the value as it stands.")
@@ -141,8 +141,6 @@ def _fields(value: Value, refusals: Mapping[str, Refusal]) -> str:
 
 
 def _bounds_in_words(value: Value, offset: str) -> str:
-    if missing := [name for name in _BOUNDS_FIELDS if not value.knows(name)]:
-        return f"Unknown: it depends on {listed(missing)}."
     try:
         bounds = in_bounds(value, number_in(offset)[0])
     except FlyvizError as error:
