@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from flyviz.analysis.diff import diff as diff
     from flyviz.analysis.explaining import explain as explain
     from flyviz.analysis.report import Report as Report
-    from flyviz.bench.devices.model import Model as Model
     from flyviz.bench.running import best_device as best_device
     from flyviz.bench.running import kernel as kernel
     from flyviz.bench.running import measure as measure
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from flyviz.lowering.client import lower_many as lower_many
     from flyviz.lowering.results import Lowering as Lowering
     from flyviz.scanners.scanning import scan as scan
+    from flyviz.simulation.timing.model import Model as Model
     from flyviz.syntax.values import decode as decode
     from flyviz.syntax.values import port as port
     from flyviz.targets import Target as Target
@@ -63,7 +63,7 @@ _MODULES = (
     ("analysis.diff", "diff", "reports"),
     ("bench.running", "best_device kernel measure", "studies"),
     ("bench.study", "Study load_study", "studies"),
-    ("bench.devices.model", "Model", "studies"),
+    ("simulation.timing.model", "Model", "studies"),
     ("course.exercises", "check", ""),
     ("widgets.inspector.widget", "Inspector", ""),
     ("widgets.explorer", "Explorer", ""),

@@ -16,6 +16,14 @@ class Fix(NamedTuple):
     written_for: str | None = None
 
 
+class Edit(NamedTuple):
+    """Instructions to put before a line of assembly, or in its place."""
+
+    line: int
+    code: tuple[str, ...]
+    replaces: bool = False
+
+
 @dataclass(frozen=True)
 class Finding:
     severity: Severity
@@ -25,6 +33,7 @@ class Finding:
     column: int | None = None
     fix: Fix | None = field(default=None, repr=False, compare=False)
     certain: bool = True  # false for an error that needs a path which may not exist
+    edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)  # that mend a kernel, all together
 
     @property
     def rank(self) -> tuple[int, bool]:

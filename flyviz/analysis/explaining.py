@@ -1,25 +1,29 @@
 """`explain`: from a file, a text or a lowering to a report on every wait."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from flyviz.analysis.checks import hazards, lds, registers, timing
 from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.control_flow import follow_control
+from flyviz.analysis.cost.estimates import Estimate, KernelCost
+from flyviz.analysis.cost.kernels import Timings
+from flyviz.analysis.cost.results import RegionCost
 from flyviz.analysis.in_flight import InFlight
 from flyviz.analysis.lds.assumptions import assumed_by
 from flyviz.analysis.lds.runs import Runs
 from flyviz.analysis.report import ASSUMPTIONS, LdsAccess, Region, Report
 from flyviz.analysis.routes import Routes
 from flyviz.analysis.vgpr_blocks import with_vgpr_blocks
-from flyviz.analysis.waits import Summary
+from flyviz.analysis.waits import Barrier, Summary, Wait
 from flyviz.findings import Finding, FlyvizError, unknown_name
-from flyviz.isa.listing import Listing
-from flyviz.isa.program import Program, build_program
+from flyviz.isa.listing import Listing, is_for_debuggers
+from flyviz.isa.program import Kernel, Loop, Program, build_program
 from flyviz.isa.readers.source import from_assembly, read_listing
 from flyviz.simulation.request import Arguments, Request, Threads, request_of
+from flyviz.simulation.timing.model import Model, default_model
 from flyviz.syntax.acceptance import Acceptances
 from flyviz.targets import Target
 
@@ -60,18 +64,45 @@ def _operand_warnings(listing: Listing) -> Iterator[Finding]:
             )
 
 
-def _regions(program: Program) -> tuple[tuple[Region, ...], tuple[Region, ...]]:
+def _loop_name(listing: Listing, loop: Loop) -> str:
+    names = (name for name in listing.labels_at.get(loop.first, ()) if not is_for_debuggers(name))
+    return next(names, f"line {listing.lines[loop.first]}")
+
+
+def _regions(program: Program, costs: Mapping[Kernel, KernelCost]) -> tuple[list[Region], list[Region]]:
     """The kernels and the loops."""
-    lines = program.listing.lines
-    labels = {place: name for name, place in program.listing.labels}
+    listing, kernels, loops = program.listing, [], []
 
-    def region(name: str, first: int, last: int) -> Region:
-        return Region(name, lines[first], lines[last], range(first, last + 1))
+    def region(name: str, first: int, last: int, cost: RegionCost | None) -> Region:
+        return Region(name, listing.lines[first], listing.lines[last], range(first, last + 1), cost)
 
-    kernels = tuple(region(kernel.name, kernel.start, kernel.stop - 1) for kernel in program.kernels)
-    return kernels, tuple(
-        region(labels.get(first, f"line {lines[first]}"), first, last) for first, last in program.loops
-    )
+    for kernel in program.kernels:
+        cost = costs.get(kernel)
+        kernels.append(region(kernel.name, kernel.start, kernel.stop - 1, cost.whole() if cost else None))
+        for loop in program.loops_of(kernel):
+            loops.append(region(_loop_name(listing, loop), *loop, cost.of_loop(loop) if cost else None))
+    return kernels, loops
+
+
+def _with_estimates(summary: Summary, estimates: Mapping[int, Estimate]) -> tuple[list[Wait], list[Barrier]]:
+    waits, barriers = list(summary.waits), list(summary.barriers)
+    for index, wait in enumerate(waits):
+        if estimate := estimates.get(wait.place):
+            waits[index] = replace(wait, estimate=estimate.cycles, runs=estimate.runs, story=estimate.story)
+    for index, barrier in enumerate(barriers):
+        if estimate := estimates.get(barrier.place):
+            barriers[index] = replace(barrier, estimate=estimate.cycles)
+    return waits, barriers
+
+
+def _model_for(gpu: Target, given: object) -> Model | None:
+    if given is None:
+        return default_model(gpu)
+    if not isinstance(given, Model):
+        raise FlyvizError("model is a Model, such as Model.from_study(load_study('mine.json')).")
+    if given.gpu.generation is not gpu.generation:
+        raise FlyvizError(f"The {given.name} is for {given.gpu}, and this code is for {gpu}.")
+    return given
 
 
 def _lds_accesses(listing: Listing, summary: Summary, usages: Iterable["Usage"]) -> Iterator[LdsAccess]:
@@ -82,7 +113,7 @@ def _lds_accesses(listing: Listing, summary: Summary, usages: Iterable["Usage"])
             yield LdsAccess(line, instruction.text, pending, conflicts.get(place), place)
 
 
-def _report(listing: Listing, checks: list[str], request: Request) -> Report:
+def _report(listing: Listing, checks: list[str], request: Request, model: Model | None) -> Report:
     flow = with_vgpr_blocks(follow_control(build_program(listing)))
     program, in_flight = flow.program, InFlight(flow)
     problems = [*listing.problems, *program.problems, *flow.problems]
@@ -92,7 +123,10 @@ def _report(listing: Listing, checks: list[str], request: Request) -> Report:
     raised += [*_operand_warnings(listing), *problems]
     by_line = dict.fromkeys(sorted(raised, key=lambda finding: finding.line or 0))
     findings, accepted = Acceptances(listing.text).split(by_line)
-    kernels, loops = _regions(program)
+    timings = Timings(program, solved.runs, model if "timing" in checks else None)
+    kernels, loops = _regions(program, timings.kernels)
+    waits, barriers = _with_estimates(summary, timings.estimates)
+    loads = {load.place: load for cost in timings.kernels.values() for load in cost.loads()}
     gaps = hazards.gaps_in_words(listing.gpu) if "hazards" in checks else []
     usages = solved.runs.usages if "lds" in checks else []
     workgroups = tuple(usage.workgroup() for usage in usages)
@@ -100,10 +134,11 @@ def _report(listing: Listing, checks: list[str], request: Request) -> Report:
         listing.gpu.name,
         not problems,
         program.listing,
-        kernels=kernels,
-        loops=loops,
-        waits=tuple(summary.waits),
-        barriers=tuple(summary.barriers),
+        kernels=tuple(kernels),
+        loops=tuple(loops),
+        waits=tuple(waits),
+        barriers=tuple(barriers),
+        loads=tuple(loads[place] for place in sorted(loads)),
         lds_accesses=tuple(_lds_accesses(program.listing, summary, usages)),
         races=tuple(race for usage in usages for race in usage.races),
         workgroups=workgroups,
@@ -112,10 +147,12 @@ def _report(listing: Listing, checks: list[str], request: Request) -> Report:
         findings=findings,
         accepted=accepted,
         checks=tuple(checks),
-        assumptions=(*ASSUMPTIONS, *gaps, *assumed_by(workgroups)),
+        assumptions=(*ASSUMPTIONS, *gaps, *assumed_by(workgroups), *(timings.assumed() if "timing" in checks else ())),
         request=request,
+        model=timings.model,
         program=program,
         _in_flight=in_flight,
+        _costs=tuple(timings.kernels.values()),
     )
 
 
@@ -126,16 +163,18 @@ def explain(
     threads: Threads = None,
     arguments: Arguments = None,
     checks: str | Iterable[str] | None = None,
+    model: Model | None = None,
 ) -> Report:
     """Explains every wait in assembly, a listing, a Lowering, a code object or a rocprofv3 trace.
 
     A string that names an existing file or folder is that file or folder. `checks` chooses among CHECKS. The `lds`
     check runs one workgroup: `threads` is its size or (x, y, z), and `arguments` are by name or by byte offset.
+    The `timing` check gives costs by `model`, or by that of the GPU's generation.
     """
     chosen, request = chosen_checks(checks), request_of(threads, arguments)
     listing = _listing_of(source, arch) if hasattr(source, "panes") else read_listing(source, arch)
     if listing.instructions:
-        return _report(listing, chosen, request)
+        return _report(listing, chosen, request, _model_for(listing.gpu, model))
     if not listing.problems:
         raise FlyvizError("The input holds no AMDGPU instructions.")
     return Report(listing.gpu.name, False, listing, findings=tuple(listing.problems), checks=tuple(chosen))

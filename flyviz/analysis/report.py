@@ -1,16 +1,19 @@
 """What `explain` returns. Lines count from 1."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from flyviz.analysis.cost.estimates import KernelCost
+from flyviz.analysis.cost.results import Load, RegionCost
 from flyviz.analysis.descriptors import Descriptor
 from flyviz.analysis.in_flight import InFlight
 from flyviz.analysis.lds.buffers import Window
 from flyviz.analysis.lds.results import BankUse, Race, Workgroup
 from flyviz.analysis.waits import Barrier, Wait
-from flyviz.bits import set_bits
+from flyviz.bits import set_bits, whole
 from flyviz.encodings.counters import capacity, waits_on
 from flyviz.findings import Finding, FlyvizError
 from flyviz.isa.events import Order
@@ -19,6 +22,8 @@ from flyviz.isa.listing import Listing
 from flyviz.isa.program import Program
 from flyviz.shown import Shown, as_plot
 from flyviz.simulation.request import Request
+from flyviz.simulation.timing.model import Model
+from flyviz.simulation.timing.schedule import Timed
 
 ASSUMPTIONS = (
     "A kernel starts with nothing in flight. A branch is settled only where scalar constants decide it; otherwise "
@@ -44,6 +49,7 @@ class Region:
     first: int
     last: int
     places: range = field(repr=False, compare=False)  # of its instructions
+    cost: RegionCost | None = None  # modelled; None for one that the modelled run never entered
 
     def __contains__(self, line: int) -> bool:
         return self.first <= line <= self.last
@@ -69,14 +75,17 @@ class Report(Shown):
     races: tuple[Race, ...] = ()
     workgroups: tuple[Workgroup, ...] = ()  # one for each kernel that was run
     descriptors: tuple[Descriptor, ...] = ()
+    loads: tuple[Load, ...] = ()  # modelled
     unchecked: tuple[int, ...] = ()  # lines of the waits that are decoded but not checked
     findings: tuple[Finding, ...] = ()
     accepted: tuple[Finding, ...] = ()  # those that a comment accepts
     checks: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ASSUMPTIONS
     request: Request = field(default=Request(), repr=False)
+    model: Model | None = field(default=None, repr=False)
     program: Program | None = field(default=None, repr=False, compare=False)  # None where nothing could be read
     _in_flight: InFlight | None = field(default=None, repr=False, compare=False)
+    _costs: Sequence[KernelCost] = field(default=(), repr=False, compare=False)
 
     @property
     def passes(self) -> bool:
@@ -97,19 +106,50 @@ class Report(Shown):
         return self.waits[first:stop]
 
     @cached_property
+    def is_measured(self) -> bool:
+        """Whether a trace gives its waits' stalls."""
+        return any(wait.stall for wait in self.waits)
+
+    def weight(self, wait: Wait) -> int:
+        """Its stall in all: measured where there is a trace, and otherwise modelled."""
+        if self.is_measured:
+            return wait.stall or 0
+        return (wait.estimate or 0) * (wait.runs if wait.hits is None else wait.hits)
+
+    def costliest(self, count: int = 5, within: Region | None = None) -> tuple[Wait, ...]:
+        """The waits that stall longest in all, the worst first. One that never stalls, or never ran, is left out."""
+        stalling = filter(self.weight, self.waits_in(within) if within else self.waits)
+        return tuple(sorted(stalling, key=self.weight, reverse=True)[: max(whole("count", count), 0)])
+
+    def load_at(self, line: int) -> Load | None:
+        after = bisect_right(self.loads, line, key=lambda load: load.line)
+        return self.loads[after - 1] if after and self.loads[after - 1].line == line else None
+
+    def schedule(self, line: int) -> Sequence[Timed]:
+        """The modelled waves of the kernel that holds a line, with what each did at each moment."""
+        place = self.index_at(line)
+        own = (cost for cost in self._costs if cost.kernel.start <= place < cost.kernel.stop)
+        return next((cost.with_spans for cost in own), ())
+
+    @cached_property
     def hottest(self) -> Region | None:
-        """The innermost loop that stalled longest; with no profile, that with the most waits."""
+        """The innermost loop that takes longest in all. In a trace, one that never ran is none."""
 
         def heat(loop: Region) -> tuple[int, int]:
-            waits = self.waits_in(loop)
-            return sum(wait.stall or 0 for wait in waits), len(waits)
+            modelled = loop.cost.cycles * loop.cost.trips if loop.cost else 0
+            timings = [
+                self.listing.timings.get(line) for line in self.listing.lines[loop.places.start : loop.places.stop]
+            ]
+            measured = sum(timing.latency or timing.hits for timing in timings if timing)
+            return measured if self.listing.timings else modelled, len(self.waits_in(loop))
 
         innermost, earliest_end = [], len(self.listing.instructions) + 1
         for loop in reversed(self.loops):  # a loop holds another if one that starts later ends no later
             if loop.places.stop < earliest_end:
                 innermost.append(loop)
                 earliest_end = loop.places.stop
-        return max(reversed(innermost), key=heat, default=None)
+        hottest = max(reversed(innermost), key=heat, default=None)
+        return None if hottest and self.listing.timings and not heat(hottest)[0] else hottest
 
     @cached_property
     def worst(self) -> Finding | None:

@@ -31,6 +31,9 @@ class Wait:
     retired_places: frozenset[int] = field(repr=False)
     pending_places: frozenset[int] = field(repr=False)
     is_reached: bool = field(repr=False)
+    estimate: int | None = None  # modelled cycles of stall each time that it runs
+    runs: int = 0  # in a wave of the modelled run
+    story: str = ""  # what it does on a typical trip of that run
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,8 @@ class Barrier:
     text: str
     pending: tuple[int, ...]
     is_second_half: bool = field(default=False, repr=False)  # the wait of a split barrier
+    place: int = field(default=0, repr=False)
+    estimate: int | None = None  # modelled cycles for which a wave is held
 
 
 def _may_order_memory(operation: Instruction) -> bool:
@@ -91,7 +96,9 @@ class Summary:
         self._in_flight.spend(len(pending))
         code = self._listing.instructions
         lines = self._lines(other for other in pending if _may_reach_lds(code[other]))
-        return Barrier(self._listing.lines[place], code[place].text, lines, code[place].opcode.trait == "barrier-wait")
+        return Barrier(
+            self._listing.lines[place], code[place].text, lines, code[place].opcode.trait == "barrier-wait", place
+        )
 
     def _wait(self, place: int, wait: Instruction, limits: Mapping[str, int]) -> Wait:
         code, places = self._listing.instructions, self._in_flight.store_runs.places

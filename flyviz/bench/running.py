@@ -16,12 +16,13 @@ from flyviz.bench import kernels, statistics, studies
 from flyviz.bench.chase import Chase
 from flyviz.bench.devices.device import Device, Launch
 from flyviz.bench.devices.hip import HipDevice
-from flyviz.bench.devices.model import Model, ModelDevice
+from flyviz.bench.devices.model import ModelDevice
 from flyviz.bench.dialects import dialect
 from flyviz.bench.kernels import HEADER_WORDS, RECORD, Probe
 from flyviz.bench.study import Study
 from flyviz.bits import whole
 from flyviz.findings import FlyvizError, NoDeviceError
+from flyviz.simulation.timing.model import Model
 from flyviz.targets import Target, target
 
 SECONDS_PER_POINT = 2.0

@@ -26,6 +26,11 @@ class Timing(NamedTuple):
     latency: int
 
 
+def is_for_debuggers(label: str) -> bool:
+    """Compilers make these to mark places for line tables."""
+    return label.startswith((".Ltmp", ".Lfunc_begin", END_OF_A_FUNCTION, ".Lheld_back"))
+
+
 def not_followed(line: int | None, cause: str) -> Finding:
     ending = "" if cause.endswith((".", "?")) else "."
     return Finding("warning", "incomplete", f"Not followed: {cause}{ending}", line)
@@ -66,6 +71,14 @@ class Listing:
         for name, place in self.labels:
             insort(places.setdefault(name, []), place)
         return places
+
+    @cached_property
+    def labels_at(self) -> Mapping[int, Sequence[str]]:
+        """By place."""
+        names: dict[int, list[str]] = {}
+        for name, place in self.labels:
+            names.setdefault(place, []).append(name)
+        return names
 
     def place_of_label(self, name: str, near: int) -> int | None:
         """Listings that were pasted together reuse labels, so the nearest is taken."""

@@ -97,7 +97,7 @@ class Lowering(Shown):
         for finding in self.report.findings if self.report else ():
             if finding.severity != "note" and finding.line:
                 message = f"In the ISA for {self.arch}, line {finding.line}: {finding.message}"
-                yield replace(finding, message=message, line=origins[finding.line - 1] or None)
+                yield replace(finding, message=message, line=origins[finding.line - 1] or None, edits=())
 
     def _lost_stores(self) -> list[Finding]:
         if self.llvm and self.optimized and "addrspace(3)" not in self.optimized:

@@ -57,6 +57,10 @@ class Footprint:
         object.__setattr__(self, "low", low + min(self.offsets))
         object.__setattr__(self, "high", high + max(self.offsets) + self.width)
 
+    @property
+    def bytes_a_wave(self) -> int:
+        return self.addresses.starts.size * len(self.offsets) * self.width // len(self.addresses.waves)
+
     def may_meet(self, other: "Footprint") -> bool:
         return self.low < other.high and other.low < self.high
 

@@ -1,4 +1,4 @@
-"""The workgroup and the arguments that the user asks for."""
+"""The workgroup and the arguments that the user asks for, and how much running they may take."""
 
 import struct
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from flyviz.bits import whole
 from flyviz.findings import FlyvizError, listed, unknown_name
 from flyviz.simulation.abi import MAX_ARGUMENT_BYTES, MAX_THREADS, Abi, Argument, Shape
+
+MAX_IN_A_LISTING = 600_000  # instructions of all its runs, besides those that each kernel's length earns
 
 Threads = int | Sequence[int] | None
 Arguments = Mapping[Any, Any] | None
@@ -28,6 +30,13 @@ class Request(NamedTuple):
         for key in self.arguments:
             if not any(_argument(abi, key) for abi in every):
                 raise _no_such_argument(key, every)
+
+
+class Budget:
+    """Shared by the kernels of a listing."""
+
+    def __init__(self) -> None:
+        self.left = MAX_IN_A_LISTING
 
 
 def _shape(threads: Threads) -> Shape | None:

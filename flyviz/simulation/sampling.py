@@ -11,11 +11,10 @@ from flyviz.simulation.abi import Abi, Shape, ShapeSource
 from flyviz.simulation.footprints import Footprint
 from flyviz.simulation.guesses import Guesser
 from flyviz.simulation.launch import Launch, Samples
-from flyviz.simulation.request import Request
+from flyviz.simulation.request import Budget, Request
 from flyviz.simulation.workgroup import Run, Runner
 
 MAX_INSTRUCTIONS = 150_000  # of one run
-MAX_IN_A_LISTING = 600_000  # of all its runs, besides those that each kernel's length earns
 _TRIAL_INSTRUCTIONS = 12_000
 _FOR_EACH_IN_THE_KERNEL = 10
 _ENOUGH_TRIPS = 3
@@ -35,13 +34,6 @@ _UNLIKE_THE_OTHERS = (
 def _trips(run: Run, loop: Loop) -> int:
     """Compilers may put a loop's last block first, so either end may be its head."""
     return max(run.visits[loop.first], run.visits[loop.last])
-
-
-class Budget:
-    """Shared by the kernels of a listing."""
-
-    def __init__(self) -> None:
-        self.left = MAX_IN_A_LISTING
 
 
 class Sampler:
@@ -119,6 +111,8 @@ class Sampler:
         return min(misfits, key=misfits.__getitem__)
 
     def _reach_further(self) -> None:
+        if not self._unreached:
+            return
         first = self.runs[0]
         self._note_reached(first)
         if first.has_ending("bound"):
@@ -172,6 +166,20 @@ class Sampler:
         operands = (code[place].operands[-1] for place in tests if self.runs[0].visits[place] == 1)
         modes = (operand.value for operand in operands if isinstance(operand, Immediate))
         return [int(mode) for mode in dict.fromkeys(modes) if 0 <= mode < _SMALL.first][:_MODES_TRIED]
+
+    def typical_run(self) -> Run:
+        """The one that shows most of the kernel, and its loops in their stride."""
+        loops = self.program.loops_of(self.kernel)
+
+        def shown(run: Run) -> tuple[int, int]:
+            in_stride = (loop for loop in loops if _trips(run, loop) >= _ENOUGH_TRIPS)
+            return sum(loop.last - loop.first for loop in in_stride), len(run.visits)
+
+        best = max(self.runs, key=shown)
+        for samples in _LARGER[::2] if loops and self.abi.is_declared else ():
+            if not shown(best)[0]:
+                best = max(best, self._trial(self.threads, samples), key=shown)
+        return best
 
     def other_fits(self, like: Run) -> Iterator[Run]:
         """Where the shape was fitted: the same run in each other shape of several waves that fits as well."""

@@ -16,11 +16,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from flyviz.analysis.waits import Wait
-from flyviz.bench.published import FIGURES
 from flyviz.bench.statistics import vanishing_point
 from flyviz.bench.study import Standing, Study
 from flyviz.files import saving
 from flyviz.findings import FlyvizError, listed
+from flyviz.simulation.timing.published import FIGURES
 from flyviz.views import drawing, look
 
 _INK, _PAPER = "#1c1c1c", "#fefefe"

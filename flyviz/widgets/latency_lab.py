@@ -9,11 +9,11 @@ from html import escape
 from typing import Any, NamedTuple
 
 from flyviz.bench import studies
-from flyviz.bench.devices.model import Model
 from flyviz.bench.dialects import SUPPORTED
 from flyviz.bench.running import DeviceName, Progress, measure
 from flyviz.bench.study import Study, load_study, study_from
 from flyviz.findings import FlyvizError
+from flyviz.simulation.timing.model import Model
 from flyviz.targets import GENERATIONS, target
 from flyviz.views import look
 from flyviz.views import studies as study_views

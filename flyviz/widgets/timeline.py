@@ -10,11 +10,11 @@ from flyviz.analysis.examples import PIPELINED_LOOP
 from flyviz.analysis.explaining import explain
 from flyviz.analysis.report import Report
 from flyviz.analysis.waits import Wait
-from flyviz.bench.devices.model import Model
 from flyviz.bench.dialects import SUPPORTED
 from flyviz.bits import whole
 from flyviz.findings import listed, unknown_name
 from flyviz.simulation.request import Arguments, Threads
+from flyviz.simulation.timing.model import Model
 from flyviz.targets import target
 from flyviz.views import lds, look, reports
 from flyviz.views.timeline import Chart

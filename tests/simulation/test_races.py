@@ -286,7 +286,8 @@ def test_waves_must_pass_as_many_barriers():
 
 
 def test_waves_with_no_work_may_leave_early():
-    text = f"{IN_WAVE_0} / s_cbranch_scc0 out / {WORDS} / {WRITE} / {DRAIN} / s_barrier / ds_read_b32 v3, v1 / out: / s_endpgm"
+    work = f"{WORDS} / {WRITE} / {DRAIN} / s_barrier / ds_read_b32 v3, v1"
+    text = f"{IN_WAVE_0} / s_cbranch_scc0 out / {work} / out: / s_endpgm"
     assert verdicts(text, threads=128) == [("note", "early-exit", 7)]
 
 

@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 
-from flyviz.analysis.checks.solved import Solved
+from flyviz.analysis.checks.solved import Solved, quoted
 from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
 from flyviz.analysis.dataflow import predecessors_in
 from flyviz.analysis.hazards.catalogue import MOSTLY_COVERED, counters_on, fields_checked, not_covered, rules_on
-from flyviz.analysis.hazards.classes import MOST_OF_ONE_S_NOP, classify
+from flyviz.analysis.hazards.classes import classify
 from flyviz.analysis.hazards.dependencies import not_waited_for
 from flyviz.analysis.hazards.distances import too_close
 from flyviz.analysis.hazards.rule import WAIT_STATES, Clock, Rule, Violation
 from flyviz.analysis.routes import Choice, in_words
-from flyviz.findings import Finding, Severity, counted, lines_in_words, listed
+from flyviz.findings import Edit, Finding, Severity, counted, lines_in_words
 from flyviz.generations import GFX12
+from flyviz.isa.durations import MOST_OF_ONE_S_NOP
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.listing import Listing
 from flyviz.isa.opcodes import without_encoding
@@ -55,11 +56,15 @@ def _not_checked(listing: Listing) -> Iterator[Finding]:
         yield Finding("note", "not-checked", " ".join(sentences), lines[0] if lines else None)
 
 
-def _padding(clock: Clock, missing: int) -> str:
+def _padding(clock: Clock, missing: int) -> tuple[str, ...]:
     if clock is not WAIT_STATES:
-        return f"`{clock.filler}`" if missing == 1 else f"{missing} `{clock.filler}`s"
+        return (clock.filler,) * missing
     whole, rest = divmod(missing - 1, MOST_OF_ONE_S_NOP)
-    return listed(f"`s_nop {operand}`" for operand in [*[MOST_OF_ONE_S_NOP - 1] * whole, rest])
+    return tuple(f"s_nop {operand}" for operand in [*[MOST_OF_ONE_S_NOP - 1] * whole, rest])
+
+
+def _in_words(remedy: Sequence[str]) -> str:
+    return f"{len(remedy)} `{remedy[0]}`s" if len(remedy) > 1 == len(set(remedy)) else quoted(remedy)
 
 
 class _Writer:
@@ -76,13 +81,13 @@ class _Writer:
         forks = ((self.flow.stop_of(at), to) for at, to in pairwise(path) if len(self.flow.successors[at]) > 1)
         return tuple(Choice(stop - 1, following.start != stop) for stop, following in forks)
 
-    def _wait(self, field: str, count: int) -> str:
+    def _wait(self, field: str, count: int) -> tuple[str, ...]:
         if field == "xcnt":
-            return f"`s_wait_xcnt {count}`"
+            return (f"s_wait_xcnt {count}",)
         if field in self.listing.gpu.hardware.counters.values():
-            return self.solved.as_code({field: count})
+            return self.solved.waits_for({field: count})
         mnemonic = "s_wait_alu" if self.listing.gpu.generation in GFX12 else "s_waitcnt_depctr"
-        return f"`{mnemonic} depctr_{field}({count})`"
+        return (f"{mnemonic} depctr_{field}({count})",)
 
     def _what_happens(self, violation: Violation) -> str:
         mnemonic = without_encoding(self.listing.instructions[violation.first].mnemonic)
@@ -112,11 +117,12 @@ class _Writer:
         is_certain = not route or self._joins.isdisjoint(violation.path[1:])
         if not is_certain:
             sentences.append("That path may not exist: its branches depend on values that are not known here.")
-        sentences.append(f"Put {remedy} before it.")
+        sentences.append(f"Put {_in_words(remedy)} before it.")
         if repeats:
             sentences.append(f"The same goes for {lines_in_words(lines[repeat.second] for repeat in repeats)}.")
         severity: Severity = "warning" if violation.is_disputed and not is_a_slip else "error"
-        return Finding(severity, kind, " ".join(sentences), lines[violation.second], certain=is_certain)
+        edit = Edit(lines[violation.second], remedy)
+        return Finding(severity, kind, " ".join(sentences), edit.line, certain=is_certain, edits=(edit,))
 
 
 def _worst_at_each_place(violations: Iterable[Violation]) -> list[Violation]:

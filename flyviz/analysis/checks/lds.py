@@ -11,7 +11,7 @@ from flyviz.analysis.checks import barriers, races
 from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.routes import in_words
 from flyviz.analysis.waits import Wait
-from flyviz.findings import Finding, lines_in_words, listed
+from flyviz.findings import Edit, Finding, lines_in_words, listed
 
 if TYPE_CHECKING:
     from flyviz.analysis.lds.usage import Usage
@@ -120,6 +120,7 @@ def _uneven_copies(solved: Solved, wait: Wait) -> Iterator[Finding]:
                 f"{in_words(routes[min(routes)], listing.lines)}, though other paths retire it. "
                 f"{solved.as_code({order.counter: min(routes)})} retires it on all.",
                 wait.line,
+                edits=(Edit(wait.line, solved.waits_for({**wait.limits, order.counter: min(routes)}), replaces=True),),
             )
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.lds.results import Doubt, Race, Side
-from flyviz.findings import Finding, Severity, lines_in_words, listed
+from flyviz.findings import Edit, Finding, Severity, lines_in_words, listed
+from flyviz.isa.barriers import workgroup_barrier
 
 _STRETCHES_NAMED = 3
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
@@ -25,7 +26,19 @@ def check(solved: Solved) -> Iterator[Finding]:
         for race in usage.races:
             severity: Severity = "warning" if set(race.doubts) & _ONLY_A_WARNING else "error"
             sentences = [_witness(solved, race), _mend(solved, race), *(_DOUBTS[doubt] for doubt in race.doubts)]
-            yield Finding(severity, "lds-race", " ".join(sentences), race.later.line, certain=not race.doubts)
+            yield Finding(
+                severity,
+                "lds-race",
+                " ".join(sentences),
+                race.later.line,
+                certain=not race.doubts,
+                edits=(_edit(solved, race),),
+            )
+
+
+def _edit(solved: Solved, race: Race) -> Edit:
+    barrier = workgroup_barrier(solved.program.listing.gpu) if race.mend.barrier else ()
+    return Edit(race.mend.line, (*solved.waits_for(race.mend.limits), *barrier))
 
 
 def _bytes(race: Race) -> str:

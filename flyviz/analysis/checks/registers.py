@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from flyviz.analysis.checks.solved import Solved
 from flyviz.analysis.in_flight import Hazard, conflict
 from flyviz.analysis.routes import in_words
-from flyviz.findings import Finding
+from flyviz.findings import Edit, Finding
 from flyviz.isa.registers import first_run
 
 MAX_SEARCHED = 200  # errors whose paths are searched for
@@ -58,4 +58,5 @@ def _error(solved: Solved, place: int, worst: Hazard, hazards: Sequence[Hazard],
         counter = hazard.order.counter
         safe_limits[counter] = min(hazard.safe_count, safe_limits.get(counter, hazard.safe_count))
     sentences.append(f"Put {solved.as_code(safe_limits)} before it.")
-    return Finding("error", kind, " ".join(sentences), listing.lines[place], certain=is_certain)
+    edit = Edit(listing.lines[place], solved.waits_for(safe_limits))
+    return Finding("error", kind, " ".join(sentences), edit.line, certain=is_certain, edits=(edit,))

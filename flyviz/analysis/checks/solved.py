@@ -1,6 +1,6 @@
 """What a check is given."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from flyviz.analysis.in_flight import InFlight
@@ -20,5 +20,12 @@ class Solved(NamedTuple):
     routes: Routes
     runs: Runs
 
+    def waits_for(self, limits: Mapping[str, int]) -> tuple[str, ...]:
+        return tuple(spell(value) for value in wait_values(self.program.listing.gpu, limits)) if limits else ()
+
     def as_code(self, limits: Mapping[str, int]) -> str:
-        return listed(f"`{spell(value)}`" for value in wait_values(self.program.listing.gpu, limits))
+        return quoted(self.waits_for(limits))
+
+
+def quoted(code: Iterable[str]) -> str:
+    return listed(f"`{instruction}`" for instruction in code)

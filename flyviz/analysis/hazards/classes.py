@@ -7,6 +7,7 @@ from functools import cache
 from flyviz.bits import Value
 from flyviz.findings import FlyvizError
 from flyviz.isa import fields
+from flyviz.isa.durations import format_bits, passes_of
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.operands import Immediate
 from flyviz.isa.registers import SCALARS
@@ -17,8 +18,6 @@ _VALU_UNITS = ("valu", "trans", "matrix")
 _DPP_CONTROLS = """quad_perm row_shl row_shr row_ror row_share row_xmask row_bcast row_newbcast row_mirror
     row_half_mirror wave_shl wave_shr wave_rol wave_ror dpp8"""
 _DPP = frozenset(_DPP_CONTROLS.split())
-_FORMAT_BITS = {"0": 8, "1": 8, "2": 6, "3": 6, "4": 4, "FP8": 8, "BF8": 8, "FP6": 6, "BF6": 6, "FP4": 4}
-MOST_OF_ONE_S_NOP = 16
 _REPLAY_MODE_BIT, _VSKIP_BIT, _EXPERT_MODE = 25, 28, 2
 _BY_EVENT = {
     "copy to LDS": "copy",
@@ -53,27 +52,6 @@ class InstructionClass:
 _class_with = cache(InstructionClass)
 
 
-def _format_bits(instruction: Instruction) -> list[int]:
-    """Of an f8f6f4 instruction's two inputs. One that is given by a symbol counts as the narrowest."""
-    names = ("cbsz", "blgp") if "mfma" in instruction.opcode.classes else ("matrix_a_fmt", "matrix_b_fmt")
-    formats = (instruction.modifier(name) or "0" for name in names)
-    return [_FORMAT_BITS.get(name.upper().removeprefix("MATRIX_FMT_"), 4) for name in formats]
-
-
-def passes_of(instruction: Instruction) -> int:
-    """0 where the opcode table has none."""
-    passes = instruction.opcode.passes or 0
-    return 2 * passes if "f8f6f4" in instruction.opcode.classes and 8 in _format_bits(instruction) else passes
-
-
-def wait_states_of(instruction: Instruction) -> int:
-    """The hardware reads the low four bits of an s_nop's operand."""
-    if "s-nop" not in instruction.opcode.classes:
-        return 1
-    operand = next(iter(instruction.operands), None)
-    return int(operand.value) % MOST_OF_ONE_S_NOP + 1 if isinstance(operand, Immediate) else MOST_OF_ONE_S_NOP
-
-
 def _selects(instruction: Instruction, modifier: str) -> list[bool]:
     return [bit.strip() == "1" for bit in (instruction.modifier(modifier) or "").strip("[]").split(",")]
 
@@ -100,7 +78,7 @@ def _valu_classes(instruction: Instruction) -> set[str]:
     if instruction.defs & SCALARS:
         names.add("writes-sgpr")
     if opcode.unit == "matrix":
-        if "f8f6f4" in opcode.classes and max(_format_bits(instruction)) != 6:
+        if "f8f6f4" in opcode.classes and max(format_bits(instruction)) != 6:
             names.add("faster-on-b0")
     elif "packed" in opcode.classes or "mix" in opcode.classes:
         if _has_op_sel_hi(instruction):

@@ -9,9 +9,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
-from flyviz.analysis.hazards.classes import MOST_OF_ONE_S_NOP, InstructionClass, wait_states_of
+from flyviz.analysis.hazards.classes import InstructionClass
 from flyviz.analysis.hazards.operands import anything
 from flyviz.analysis.hazards.rule import WAIT_STATES, Clock, Registers, Rule, Span, Violation
+from flyviz.isa.durations import MOST_OF_ONE_S_NOP, wait_states_of
 
 MAX_BLOCKS = 64  # from one instruction; only a clock that most instructions do not move can get so far
 

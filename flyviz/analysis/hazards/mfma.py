@@ -4,11 +4,11 @@ A DGEMM works on f64, an SGEMM on f32, and an XDL instruction on anything narrow
 """
 
 from flyviz.analysis.hazards import operands as of
-from flyviz.analysis.hazards.classes import wait_states_of
 from flyviz.analysis.hazards.rule import Access, Rule, Span
 from flyviz.analysis.hazards.sources import recognizer
 from flyviz.analysis.hazards.wording import ACCUMULATES, FOLLOWS, FOLLOWS_EXEC, OVERWRITES, OVERWRITES_SOURCE, READS
 from flyviz.generations import CDNA2, CDNA3, CDNA4, GCN5, GFX94, Generation
+from flyviz.isa.durations import wait_states_of
 
 CDNA = CDNA2 | GFX94
 BETWEEN_MFMAS = recognizer("checkMAIHazards90A")

@@ -1,4 +1,4 @@
-"""Runs each kernel of a listing that uses LDS or a barrier."""
+"""The runs of a listing's kernels, and what they show of those that use LDS or a barrier."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from flyviz.analysis.descriptors import Descriptor, find_descriptors
 from flyviz.analysis.known_bits import Given
 from flyviz.analysis.waits import Summary
 from flyviz.isa.program import Kernel
-from flyviz.simulation.abi import Abi, abi_of
-from flyviz.simulation.request import Request
+from flyviz.simulation.abi import Abi, Shape, abi_of
+from flyviz.simulation.request import Budget, Request
 
 if TYPE_CHECKING:
     from flyviz.analysis.lds.usage import Usage
+    from flyviz.simulation.sampling import Sampler
 
 
 class Runs:
@@ -23,6 +24,8 @@ class Runs:
 
     def __init__(self, flow: ControlFlow, summary: Summary, request: Request) -> None:
         self._flow, self._program, self._summary, self._request = flow, flow.program, summary, request
+        self._samplers: dict[Kernel, Sampler] = {}
+        self._budget = Budget()
         if request.arguments:
             request.check_against(map(self._abi, flow.program.kernels))
 
@@ -40,19 +43,33 @@ class Runs:
         is_used_by_callees = any(uses_lds(kernel) for kernel in kernels if kernel.is_callee)
         return (kernel for kernel in kernels if not kernel.is_callee and (is_used_by_callees or uses_lds(kernel)))
 
-    @cached_property
-    def usages(self) -> list[Usage]:
-        if not (kernels := list(self._kernels_to_run())):
-            return []
-        from flyviz.analysis.lds.usage import Usage  # NumPy takes longer to load than most kernels do to explain
-        from flyviz.simulation.sampling import Budget, Sampler
+    def sampler_of(self, kernel: Kernel) -> Sampler:
+        from flyviz.simulation.sampling import Sampler  # NumPy takes longer to load than most kernels do to explain
 
-        budget = Budget()
+        if kernel not in self._samplers:
+            self._samplers[kernel] = Sampler(self._program, kernel, self._abi(kernel), self._request, self._budget)
+        return self._samplers[kernel]
+
+    def likely_threads(self, kernel: Kernel) -> Shape:
+        """Without running it."""
+        abi = self._abi(kernel)
+        return self._request.threads or abi.required_threads or (abi.authors_limit or 1, 1, 1)
+
+    @cached_property
+    def _usages(self) -> dict[Kernel, Usage]:
+        if not (kernels := list(self._kernels_to_run())):
+            return {}
+        from flyviz.analysis.lds.usage import Usage
+
         ever_retired = set[int]().union(*(wait.retired_places for wait in self._summary.waits))
-        return [
-            Usage(Sampler(self._program, kernel, self._abi(kernel), self._request, budget), ever_retired)
-            for kernel in kernels
-        ]
+        return {kernel: Usage(self.sampler_of(kernel), ever_retired) for kernel in kernels}
+
+    @property
+    def usages(self) -> list[Usage]:
+        return list(self._usages.values())
+
+    def usage_of(self, kernel: Kernel) -> Usage | None:
+        return self._usages.get(kernel)
 
     @cached_property
     def judged_lines(self) -> set[int]:

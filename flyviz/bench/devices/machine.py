@@ -26,10 +26,10 @@ from flyviz.isa.readers.source import from_assembly
 from flyviz.isa.registers import Register, first_run
 from flyviz.isa.scalar import OPERATIONS, Operation
 from flyviz.isa.statements import Symbols
+from flyviz.simulation.timing.model import LEVELS
 from flyviz.targets import Target
 
 WALL_CLOCK_KHZ = 100_000
-LEVELS = ("L1", "L2", "L3")
 MAX_STEPS = 20_000_000
 _WORD = 0xFFFFFFFF
 _START = (1 << 32) - 5000  # just short of a wrap of every timer, so that the host's handling of one is always used

@@ -51,6 +51,8 @@ def _move(count: int, waves: Waves, instruction: Instruction) -> None:
 def _chosen(scc: Any, first: Any, second: Any) -> Any:
     if isinstance(scc, int):
         return first if scc else second
+    if {first, second} == {0, words.WORD}:  # a flag, as a mask
+        return words.undecided(is_a_bound=False)
     return first if first == second else None
 
 

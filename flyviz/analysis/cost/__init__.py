@@ -1,0 +1,1 @@
+"""What a kernel's waits and loops cost, by the timing model."""

@@ -1,0 +1,156 @@
+"""A timing model's parameters, each cited or marked as assumed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from flyviz.findings import FlyvizError, listed, unknown_name
+from flyviz.generations import CDNA4, GFX125, RDNA2, RDNA3, RDNA4
+from flyviz.simulation.timing import published
+from flyviz.targets import GENERATIONS, Target, target
+
+LEVELS = ("L1", "L2", "L3")
+
+# In cycles, unless the name says otherwise.
+_ASSUMED = {
+    "L1": 100,
+    "L2": 250,
+    "L3": 450,
+    "DRAM": 800,
+    "LDS": 50,
+    "scalar": 50,
+    "store": 250,
+    "copy": 20,  # more than a load
+    "tensor": 100,  # more than a load
+    "return gap": 16,  # between two of a wave's loads
+    "bytes a cycle": 64,  # between memory and a compute unit
+    "memory backlog": 512,  # of transfers, past which the next waits to issue
+    "LDS pass": 1,
+    "LDS backlog": 64,
+    "transcendental slots": 4,
+    "f64 slots": 1,
+    "MHz": 2000,
+}
+_ASSUMED_OF = {
+    CDNA4: {"transcendental slots": 2},
+    RDNA2: {"f64 slots": 16},
+    RDNA3: {"f64 slots": 32, "WMMA": 32},
+    RDNA4: {"f64 slots": 32, "WMMA": 16},
+    GFX125: {"transcendental slots": 2, "f64 slots": 32},
+}
+
+
+@runtime_checkable
+class Measurements(Protocol):
+    """What a model reads of a Study."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def provenance(self) -> str: ...
+    @property
+    def created(self) -> str: ...
+    @property
+    def device(self) -> Mapping[str, Any]: ...
+    @property
+    def rows(self) -> Sequence[Mapping[str, Any]]: ...
+    @property
+    def levels(self) -> Sequence[Any]: ...
+
+
+class Parameter(NamedTuple):
+    value: float
+    source: str | None = None  # None where it is assumed
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    gpu: Target
+    parameters: Mapping[str, Parameter]
+
+    @cached_property
+    def values(self) -> Mapping[str, float]:
+        return {name: parameter.value for name, parameter in self.parameters.items()}
+
+    @staticmethod
+    def of(arch: str | Target) -> "Model":
+        """The model of a target's generation, by its typical product."""
+        gpu = target(arch)
+        if (model := default_model(gpu)) is None:
+            raise FlyvizError(f"There is no model of {gpu}: the sizes of its caches are unknown.")
+        return model
+
+    @staticmethod
+    def having(name: str, arch: str | Target, parameters: Mapping[str, tuple[float, str | None]]) -> "Model":
+        """A model from its parameters, each as its value and its source. Those left out are its generation's."""
+        given = {key: Parameter(*parameter) for key, parameter in parameters.items()}
+        usual = Model.of(arch).parameters
+        return Model(name, target(arch), {key: usual[key] for key in usual if not key.endswith(" bytes")} | given)
+
+    @staticmethod
+    def from_study(*studies: Measurements) -> "Model":
+        """A model with the levels of a working_set study, and the LDS, scalar and store times of a counters study."""
+        if not studies or not all(
+            isinstance(s, Measurements) and s.name in ("working_set", "counters") for s in studies
+        ):
+            raise FlyvizError("A model is built from a working_set Study, a counters Study or both; see load_study.")
+        if len({target(study.device["arch"]) for study in studies}) > 1:
+            raise FlyvizError("These studies come from different GPUs, and a model is of one.")
+        base = Model.of(studies[0].device["arch"])
+        known = dict(base.parameters)
+        for study in studies:
+            source = (
+                f"measured on {study.device['name']}, {study.created[:10]}" if study.provenance == "measured" else None
+            )
+            if study.name == "counters":
+                names = {"LDS": "LDS", "scalar load": "scalar", "store": "store"}
+                known |= {
+                    names[r["operation"]]: Parameter(r["median"], source)
+                    for r in study.rows
+                    if r.get("operation") in names
+                }
+                continue
+            found = [level.name for level in study.levels]
+            if len(found) < 2 or found != [*LEVELS[: len(found) - 1], "DRAM"]:
+                raise FlyvizError(
+                    f"A model needs every level from L1 to DRAM, and the study found {listed(found) or 'none'}. "
+                    "Use the default sweep of sizes."
+                )
+            known = {name: each for name, each in known.items() if not name.endswith(" bytes")}
+            *caches, last = study.levels
+            for name, level in zip(LEVELS, caches, strict=False):
+                known |= {
+                    name: Parameter(level.cycles, source),
+                    f"{name} bytes": Parameter(level.last_bytes, source),
+                }
+            known["DRAM"] = Parameter(last.cycles, source)
+        return Model(f"model of {studies[0].device['name'].removeprefix('model of ')}", base.gpu, known)
+
+    def assuming(self, values: Mapping[str, float]) -> "Model":
+        """This model with some parameters changed, to ask what would happen."""
+        for name, value in values.items():
+            if name not in self.parameters:
+                raise unknown_name("model parameter", name, self.parameters)
+            if not isinstance(value, int | float) or not 1 <= value < 1 << 40:
+                raise FlyvizError(f"{name} must be a number from 1 up, not {value!r}.")
+        return Model(
+            self.name, self.gpu, {**self.parameters, **{name: Parameter(value) for name, value in values.items()}}
+        )
+
+
+@cache
+def default_model(gpu: Target) -> Model | None:
+    hardware = gpu.hardware
+    if hardware.caches is None or hardware.lds is None:
+        return None
+    product, sizes, source = hardware.caches
+    assumed = _ASSUMED | _ASSUMED_OF.get(gpu.generation, {})
+    assumed |= {"issue": 4 if gpu.wave_size == 64 else 1, "LDS banks": hardware.lds.reads[4].banks}
+    known = {name: Parameter(value) for name, value in assumed.items() if name != "L3" or len(sizes) > 2}
+    known |= {f"{level} bytes": Parameter(size, source) for level, size in zip(LEVELS, sizes, strict=False)}
+    for figure in reversed(published.FIGURES):  # the first source wins
+        if figure.arch == GENERATIONS[gpu.generation].name:
+            known[figure.level] = Parameter(figure.cycles, figure.source)
+    return Model(f"model of {product}", gpu, known)
