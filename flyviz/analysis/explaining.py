@@ -172,7 +172,10 @@ def explain(
     The `timing` check gives costs by `model`, or by that of the GPU's generation.
     """
     chosen, request = chosen_checks(checks), request_of(threads, arguments)
-    listing = _listing_of(source, arch) if hasattr(source, "panes") else read_listing(source, arch)
+    if isinstance(source, Listing):
+        listing = source
+    else:
+        listing = _listing_of(source, arch) if hasattr(source, "panes") else read_listing(source, arch)
     if listing.instructions:
         return _report(listing, chosen, request, _model_for(listing.gpu, model))
     if not listing.problems:
