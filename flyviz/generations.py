@@ -3,7 +3,8 @@
 Counters and their ordering: LLVM 22's SIInsertWaitcnts, and for gfx1250's async copies the race detector's tests in
 ROCm/rocm-systems. What a wave starts with: LLVM 22's AMDGPUUsage. LDS lane groups: the measurements in
 nod-ai/amd-shark-ai (docs/empirical-lds) for reads, Composable Kernel's manual for writes, and Triton's AMD backend for
-gfx1250.
+gfx1250. What a compute unit holds: LLVM 22's AMDGPUBaseInfo, and Mesa's ac_gpu_info.c for the SGPR file and for the
+blocks in which RDNA allocates LDS.
 """
 
 from collections.abc import Mapping
@@ -62,6 +63,25 @@ class Lds(NamedTuple):
     writes: Mapping[int, Banking]
 
 
+class Pool(NamedTuple):
+    """Storage that resident waves share, and the blocks in which it is handed out."""
+
+    size: int
+    granule: int
+
+
+class ComputeUnit(NamedTuple):
+    """What bounds occupancy. In WGP mode a workgroup has two of these to spread over."""
+
+    simds: int
+    wave_slots: int  # of a SIMD
+    vgprs: Pool  # of a SIMD, in waves of the generation's own size; from CDNA2 on, the AGPRs come from it too
+    lds: Pool  # in bytes
+    sgprs: Pool | None = None  # of a SIMD; None where every slot has its own
+    barriers: int = 16  # a workgroup of several waves holds one
+    has_wgp_mode: bool = False
+
+
 class Hardware(NamedTuple):
     typical: str  # the chip that stands for the generation
     wave_size: int
@@ -75,6 +95,7 @@ class Hardware(NamedTuple):
     has_ids_in_ttmp: bool = False  # those of the workgroup and of the wave
     zeroes_high_half: bool = False  # a 16-bit result does, unless its instruction has op_sel
     lds: Lds | None = None
+    compute_unit: ComputeUnit | None = None
     caches: Caches | None = None
     provisional: bool = False
     opcodes_of: Generation | None = None  # for a generation that the table's LLVM does not know
@@ -100,27 +121,47 @@ _LANES_0_TO_3_AND_20_TO_23 = Banking(32, (1, 2, 20))
 _LDS = Lds(64 * _KIB, {**_ADJACENT_32, 16: _LANES_0_TO_3_AND_20_TO_23}, _ADJACENT_32)
 _CDNA4_READS = {**_ADJACENT_64, 16: Banking(64, (1, 2, 12, 20))}
 
+_GCN_UNIT = ComputeUnit(4, 10, vgprs=Pool(256, 4), lds=Pool(64 * _KIB, 512), sgprs=Pool(800, 16))
+_CDNA_UNIT = _GCN_UNIT._replace(wave_slots=8, vgprs=Pool(512, 8))
+_RDNA1_UNIT = ComputeUnit(2, 20, vgprs=Pool(1024, 8), lds=Pool(64 * _KIB, 512), has_wgp_mode=True)
+_RDNA_UNIT = ComputeUnit(2, 16, vgprs=Pool(1024, 16), lds=Pool(64 * _KIB, 1024), has_wgp_mode=True)
+LARGE_VGPR_FILE = Pool(1536, 24)  # all of RDNA4 has it, and the RDNA3 chips that targets.py names
+
 _CDNA = Hardware(
-    "", 64, {**_SHARED, "store": "vmcnt", "copy": "vmcnt"}, out_of_order=_FLAT, zeroes_high_half=True, lds=_LDS
+    "",
+    64,
+    {**_SHARED, "store": "vmcnt", "copy": "vmcnt"},
+    out_of_order=_FLAT,
+    zeroes_high_half=True,
+    lds=_LDS,
+    compute_unit=_CDNA_UNIT,
 )
 _GFX10 = Hardware("", 32, {**_SHARED, "store": "vscnt", "copy": "vmcnt", **_IMAGES}, packs_thread_ids=False, lds=_LDS)
 
 HARDWARE = {
-    GCN5: _CDNA._replace(typical="gfx900", counters={**_CDNA.counters, "sample": "vmcnt"}, packs_thread_ids=False),
+    GCN5: _CDNA._replace(
+        typical="gfx900", counters={**_CDNA.counters, "sample": "vmcnt"}, packs_thread_ids=False, compute_unit=_GCN_UNIT
+    ),
     CDNA2: _CDNA._replace(typical="gfx90a", caches=Caches("MI210", (16 * _KIB, 8 * _MIB), _SPECS)),
     CDNA3: _CDNA._replace(typical="gfx942", caches=Caches("MI300X", (32 * _KIB, 4 * _MIB, 256 * _MIB), _SPECS)),
     CDNA4: _CDNA._replace(
         typical="gfx950",
         lds=Lds(160 * _KIB, _CDNA4_READS, _ADJACENT_32),
+        compute_unit=_CDNA_UNIT._replace(lds=Pool(160 * _KIB, 1280)),
         caches=Caches("MI355X", (32 * _KIB, 4 * _MIB, 256 * _MIB)),
     ),
-    RDNA1: _GFX10._replace(typical="gfx1010"),
-    RDNA2: _GFX10._replace(typical="gfx1030", caches=Caches("RX 6900 XT", (16 * _KIB, 4 * _MIB, 128 * _MIB), _SPECS)),
+    RDNA1: _GFX10._replace(typical="gfx1010", compute_unit=_RDNA1_UNIT),
+    RDNA2: _GFX10._replace(
+        typical="gfx1030",
+        compute_unit=_RDNA_UNIT,
+        caches=Caches("RX 6900 XT", (16 * _KIB, 4 * _MIB, 128 * _MIB), _SPECS),
+    ),
     RDNA3: Hardware(
         "gfx1100",
         32,
         {**_SHARED, "store": "vscnt", **_IMAGES},
         lds=_LDS,
+        compute_unit=_RDNA_UNIT,
         caches=Caches("RX 7900 XTX", (32 * _KIB, 6 * _MIB, 96 * _MIB), _SPECS),
     ),
     RDNA4: Hardware(
@@ -130,6 +171,7 @@ HARDWARE = {
         loads_write_in_order=False,
         has_ids_in_ttmp=True,
         lds=Lds(64 * _KIB, _ADJACENT_32, _ADJACENT_32),
+        compute_unit=_RDNA_UNIT._replace(vgprs=LARGE_VGPR_FILE),
         caches=Caches("RX 9070 XT", (32 * _KIB, 8 * _MIB, 64 * _MIB)),
     ),
     GFX125: Hardware(
@@ -142,6 +184,7 @@ HARDWARE = {
         has_long_literals=True,
         has_ids_in_ttmp=True,
         lds=Lds(320 * _KIB, _ADJACENT_64, _ADJACENT_64),
+        compute_unit=ComputeUnit(4, 16, vgprs=Pool(1024, 16), lds=Pool(320 * _KIB, 2048)),
         caches=Caches("gfx1250", (64 * _KIB, 4 * _MIB, 256 * _MIB)),
     ),
     GFX13: Hardware(

@@ -1,11 +1,12 @@
 """The one table of GPUs, and the spellings of their names.
 
-Names and ELF machine numbers: LLVM 22's ELF.h and AMDGPUUsage.rst, and code objects built by LLVM 24.
+Names and ELF machine numbers: LLVM 22's ELF.h and AMDGPUUsage.rst, and code objects built by LLVM 24. Register files:
+what llc 22 allows each chip.
 """
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from flyviz.findings import FlyvizError, listed, unknown_name
@@ -17,12 +18,15 @@ from flyviz.generations import (
     GFX13,
     GFX125,
     HARDWARE,
+    LARGE_VGPR_FILE,
     RDNA1,
     RDNA2,
     RDNA3,
     RDNA4,
+    ComputeUnit,
     Generation,
     Hardware,
+    Pool,
 )
 
 _Item = TypeVar("_Item")
@@ -35,10 +39,16 @@ class Target:
     mach: int
     products: tuple[str, ...] = ()
     chip: str = ""  # the plain chip that stands for a generic target where a tool refuses those
+    vgprs: Pool | None = field(default=None, repr=False)  # where its register file is not its generation's
 
     @property
     def hardware(self) -> Hardware:
         return HARDWARE[self.generation]
+
+    @property
+    def compute_unit(self) -> ComputeUnit | None:
+        unit = self.hardware.compute_unit
+        return unit._replace(vgprs=self.vgprs) if unit and self.vgprs else unit
 
     @property
     def wave_size(self) -> int:
@@ -82,12 +92,18 @@ _ROWS = (
     Target("gfx1035", RDNA2, 0x3D),
     Target("gfx1036", RDNA2, 0x45),
     Target("gfx10-3-generic", RDNA2, 0x53, chip="gfx1030"),
-    Target("gfx1100", RDNA3, 0x41, ("RX 7900 XTX", "RX 7900 XT", "RX 7900 GRE", "Pro W7900", "RDNA3")),
-    Target("gfx1101", RDNA3, 0x46, ("RX 7800 XT", "RX 7700 XT")),
+    Target(
+        "gfx1100",
+        RDNA3,
+        0x41,
+        ("RX 7900 XTX", "RX 7900 XT", "RX 7900 GRE", "Pro W7900", "RDNA3"),
+        vgprs=LARGE_VGPR_FILE,
+    ),
+    Target("gfx1101", RDNA3, 0x46, ("RX 7800 XT", "RX 7700 XT"), vgprs=LARGE_VGPR_FILE),
     Target("gfx1102", RDNA3, 0x47, ("RX 7600",)),
     Target("gfx1103", RDNA3, 0x44, ("780M",)),
     Target("gfx1150", RDNA3, 0x43, ("Strix Point", "890M", "RDNA3.5")),
-    Target("gfx1151", RDNA3, 0x4A, ("Strix Halo", "8060S")),
+    Target("gfx1151", RDNA3, 0x4A, ("Strix Halo", "8060S"), vgprs=LARGE_VGPR_FILE),
     Target("gfx1152", RDNA3, 0x55),
     Target("gfx1153", RDNA3, 0x58),
     Target("gfx1154", RDNA3, 0x57),

@@ -1,0 +1,1 @@
+"""Views of the changes between two builds."""
