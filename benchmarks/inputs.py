@@ -3,10 +3,12 @@
 import functools
 import random
 import re
+from pathlib import Path
 
 from random_kernels import module
 
 import flyviz as fv
+from benchmarks.timing import run
 
 
 def hip_source(lines: int, number: int) -> str:
@@ -72,6 +74,11 @@ def flydsl_gemm(number: int) -> str:
     for n in fx.range_constexpr(64):
         c[(row + n // 8) * 64 + column + n % 8] = tile[n]"""
     return _FLYDSL.format(body=body)
+
+
+def hip_gemm() -> str:
+    options = "-x", "hip", "--cuda-device-only", "--offload-arch=gfx942", "-nogpuinc", "-nogpulib", "-O3", "-S"
+    return run("clang-22", *options, "-o", "-", Path(__file__).with_name("gemm.hip"))
 
 
 @functools.cache

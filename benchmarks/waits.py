@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import flyviz as fv
-from benchmarks.inputs import assembly
+from benchmarks.inputs import assembly, hip_gemm
 from benchmarks.timing import Row, race, run
 
 _COLD = """import re, sys, time, flyviz as fv
 text, start = sys.stdin.read(), time.perf_counter()
-fv.explain(text, checks=["registers"])
+fv.explain(text)
 spent, peak = time.perf_counter() - start, re.search(r"VmHWM:(.*)kB", open("/proc/self/status").read())[1]
 print(f"{spent:.2f} s, {int(peak) >> 10} MB")"""
+_ENDLESS = """.amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+loop: v_add_u32 v0, 4, v0
+v_and_b32 v0, 0xfffc, v0
+ds_read_b32 v1, v0
+s_waitcnt lgkmcnt(0)
+s_branch loop"""
 _MCA = ("-mtriple=amdgcn-amd-amdhsa", "-skip-unsupported-instructions=any")
 _PEERS = {
     "llvm-mca": ("llvm-mca-22", *_MCA),
@@ -21,14 +27,14 @@ _PEERS = {
 }
 
 
-def _beside(tool: str, label: str, text: str) -> Row:
-    arch = fv.explain(text).arch
+def _beside(tool: str, label: str, text: str, checks: str | None = "registers") -> Row:
+    report = fv.explain(text)
     return race(
-        f"Explain {label}, {len(text.splitlines()):,} lines",
-        lambda n: [wait.loosest for wait in fv.explain(f"{text}\n; {n}", checks=["registers"]).waits],
+        f"Explain {label}, {len(report.listing.instructions):,} instructions, {checks or 'every check'}",
+        lambda n: fv.explain(f"{text}\n; {n}", checks=checks),
         tool,
-        lambda n: run(*_PEERS[tool], f"-mcpu={arch}", "-o", "/dev/null", text=f"{text}\n; {n}"),
-        5,
+        lambda n: run(*_PEERS[tool], f"-mcpu={report.arch}", "-o", "/dev/null", text=f"{text}\n; {n}"),
+        9,
     )
 
 
@@ -44,10 +50,13 @@ def _in_a_new_process(what: str, text: str) -> Row:
 
 
 def rows(also: list[Path]) -> Iterator[Row]:
-    kernels = [("a generated kernel", assembly(lines, 0)) for lines in (2_400, 47_000)]
+    kernels = [("a four-wave HIP GEMM", hip_gemm())]
+    kernels += (("a generated kernel", assembly(lines, 0)) for lines in (2_400, 47_000))
     for label, text in kernels + [(path.name, path.read_text()) for path in also if path.suffix == ".s"]:
-        tools = list(_PEERS)[:2] if text.count("\n") < 10_000 else ["llvm-mc"]
-        yield from (_beside(tool, label, text) for tool in tools)
+        tool = "llvm-mca" if text.count("\n") < 10_000 else "llvm-mc"
+        yield from (_beside(tool, label, text, checks) for checks in (None, "registers"))
+    yield _beside("llvm-mca `-iterations=1`", *kernels[0], None)
+    yield _in_a_new_process("a loop that never ends", _ENDLESS)
     for lines in (47_000, 470_000):
         yield _in_a_new_process(f"about {lines:,} lines", assembly(lines, 0))
     for count in (1_000, 10_000):

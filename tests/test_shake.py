@@ -17,7 +17,7 @@ from scanners.test_scan import GUARDED, LDS_DONE
 import flyviz as fv
 from flyviz.analysis.examples import PIPELINED_LOOP
 from flyviz.bench.study import study_from
-from flyviz.views import reports
+from flyviz.views import review
 
 SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -113,7 +113,7 @@ def test_markup_stays_text():
     assert_inert(
         *regions(fv.Timeline(report)),
         report._repr_html_(),
-        reports.review_page(report, MARKUP),
+        review.page(report, MARKUP),
         fv.diff(report, fv.explain("s_nop 0", "gfx942"))._repr_html_(),
     )
     study = replace(fv.measure("counters", "model:MI300X"), device={"name": f"$\\bad{{$ {MARKUP}", "arch": MARKUP})

@@ -16,6 +16,7 @@ from flyviz.isa.readers.traces import trace_in
 from flyviz.shown import as_data
 from flyviz.views import reports
 from flyviz.views.diagnostics import Diagnostic
+from flyviz.views.facts import verdict
 
 STANDARD_INPUT = "<stdin>"
 _KERNEL_SUFFIXES = (".s", ".asm", ".amdgcn", ".rocmasm", ".co", ".hsaco")
@@ -98,7 +99,7 @@ def outcome_of(file: KernelFile, explain: Explain, arch: str | None, with_data: 
         said = Diagnostic(file.name, Finding("error", "refused", str(refusal), refusal.line))
         return Outcome(file.name, "refused.", [said], passes=False, is_refused=True, data={"error": str(refusal)})
     data = as_data(report) if with_data else None
-    return Outcome(file.name, reports.verdict(report), reports.diagnostics(file.name, report), report.passes, data=data)
+    return Outcome(file.name, verdict(report), reports.diagnostics(file.name, report), report.passes, data=data)
 
 
 def on_every_core(job: Callable[[KernelFile], Outcome], files: Sequence[KernelFile]) -> Iterator[Outcome]:

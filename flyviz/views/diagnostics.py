@@ -30,7 +30,7 @@ def worst_first(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     return sorted(diagnostics, key=lambda said: said.finding.rank)
 
 
-def _repeats(diagnostics: Iterable[Diagnostic]) -> Iterator[list[Diagnostic]]:
+def repeats(diagnostics: Iterable[Diagnostic]) -> Iterator[list[Diagnostic]]:
     """Those in one file that say the same of the same kind of instruction, but for lines, registers and counts."""
     groups: dict[tuple[object, ...], list[Diagnostic]] = {}
     for diagnostic in diagnostics:
@@ -46,10 +46,10 @@ def _repeats(diagnostics: Iterable[Diagnostic]) -> Iterator[list[Diagnostic]]:
 
 def grouped_lines(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
     """The findings that stand, worst first, each above its instruction."""
-    for first, *repeats in _repeats(worst_first(said for said in diagnostics if not said.is_accepted)):
+    for first, *others in repeats(worst_first(said for said in diagnostics if not said.is_accepted)):
         yield first.headline
         if first.code:
             yield f"{first.finding.line:>7} | {first.code}"
-        if repeats:
-            lines = lines_in_words((repeat.finding.line or 1 for repeat in repeats), _REPEATS_NAMED)
-            yield f"{'':>7} = and {counted(len(repeats), 'more')} like it, on {lines}"
+        if others:
+            lines = lines_in_words((other.finding.line or 1 for other in others), _REPEATS_NAMED)
+            yield f"{'':>7} = and {counted(len(others), 'more')} like it, on {lines}"

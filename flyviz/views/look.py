@@ -1,6 +1,6 @@
 """What every view shares: colours, the stylesheet, and small pieces of HTML. All text from users is escaped here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -23,6 +23,9 @@ COUNTER_COLOURS = {
     "expcnt": YELLOW,
     "xcnt": GREY,
 }
+Link = Callable[[int], str]
+"""A line's number, as HTML."""
+
 MAX_FINDINGS = 50
 SIGNS = {"error": "✖", "warning": "▲", "note": "●"}
 SEVERITY_COLOURS = {"error": RED, "warning": ORANGE, "note": GREY}
@@ -82,20 +85,27 @@ def gravest_first(found: Iterable[Finding]) -> list[Finding]:
     return sorted(found, key=lambda finding: finding.rank)
 
 
-def _place(line: int | None, as_link: bool) -> str:
-    if not line:
-        return ""
-    return f"{button(f'line {line}', 'line', line=line)} " if as_link else f"Line {line}: "
+def line_number(line: int) -> str:
+    return f"line {line}"
 
 
-def findings(found: Iterable[Finding], links: bool = False, most: int = MAX_FINDINGS) -> str:
-    """With `links`, a line number calls the widget's `on_line`."""
-    ordered = gravest_first(found)
+def line_button(line: int) -> str:
+    """It calls the widget's `on_line`."""
+    return button(line_number(line), "line", line=line)
+
+
+def anchor(line: int) -> str:
+    """To the line's row in a page's listing."""
+    return f'<a href="#L{line}">{line_number(line)}</a>'
+
+
+def findings(found: Iterable[Finding]) -> str:
     parts = [
-        message(finding.severity, _place(finding.line, links) + prose(finding.message)) for finding in ordered[:most]
+        message(finding.severity, (f"Line {finding.line}: " if finding.line else "") + prose(finding.message))
+        for finding in gravest_first(found)
     ]
-    if len(ordered) > most:
-        parts.append(f'<p class="fv-dim">and {len(ordered) - most:,} more</p>')
+    if len(parts) > MAX_FINDINGS:
+        parts[MAX_FINDINGS:] = [f'<p class="fv-dim">and {len(parts) - MAX_FINDINGS:,} more</p>']
     return f"<div>{''.join(parts)}</div>"  # always one node, so that a widget need not redraw what follows
 
 

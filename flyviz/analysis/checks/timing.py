@@ -34,9 +34,10 @@ def _for_the_first_trip(solved: Solved, wait: Wait) -> Finding | None:
         return None
     later = [use for use in sorted(uses) if any(code[place].result & code[use].accessed for place in inside)]
     unused = f", which nothing uses before line {lines[later[0]]}" if later else ""
+    drained = lines_in_words(lines[place] for place in inside)
     message = (
         f"Needed here on the first trip only, for {lines_in_words(sorted(lines[place] for place in needed))}: wait for "
-        f"that before the loop. On every other trip it drains {lines_in_words(lines[place] for place in inside)}{unused}."
+        f"that before the loop. On every other trip it drains {drained}{unused}."
     )
     return Finding("note", "first-trip-only", message, wait.line)
 

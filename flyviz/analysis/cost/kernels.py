@@ -11,7 +11,7 @@ from flyviz.isa.program import Kernel, Program
 from flyviz.simulation.timing import paths
 from flyviz.simulation.timing.costs import Circumstances, Costs
 from flyviz.simulation.timing.model import Model
-from flyviz.simulation.timing.schedule import Path
+from flyviz.simulation.timing.schedule import SIMDS, Path
 
 
 class Timings:
@@ -38,7 +38,9 @@ class Timings:
     def _paths(self, kernel: Kernel) -> Sequence[Path]:
         program = self._program
         if program.listing.timings:
-            return [Path((0,), paths.by_hits(program, kernel))]
+            places = paths.by_hits(program, kernel)
+            traced = program.listing.timings[program.listing.lines[places[0]]].hits if places else 1
+            return [Path(range(min(traced, SIMDS)), places)]  # a trace does not say how large its workgroups are
         if kernel.is_callee:
             return []
         if self._runs.usage_of(kernel) or any(block.targets for block in program.blocks_of(kernel)):
