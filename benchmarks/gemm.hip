@@ -1,4 +1,4 @@
-// A double-buffered 128x128x64 half-precision GEMM in four waves, of about 1,000 instructions on gfx942.
+// A double-buffered 128x128x64 half-precision GEMM and ReLU in four waves: about 900 instructions on gfx942.
 #include "../tests/simulation/kernels/prelude.h"
 
 using Eight = Vector<_Float16, 8>;
@@ -7,7 +7,7 @@ constexpr int TILE = 128, DEPTH = 64, ROW = DEPTH / 8;
 
 __device__ int swizzled(int row, int column) { return row * ROW + (column ^ row % ROW); }
 
-KERNEL(256) gemm(const Eight* a, const Eight* b, _Float16* c, int m, int n, int k) {
+KERNEL(256) gemm(const Eight* a, const Eight* b, _Float16* c, int n, int k, float scale) {
   __shared__ Eight tiles[2][2][TILE * ROW];
   int thread = thread_x(), lane = thread % 64, wave = thread / 64;
   Eight next[2][4];
@@ -38,17 +38,19 @@ KERNEL(256) gemm(const Eight* a, const Eight* b, _Float16* c, int m, int n, int 
   fetch(0);
   store(0);
   int steps = k / DEPTH;
-#pragma unroll 2
-  for (int step = 1; step < steps; ++step) {
+  for (int step = 1; step < steps; step += 2) {
     fetch(step);
-    multiply(1 - step % 2);
-    store(step % 2);
+    multiply(0);
+    store(1);
+    fetch(step + 1);
+    multiply(1);
+    store(0);
   }
-  multiply(1 - steps % 2);
+  multiply(0);
   for (int i = 0; i < 4; ++i)
     for (int j = 0; j < 4; ++j)
       for (int part = 0; part < 4; ++part) {
         int row = block_y() * TILE + wave / 2 * 64 + i * 16 + lane / 16 * 4 + part;
-        c[(long)row * n + block_x() * TILE + wave % 2 * 64 + j * 16 + lane % 16] = sums[i][j][part];
+        c[(long)row * n + block_x() * TILE + wave % 2 * 64 + j * 16 + lane % 16] = __builtin_fmaxf(sums[i][j][part] * scale, 0);
       }
 }

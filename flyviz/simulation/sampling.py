@@ -12,7 +12,7 @@ from flyviz.simulation.footprints import Footprint
 from flyviz.simulation.guesses import Guesser
 from flyviz.simulation.launch import Launch, Samples
 from flyviz.simulation.request import Budget, Request
-from flyviz.simulation.workgroup import Run, Runner
+from flyviz.simulation.workgroup import Run, Runner, Track
 
 MAX_INSTRUCTIONS = 150_000  # of one run
 _TRIAL_INSTRUCTIONS = 12_000
@@ -34,6 +34,15 @@ _UNLIKE_THE_OTHERS = (
 def _trips(run: Run, loop: Loop) -> int:
     """Compilers may put a loop's last block first, so either end may be its head."""
     return max(run.visits[loop.first], run.visits[loop.last])
+
+
+def _writes_after_rotating(run: Run, track: Track) -> bool:
+    footprints: dict[int, set[Footprint | None]] = {}
+    for access in track.accesses.values():
+        if access.writes:
+            footprints.setdefault(access.place, set()).add(access.footprint)
+    rotating = [place for place, seen in footprints.items() if len(seen) > 1]
+    return bool(rotating) and any(place > max(rotating) and run.visits[place] == 1 for place in footprints)
 
 
 class Sampler:
@@ -149,13 +158,7 @@ class Sampler:
 
     def _may_end_in_either_buffer(self, run: Run) -> bool:
         """A loop rotates through buffers, and what follows it writes at addresses that may be any of them."""
-        footprints: dict[int, set[Footprint | None]] = {}
-        for access in run.accesses():
-            if access.writes:
-                footprints.setdefault(access.place, set()).add(access.footprint)
-        rotating = [place for place, seen in footprints.items() if len(seen) > len(run.tracks)]
-        later = (place for place in footprints if rotating and place > max(rotating) and run.visits[place] == 1)
-        return self.abi.is_declared and any(later)
+        return self.abi.is_declared and any(_writes_after_rotating(run, track) for track in run.tracks)
 
     def _modes(self) -> list[int]:
         """The small numbers that the code tests for outside its loops, as it would an argument that picks a mode."""

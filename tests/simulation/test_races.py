@@ -253,6 +253,15 @@ def test_samples_take_a_loop_round_whatever_its_tile():
     assert [finding.kind for finding in once.findings] == ["lds-not-judged"] and "went round" in str(once)
 
 
+def test_an_epilogue_is_tried_after_an_odd_and_an_even_number_of_trips():
+    start = f"s_load_dword s4, s[0:1], 8 / {DRAIN} / s_lshr_b32 s4, s4, 6 / {WORDS} / {OTHER_WAVE} / v_mov_b32 v5, v1"
+    trip = f"v_xor_b32 v1, 512, v1 / v_xor_b32 v2, 512, v2 / {WRITE} / {DRAIN} / s_barrier / {READ} / {DRAIN}"
+    loop = f"loop: / {trip} / s_sub_i32 s4, s4, 1 / s_cmp_gt_i32 s4, 0 / s_cbranch_scc1 loop"
+    for offset in (0, 512):
+        (race,) = explain(kernel(f"{start} / {loop} / ds_write_b32 v5, v4 offset:{offset}")).races
+        assert race.later.line == 19 and race.bytes[0][0] & 512 == offset
+
+
 def test_an_object_is_run_as_its_text_is(tmp_path):
     build_object("gfx942", kernel(STRIDED, lds=0).replace("k:", ".globl k\n.type k,@function\nk:", 1), tmp_path / "k.o")
     report = fv.explain(tmp_path / "k.o", arguments={"n": 63})
