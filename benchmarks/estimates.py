@@ -51,7 +51,7 @@ def score(folder: Path, arch: str | None) -> Score:
     blind = fv.explain(_with_hits_alone(listing), checks="timing")
 
     def stall(wait: Wait) -> int:
-        return listing.timings[wait.line].stall or 0
+        return listing.stall_at(wait.place) or 0
 
     def in_words(verdict: str, waits: Iterable[Wait]) -> Iterator[str]:
         for wait in waits:

@@ -57,8 +57,8 @@ _MODULES = (
     ("scanners.scanning", "scan", "scans"),
     ("lowering.client", "lower lower_many", "lowerings"),
     ("lowering.results", "Lowering", "lowerings"),
-    ("analysis.explaining", "explain", "reports"),
-    ("analysis.report", "Report", "reports"),
+    ("analysis.explaining", "explain", "reports measured"),
+    ("analysis.report", "Report", "reports measured"),
     ("analysis.descriptors", "Descriptor", "reports"),
     ("analysis.diff", "diff", "reports"),
     ("bench.running", "best_device kernel measure", "studies"),
@@ -79,8 +79,8 @@ if not TYPE_CHECKING:
         if name not in _HOMES:
             raise AttributeError(f"flyviz has no {name!r}")
         module, views = _HOMES[name]
-        if views:
-            importlib.import_module(f"flyviz.views.{views}")
+        for view in views.split():
+            importlib.import_module(f"flyviz.views.{view}")
         globals()[name] = getattr(importlib.import_module(f"flyviz.{module}"), name)
         return globals()[name]
 

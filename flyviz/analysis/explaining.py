@@ -14,6 +14,7 @@ from flyviz.analysis.cost.results import RegionCost
 from flyviz.analysis.in_flight import InFlight
 from flyviz.analysis.lds.assumptions import assumed_by
 from flyviz.analysis.lds.runs import Runs
+from flyviz.analysis.measured import measured_in
 from flyviz.analysis.report import ASSUMPTIONS, LdsAccess, Region, Report
 from flyviz.analysis.routes import Routes
 from flyviz.analysis.vgpr_blocks import with_vgpr_blocks
@@ -125,7 +126,8 @@ def _report(listing: Listing, checks: list[str], request: Request, model: Model 
     findings, accepted = Acceptances(listing.text).split(by_line)
     timings = Timings(program, solved.runs, model if "timing" in checks else None)
     kernels, loops = _regions(program, timings.kernels)
-    waits, barriers = _with_estimates(summary, timings.estimates)
+    as_run = summary.as_run()
+    waits, barriers = _with_estimates(as_run, timings.estimates)
     loads = {load.place: load for cost in timings.kernels.values() for load in cost.loads()}
     gaps = hazards.gaps_in_words(listing.gpu) if "hazards" in checks else []
     usages = solved.runs.usages if "lds" in checks else []
@@ -139,7 +141,8 @@ def _report(listing: Listing, checks: list[str], request: Request, model: Model 
         waits=tuple(waits),
         barriers=tuple(barriers),
         loads=tuple(loads[place] for place in sorted(loads)),
-        lds_accesses=tuple(_lds_accesses(program.listing, summary, usages)),
+        measured=measured_in(program.listing),
+        lds_accesses=tuple(_lds_accesses(program.listing, as_run, usages)),
         races=tuple(race for usage in usages for race in usage.races),
         workgroups=workgroups,
         descriptors=solved.runs.descriptors if "lds" in checks else (),

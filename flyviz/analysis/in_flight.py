@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 from flyviz.analysis import dataflow
 from flyviz.analysis.control_flow import ControlFlow, LeafCallees, ProgramPoint
+from flyviz.analysis.executed import executed_part
 from flyviz.analysis.guards import Guards
 from flyviz.analysis.store_runs import PLACE_MASK, StoreRuns
 from flyviz.findings import FlyvizError
@@ -238,6 +240,12 @@ class InFlight:
         entries: dict[ProgramPoint, State] = {entry: {} for entry in flow.entries}
         self.states = dataflow.solve(self, entries, rank.__getitem__)
 
+    @cached_property
+    def as_run(self) -> "InFlight | None":
+        """Over only the paths that a trace shows to have run. Checks never use it, since other inputs take others."""
+        flow = executed_part(self.flow)
+        return InFlight(flow) if flow else None
+
     def spend(self, work: int) -> None:
         """Work is counted in operations held, so that the limit is on memory as much as on time."""
         self._work += work
@@ -290,7 +298,12 @@ class InFlight:
         return {**held, **changed} if changed else held
 
     def states_at(self, place: int, before: bool) -> list[State]:
-        """Once this instruction has issued or just before, for each call that it runs under."""
+        """Once this instruction has issued or just before, for each call that it runs under; in a trace, as it ran."""
+        if self.as_run and self.as_run.flow.points_of(place):
+            return self.as_run._states_at(place, before)
+        return self._states_at(place, before)
+
+    def _states_at(self, place: int, before: bool) -> list[State]:
         points = self.flow.points_of(place)
         stop = place if before else place + 1
         return [_Walk(self, point, self.states[point], Observations()).run(stop) for point in points]

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from flyviz.analysis.cost.estimates import KernelCost
 from flyviz.analysis.cost.results import Load, RegionCost
 from flyviz.analysis.descriptors import Descriptor
+from flyviz.analysis.distributions import Distributions, distributions_in
 from flyviz.analysis.in_flight import InFlight
 from flyviz.analysis.lds.buffers import Window
 from flyviz.analysis.lds.results import BankUse, Race, Workgroup
+from flyviz.analysis.measured import Measured
 from flyviz.analysis.waits import Barrier, Wait
 from flyviz.bits import set_bits, whole
 from flyviz.encodings.counters import capacity, waits_on
@@ -76,6 +78,7 @@ class Report(Shown):
     workgroups: tuple[Workgroup, ...] = ()  # one for each kernel that was run
     descriptors: tuple[Descriptor, ...] = ()
     loads: tuple[Load, ...] = ()  # modelled
+    measured: Measured | None = None  # all of a trace's stall
     unchecked: tuple[int, ...] = ()  # lines of the waits that are decoded but not checked
     findings: tuple[Finding, ...] = ()
     accepted: tuple[Finding, ...] = ()  # those that a comment accepts
@@ -109,6 +112,11 @@ class Report(Shown):
     def is_measured(self) -> bool:
         """Whether a trace gives its waits' stalls."""
         return any(wait.stall for wait in self.waits)
+
+    @cached_property
+    def distributions(self) -> Distributions | None:
+        """From the per-wave files beside a code.json, which are read when this is first asked for."""
+        return distributions_in(self.listing)
 
     def weight(self, wait: Wait) -> int:
         """Its stall in all: measured where there is a trace, and otherwise modelled."""
@@ -225,6 +233,6 @@ class Report(Shown):
                 queue += (Slot(None, (line,)) for line in sorted(slots[order][0]))
         return queues
 
-    def plot(self, top: int = 12) -> Any:
-        """A matplotlib figure of the waits that stalled longest in a profiler trace."""
-        return as_plot(self, top=top)
+    def plot(self, top: int = 12, **options: str) -> Any:
+        """A matplotlib figure of the costliest waits; or with `kind`, of 'causes', 'distributions' or 'loads'."""
+        return as_plot(self, top=top, **options)

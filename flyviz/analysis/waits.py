@@ -1,7 +1,7 @@
 """What each wait retires, leaves and could be loosened to, and what is pending at barriers and LDS accesses."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from flyviz.analysis.in_flight import InFlight, State
 from flyviz.bits import Value
@@ -80,6 +80,25 @@ class Summary:
             for place, others in sorted(self._observed.unordered_lds.items())
         }
 
+    def as_run(self) -> "Summary":
+        """What a report says: in a trace, code that ran meets only what ran. Advice still holds for every path."""
+        if self._in_flight.as_run is None:
+            return self
+        traced = Summary(self._in_flight.as_run, advises=False)
+        has_run = self._in_flight.as_run.flow.points_of
+        traced.waits = [
+            replace(as_run, loosest=wait.loosest) if has_run(wait.place) else wait
+            for as_run, wait in zip(traced.waits, self.waits, strict=True)
+        ]
+        traced.barriers = [
+            as_run if has_run(barrier.place) else barrier
+            for as_run, barrier in zip(traced.barriers, self.barriers, strict=True)
+        ]
+        for line, pending in self.pending_at_accesses.items():
+            if not has_run(self._listing.place_on[line]):
+                traced.pending_at_accesses[line] = pending
+        return traced
+
     def _lines(self, places: Iterable[int]) -> tuple[int, ...]:
         return tuple(sorted(set(map(self._listing.lines.__getitem__, places))))
 
@@ -132,7 +151,7 @@ class Summary:
             loosest=self._loosest(place, wait, orders_memory, out_of_order),
             in_flight=depths,
             source=self._listing.sources.get(line),
-            stall=timing.stall if timing else None,
+            stall=self._listing.stall_at(place),
             hits=timing.hits if timing else None,
             value=wait.value,
             place=place,

@@ -23,7 +23,8 @@ class Timing(NamedTuple):
 
     hits: int
     stall: int | None
-    latency: int
+    latency: int  # the stall and the time to issue
+    idle: int = 0  # since the instruction before
 
 
 def is_for_debuggers(label: str) -> bool:
@@ -54,6 +55,7 @@ class Listing:
     sources: Mapping[int, str] = field(default_factory=dict)  # by line: where in the user's source it came from
     words: Mapping[int, int] = field(default_factory=dict)  # of those that name a label, where a listing shows them
     timings: Mapping[int, Timing] = field(default_factory=dict)  # by line
+    wave_folder: Path | None = None  # where a trace's per-wave files would be
     problems: Sequence[Finding] = ()
     metadata: Metadata = field(default_factory=Metadata)
     origin: Path | str | bytes = ""  # what `explain` would make this listing from again
@@ -64,6 +66,20 @@ class Listing:
     def address_after(self, place: int) -> int:
         following = self.after(place)
         return self.addresses[following] if following < len(self.addresses) else self.addresses[place] + 4
+
+    def stall_at(self, place: int) -> int | None:
+        """As a trace measured it. The latency stands in where there is none, and at a barrier, where a CSV has it."""
+        timing = self.timings.get(self.lines[place])
+        if timing is None:
+            return None
+        if timing.stall is None:
+            return timing.latency
+        return max(timing.stall, timing.latency) if self.instructions[place].control == "barrier" else timing.stall
+
+    @cached_property
+    def place_on(self) -> dict[int, int]:
+        """By line."""
+        return {line: place for place, line in enumerate(self.lines)}
 
     @cached_property
     def _places_of_labels(self) -> dict[str, list[int]]:

@@ -4,14 +4,15 @@ import io
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from matplotlib import rc_context
-from matplotlib.axes import Axes
+from matplotlib.axes import Axes as Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -23,12 +24,12 @@ from flyviz.findings import FlyvizError, listed
 from flyviz.simulation.timing.published import FIGURES
 from flyviz.views import drawing, look
 
-_INK, _PAPER = "#1c1c1c", "#fefefe"
+INK, PAPER = "#1c1c1c", "#fefefe"
 _STYLE: Any = {
     **dict.fromkeys(
-        ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color", "grid.color"), _INK
+        ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color", "grid.color"), INK
     ),
-    **{"figure.facecolor": _PAPER, "axes.facecolor": _PAPER, "axes.spines.top": False, "axes.spines.right": False},
+    **{"figure.facecolor": PAPER, "axes.facecolor": PAPER, "axes.spines.top": False, "axes.spines.right": False},
     **{
         "font.size": 9,
         "grid.alpha": 0.12,
@@ -63,7 +64,7 @@ class Plot(Figure):
         drawn = re.sub(r"(?s)\A.*?(?=<svg)|<style.*?</style>", "", text.getvalue())
         title = escape(" ".join(axes.get_title("left") for axes in self.axes))
         drawn = drawn.replace("<svg", f'<svg aria-label="{title}"', 1)
-        return f'<div class="fv-plot">{drawn.replace(_INK, drawing.INK).replace(_PAPER, drawing.PAPER)}</div>'
+        return f'<div class="fv-plot">{drawn.replace(INK, drawing.INK).replace(PAPER, drawing.PAPER)}</div>'
 
     def _repr_html_(self) -> str:
         return look.standalone(self.html())
@@ -140,7 +141,7 @@ def _bars(axes: Axes, curves: Sequence[_Curve], x: str) -> None:
             0.7 / len(curves),
             yerr=spread,
             color=colour,
-            ecolor=_INK,
+            ecolor=INK,
             hatch="/."[n % 2] * (n > 0),
             label=label,
         )
@@ -179,7 +180,7 @@ def _published(axes: Axes, curves: Sequence[_Curve], x: str) -> None:
             )
     for n, (label, points) in enumerate(marks.items()):
         xs, ys = zip(*points, strict=True)
-        axes.scatter(xs, ys, marker="x+1234"[n % 6], color=_INK, s=55, linewidths=1.2, zorder=3, label=label)
+        axes.scatter(xs, ys, marker="x+1234"[n % 6], color=INK, s=55, linewidths=1.2, zorder=3, label=label)
 
 
 def study(studies: Sequence[Study], question: str, notes: Sequence[str], published: bool) -> Plot:
@@ -204,6 +205,20 @@ def study(studies: Sequence[Study], question: str, notes: Sequence[str], publish
             figure.supxlabel("\n".join(textwrap.fill(note, 150) for note in notes), fontsize=7, x=0.01, ha="left")
         figure.set_figheight(4.2 + 0.16 * len(axes.get_legend_handles_labels()[0]) + 0.3 * len(notes))
     return figure
+
+
+@contextmanager
+def rows_of(names: Sequence[str], inches_a_row: float, title: str, axis: str) -> Iterator[tuple[Plot, Axes]]:
+    """A figure to draw on, with a row for each name from the top down."""
+    with rc_context(_STYLE):
+        figure, axes = _figure(1.3 + inches_a_row * len(names))
+        axes.set_yticks(range(len(names)), names)
+        axes.set_ylim(len(names) - 0.4, -0.6)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.set_xlabel(axis)
+        axes.set_title(title, loc="left", fontweight="bold")
+        yield figure, axes
 
 
 def stalls(waits: Sequence[Wait], behind: Sequence[str], arch: str) -> Plot:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from flyviz import tools
+from flyviz.files.failures import absolute
 from flyviz.files.reading import decoded, named_file, read_bytes
 from flyviz.findings import Finding, FlyvizError
 from flyviz.isa.listing import Listing, not_followed
@@ -123,7 +124,8 @@ def read_listing(source: str | bytes | os.PathLike[str], arch: Arch) -> Listing:
     path = Path(source) if isinstance(source, str) and os.path.exists(source) else named_file(source, _SUFFIXES)
     if path:
         path = traces.trace_in(path) if os.path.isdir(path) else path
-        return replace(_from_bytes(read_bytes(path), arch, path.parent), origin=path)
+        wave_folder = absolute(path.parent) if path.name == "code.json" else None
+        return replace(_from_bytes(read_bytes(path), arch, path.parent), origin=path, wave_folder=wave_folder)
     assert not isinstance(source, os.PathLike)
     listing = _from_bytes(source, arch, None) if isinstance(source, bytes) else _from_text(source, arch, None)
     return replace(listing, origin=source)

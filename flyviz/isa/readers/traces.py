@@ -15,9 +15,8 @@ from flyviz.isa.readers.text import Line, read_lines, wave_size_of
 from flyviz.targets import Target
 
 _HEADER = re.compile(r'^(?=.*\bcode[ _]?obj\b)(?=.*\bvaddr)(?=.*\binstruction)[ \t"]*\w[\w "]*([,;\t|])', re.I | re.M)
-_COLUMNS = ("instruction", "source", "codeobj", "vaddr", "hitcount", "latency", "stall")
-_JSON_COLUMNS = (0, 3, 4, 5, 6, 7, 8)
-_OPTIONAL = ("source", "stall")  # ROCm 6.4 gives no stall
+_COLUMNS = ("instruction", "source", "codeobj", "vaddr", "hitcount", "latency", "stall", "idle")
+_OPTIONAL = ("source", "stall", "idle")  # ROCm 6.4 gives neither of the last two
 _LONGEST_INSTRUCTION = 20
 _NO_WAVE = (
     "No wave ran where this trace was taken, so it holds no timings. "
@@ -60,19 +59,27 @@ def _whole_number(line: int, name: str, cell: Any) -> int:
 
 def _row(line: int, cells: Sequence[Any], has_stall: bool = True) -> _Row:
     text, source, *numbers = cells
-    code_object, address, hits, latency, stall = (
+    code_object, address, hits, latency, stall, idle = (
         _whole_number(line, name, cell) for name, cell in zip(_COLUMNS[2:], numbers, strict=True)
     )
-    timing = Timing(hits, stall if has_stall else None, latency)
+    timing = Timing(hits, stall if has_stall else None, latency, idle)
     return _Row(line, " ".join(str(text).split()), str(source or "").strip(), code_object << 48 | address, timing)
+
+
+def _json_row(line: int, cells: Sequence[Any]) -> _Row:
+    text, _, _, source, code_object, address, hits, latency, *later = cells
+    stall, idle, *_ = *later, 0, 0
+    return _row(line, [text, source, code_object, address, hits, latency, stall, idle], has_stall=bool(later))
 
 
 def _json_rows(text: str) -> list[_Row]:
     try:
         rows = json.loads(text.lstrip("\ufeff"))["code"] or []
-        return [_row(line, [row[column] for column in _JSON_COLUMNS]) for line, row in enumerate(rows, 1)]
+        return [_json_row(line, cells) for line, cells in enumerate(rows, 1)]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
-        cause = error if isinstance(error, ValueError) else 'it needs a "code" list with rows of at least 9 columns'
+        cause = (
+            error if isinstance(error, json.JSONDecodeError) else 'it needs a "code" list of rows of 8 columns or more'
+        )
         raise FlyvizError(f"This is not a whole code.json from rocprofv3: {cause}.") from None
 
 
@@ -95,8 +102,10 @@ def _csv_rows(text: str) -> list[_Row]:
         raise FlyvizError(f"Line {above + reader.line_num} of the CSV cannot be read: {error}.") from None
 
 
-def _listing(rows: Sequence[_Row], gpu: Target) -> Listing:
-    if not any(row.timing.hits for row in rows):
+def _listing(rows: Sequence[_Row], gpu: Target, is_sampled: bool = False) -> Listing:
+    """A listing from PC sampling has no hits, and is read as plain code."""
+    has_hits = any(row.timing.hits for row in rows)
+    if not (has_hits or (rows and is_sampled)):
         raise FlyvizError(_NO_WAVE)
     lines, problems = [], []
     before = None
@@ -116,13 +125,13 @@ def _listing(rows: Sequence[_Row], gpu: Target) -> Listing:
     return replace(
         listing,
         sources={row.line: row.source for row in rows if row.source},
-        timings={row.line: row.timing for row in rows},
+        timings={row.line: row.timing for row in rows} if has_hits else {},
         problems=(*problems, *listing.problems),
     )
 
 
 def read_json(text: str, gpu: Target) -> Listing:
-    return _listing(_json_rows(text), gpu)
+    return _listing(_json_rows(text), gpu, is_sampled="PC_Issued" in text)
 
 
 def read_csv(text: str, gpu: Target) -> Listing:
