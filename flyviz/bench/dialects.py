@@ -4,9 +4,13 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
+from flyviz.bits import Value
 from flyviz.encodings.porting import wait_values
 from flyviz.findings import FlyvizError
 from flyviz.generations import CDNA2, GFX94, GFX125, RDNA2, RDNA3, RDNA4
+from flyviz.isa.fields import in_instruction
+from flyviz.isa.instruction import Instruction
+from flyviz.isa.statements import Symbols
 from flyviz.syntax.spelling import spell
 from flyviz.targets import Target, describe
 
@@ -75,3 +79,10 @@ def wait_for(gpu: Target, count: int, *traffic: str) -> list[str]:
     """The instructions that wait until at most `count` of these kinds of traffic are outstanding."""
     counters = gpu.hardware.counters
     return [spell(value) for value in wait_values(gpu, {counters[kind]: count for kind in traffic if kind in counters})]
+
+
+def encoded_operand(instruction: Instruction, gpu: Target) -> Value | None:
+    """Its cache policy, hardware register or message."""
+    operands = instruction.text.removeprefix(instruction.mnemonic).strip()
+    mentions = in_instruction(instruction.text, instruction.mnemonic, operands, Symbols(), gpu)
+    return next((mention.read().value for mention in mentions), None)

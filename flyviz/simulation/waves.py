@@ -40,9 +40,11 @@ def _woken(now: int, before: int) -> int:
 
 
 class Waves:
-    def __init__(self, count: int, size: int) -> None:
+    def __init__(self, count: int, size: int, keeps_exec: bool = False) -> None:
+        """`keeps_exec` promises that EXEC is set only once. Idle lanes are then undefined, and need no care."""
         self.numbers = tuple(range(count))
         self.size = size
+        self._keeps_exec = keeps_exec
         self.scalars: list[Word] = [None] * (SCC + 1)
         self.vectors: dict[int, Lanes] = {}  # by slot; stale where `missing` has the register
         self.missing = _VECTORS  # the set of vector registers, or their halves, that are unknown in every lane
@@ -67,6 +69,13 @@ class Waves:
     @property
     def exec_words(self) -> tuple[Word, ...]:
         return self._exec_words
+
+    def zero(self) -> None:
+        """Makes every register known."""
+        self.set_scalars(0, [0] * len(self.scalars))
+        self.vectors = dict.fromkeys(range(BANK_SIZES["v"] + BANK_SIZES["a"]), np.zeros((1, 1), np.uint32))
+        self.missing = 0
+        self.holes.clear()
 
     def set_scalars(self, first: int, values: Sequence[Word]) -> None:
         self.scalars[first : first + len(values)] = values
@@ -120,7 +129,7 @@ class Waves:
     def write(self, slot: int, register: int, lanes: Lanes, holes: Flags | None) -> None:
         """In the active lanes."""
         active = self._exec
-        if not active.is_full:
+        if not (active.is_full or self._keeps_exec):
             old_holes = np.True_ if register & self.missing else self.holes.get(slot, np.False_)
             holes = np.where(active.lanes, np.False_ if holes is None else holes, old_holes)
             holes = holes if holes.any() else None

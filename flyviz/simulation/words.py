@@ -80,6 +80,8 @@ def _joined(low: WaveWord, high: WaveWord) -> int | None:
 
 
 def joined(low: Word, high: Word) -> Any:
+    if type(low) is int and type(high) is int:
+        return high << 32 | low
     return per_wave(_joined, low, high)
 
 
@@ -128,6 +130,7 @@ class Mask(NamedTuple):
     is_known: bool
     is_full: bool
     is_a_bound: bool
+    most_lanes: int  # in any one wave
 
 
 @lru_cache(maxsize=1 << 10)
@@ -137,7 +140,7 @@ def as_mask(words: tuple[Word, ...], waves: int) -> Mask:
     lanes = np.unpackbits(packed.view(np.uint8), axis=1, bitorder="little").view(np.bool_)
     unknown = [word for column in columns for word in column if not isinstance(word, int)]
     is_a_bound = any(word is None or word.is_a_bound for word in unknown)
-    return Mask(lanes, not unknown, not unknown and bool(lanes.all()), is_a_bound)
+    return Mask(lanes, not unknown, not unknown and bool(lanes.all()), is_a_bound, int(lanes.sum(axis=1).max()))
 
 
 def as_words(lanes: Flags) -> list[Word]:

@@ -25,6 +25,8 @@ PLANTED |= {
     "return gap": 20,
     "LDS pass": 3,
 }
+# A stride of 128 bytes puts the lanes on one bank of 32, or two of 64. CDNA2 and CDNA3 serve a wave in two halves.
+EXTRA_PASSES = {"gfx90a": 62, "gfx942": 62, "gfx1250": 15}
 SIZES = [4096, 16384, 65536]
 
 
@@ -81,7 +83,7 @@ def test_planted_latencies_come_back(arch, plug_in):
     )
     assert medians(fv.measure("hiding", work=[20, 100], bytes=4096)) == pytest.approx([137 - 42, 0], rel=0.02)
     assert medians(fv.measure("lds_conflicts", width=4, stride=128)) == pytest.approx(
-        [61 + 3 * (62 if arch.startswith("gfx9") else 31)], rel=0.02
+        [61 + 3 * EXTRA_PASSES.get(arch, 31)], rel=0.02
     )
     assert set(medians(fv.measure("cache_policy"))) == {137, 311}
     assert balanced(log)

@@ -116,7 +116,7 @@ def test_a_sequence_of_ones_own():
         ("custom", {"code": "s_mov_b32 s26, 0"}, "writes outside"),
         ("custom", {"code": "v_add_co_u32 v80, s[26:27], v80, v81"}, "writes outside"),
         ("custom", {"code": "v_cmpx_eq_u32 vcc, v80, v81"}, "state of the kernel"),
-        ("custom", {"code": "s_sleep 10"}, "does not know how long"),
+        ("custom", {"code": "buffer_load_dword v80, off, s[60:63], 0"}, "does not know what"),
         ("custom", {"code": "ds_read_b32 v80, v1\nv_mov_b32 v81, v80"}, "before a wait"),
     ],
 )

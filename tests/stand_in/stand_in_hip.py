@@ -15,7 +15,9 @@ import tempfile
 import numpy as np
 
 from flyviz import FlyvizError, Model
-from flyviz.bench.devices.machine import WALL_CLOCK_KHZ, Allocation
+from flyviz.bench.devices.buffers import Buffer
+from flyviz.bench.devices.machine import Machine
+from flyviz.bench.devices.timers import WALL_CLOCK_KHZ
 
 SETTINGS = json.loads(os.environ["STAND_IN_HIP"])
 OUT_OF_MEMORY, NO_DEVICE, ILLEGAL_ADDRESS = 2, 100, 700
@@ -69,7 +71,7 @@ def hipMemGetInfo(free, total, *_):
 
 def hipMalloc(pointer, size, *_):
     base = next(bases)
-    memory[base] = Allocation(base, size)
+    memory[base] = Buffer(base, size)
     put(pointer, "q", base)
 
 
@@ -118,15 +120,14 @@ def hipModuleLaunchKernel(function, _x, _y, _z, lanes, _by, _bz, _lds, _stream, 
         re.search(r"kernarg_segment_size: +(\d+)", notes)[1]
     )
     words = struct.unpack(f"{size // 4}I", ctypes.string_at(pointer, size))
-    arguments = Allocation(1 << 20, size + 64, {4 * n: word for n, word in enumerate(words)})
+    arguments = Buffer(1 << 20, size + 64, {4 * n: word for n, word in enumerate(words)})
     model = Model.of(SETTINGS["archs"][state["device"]]).assuming(SETTINGS["planted"])
-    machine = model.machine([*memory.values(), arguments], lanes & 0xFFFF)
+    machine = Machine(model, code, [*memory.values(), arguments], lanes & 0xFFFF)
     # The descriptor's enable bits say which user SGPRs come before the arguments' address.
     enabled = bytes.fromhex("".join(re.findall(r"(?m)^ \w+ (.{35})", rodata)))[56]
     first = sum(count for bit, count in enumerate((4, 2, 2)) if enabled >> bit & 1)
-    machine.set(f"s[{first}:{first + 1}]", arguments.base)
     try:
-        machine.run(code)
+        machine.run({f"s[{first}:{first + 1}]": arguments.base})
     except FlyvizError:
         state["fault"] = ILLEGAL_ADDRESS
 

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flyviz.bench import kernels
+from flyviz.bench.devices.buffers import Buffer
 from flyviz.bench.devices.device import Launch
-from flyviz.bench.devices.machine import WALL_CLOCK_KHZ, Allocation, Machine
+from flyviz.bench.devices.machine import Machine
+from flyviz.bench.devices.timers import WALL_CLOCK_KHZ
 from flyviz.bench.study import Provenance
 from flyviz.simulation.timing.model import Model
 
@@ -28,14 +30,10 @@ class ModelDevice:
         return 1
 
     def run(self, launch: Launch) -> NDArray[np.uint32]:
-        buffer = Allocation(1 << 40, launch.chase.bytes, launch.chase.words())
-        out = Allocation(2 << 40, 4 * launch.out_words, {4 * n: word for n, word in enumerate(launch.cursors)})
-        machine = Machine(self.gpu, self.model.values, [out, buffer], launch.lanes)
-        for register, value in zip(
-            kernels.ARGUMENTS, (buffer.base, out.base, launch.rounds, launch.warm_hops), strict=True
-        ):
-            machine.set(register, value)
-        machine.run(launch.code)
+        buffer = Buffer(1 << 40, launch.chase.bytes, launch.chase.words())
+        out = Buffer(2 << 40, 4 * launch.out_words, {4 * n: word for n, word in enumerate(launch.cursors)})
+        arguments = zip(kernels.ARGUMENTS, (buffer.base, out.base, launch.rounds, launch.warm_hops), strict=True)
+        Machine(self.model, launch.code, [buffer, out], launch.lanes).run(dict(arguments))
         return np.array([out.words.get(4 * n, 0) for n in range(launch.out_words)], np.uint32)
 
     def close(self) -> None:

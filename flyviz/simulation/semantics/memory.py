@@ -23,11 +23,15 @@ _NARROW = re.compile(r"_load_(?:(?P<byte>u8|ubyte)|u16|ushort|d16_b16)$")
 _WHOLE_WORDS = re.compile(r"_(?:load|store)_(?:dword(?:x\d+)?|b\d{2,3})$(?<!b16)")
 
 
+def moves_whole_words(instruction: Instruction) -> bool:
+    return bool(_WHOLE_WORDS.search(instruction.mnemonic))
+
+
 def _size_loaded(instruction: Instruction) -> int | None:
     destination = instruction.operands[0]
     if narrow := _NARROW.search(instruction.mnemonic):
         return 1 if narrow["byte"] else 2
-    if isinstance(destination, Register) and _WHOLE_WORDS.search(instruction.mnemonic):
+    if isinstance(destination, Register) and moves_whole_words(instruction):
         return 4 * (destination.last - destination.first + 1)
     return None
 
@@ -72,7 +76,7 @@ def _spill_slot(instruction: Instruction, data: Operand) -> int | None:
     offset = instruction.number("offset")
     if offset is None or offset % 4 or not is_fixed:
         return None
-    return offset if _WHOLE_WORDS.search(instruction.mnemonic) else None
+    return offset if moves_whole_words(instruction) else None
 
 
 def _overwrite_scratch(waves: Waves, instruction: Instruction) -> None:

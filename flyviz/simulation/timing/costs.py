@@ -1,6 +1,6 @@
 """What one instruction asks of the hardware, by a model's parameters."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from flyviz.isa.barriers import WORKGROUP, barrier_of
@@ -17,7 +17,7 @@ _VECTOR_UNITS = ("valu", "trans")
 _DWORD = 4
 
 
-class Pipe(Enum):
+class Pipe(IntEnum):  # an Enum hashes too slowly to be a key at every instruction
     """What waves take turns at. Each SIMD has the first two, and the compute unit has the others."""
 
     VECTOR = auto()

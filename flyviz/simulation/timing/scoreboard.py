@@ -11,6 +11,7 @@ from flyviz.isa.events import Order
 from flyviz.simulation.timing.costs import Cost, Pipe
 from flyviz.simulation.timing.model import Model
 
+_VECTOR, _MEMORY = Pipe.VECTOR, Pipe.MEMORY  # a global is quicker to reach than a member
 _OF_A_SIMD = (Pipe.VECTOR, Pipe.MATRIX)
 
 
@@ -45,11 +46,14 @@ class WaveClock:
 
     def compute(self, issue: float, vector: float) -> None:
         """A stretch of instructions, of whose cycles `vector` need the vector unit."""
+        start = self.now
+        self.now += issue
         if vector:
-            self._simd[Pipe.VECTOR] = free_at = max(self._simd[Pipe.VECTOR], self.now) + vector
-            self.now = max(self.now + issue, free_at)
-        else:
-            self.now += issue
+            if (free_at := self._simd[_VECTOR]) > start:
+                start = free_at
+            self._simd[_VECTOR] = free_at = start + vector
+            if free_at > self.now:
+                self.now = free_at
 
     def multiply(self, cost: Cost) -> float:
         """Returns when the matrix pipe took it."""
@@ -59,24 +63,26 @@ class WaveClock:
 
     def send(self, place: int, orders: Sequence[Order], cost: Cost) -> Flight:
         """A full counter holds the issue back, and so does a long queue at the pipe."""
-        queues = [self.queues.get(order) or empty_queue(order, self._board.gpu) for order in orders]
-        for queue in queues:
+        queues = self.queues
+        for order in orders:
+            if (queue := queues.get(order)) is None:
+                queue = queues[order] = empty_queue(order, self._board.gpu)
             if len(queue.ages) >= queue.capacity:
                 self._until(queue.retired_by(queue.capacity - 1))
         turn = self.now
         if cost.pipe and cost.busy:
-            free_at = self._board.free_at[cost.pipe]
-            self.now = max(self.now, free_at - self._backlog[cost.pipe])
-            start = max(self.now, free_at)
-            self._board.free_at[cost.pipe] = start + cost.busy * self.weight
-            turn = start + cost.busy * (self.weight - 1) / 2
+            if (free_at := self._board.free_at[cost.pipe]) > turn:
+                self.now = max(self.now, free_at - self._backlog[cost.pipe])
+                turn = free_at
+            self._board.free_at[cost.pipe] = turn + cost.busy * self.weight
+            turn += cost.busy * (self.weight - 1) / 2
         flight = Flight(place, self.now, turn + cost.latency)
-        for order, queue in zip(orders, queues, strict=True):
+        for order in orders:
             if order.is_kept:
-                gap = self._return_gap if cost.pipe is Pipe.MEMORY else 0
+                gap = self._return_gap if cost.pipe is _MEMORY else 0
                 flight.returns = max(flight.returns, self._last_return.get(order, -gap) + gap)
                 self._last_return[order] = flight.returns
-            self.queues[order] = queue.issue(flight)
+            queues[order] = queues[order].issue(flight)
         self.now += cost.issue
         return flight
 
