@@ -56,6 +56,10 @@ def hop(gpu: Target, chase: int = 0, policy: str = "") -> str:
     return f"{dialect(gpu).load} {fetched(chase)}, {cursor(chase)}, {BUFFER} {policy}".strip()
 
 
+def lane_addresses(probe: Probe) -> str:
+    return f"v_mul_u32_u24 {LANE_ADDRESS}, {probe.lane_stride or 0}, v0"
+
+
 def _counted_loop(label: str, count: str, body: list[str]) -> list[str]:
     step = ["s_sub_i32 s26, s26, 1", "s_cmp_gt_i32 s26, 0", f"s_cbranch_scc1 {label}"]
     return [f"s_mov_b32 s26, {count}", f"{label}:", *body, *step]
@@ -98,7 +102,7 @@ def assembly(probe: Probe, gpu: Target) -> str:
         *drain,
         f"v_mov_b32 {_ZERO}, 0",
         f"v_mov_b32 {_RECORD_AT}, {4 * HEADER_WORDS}",
-        f"v_mul_u32_u24 {LANE_ADDRESS}, {probe.lane_stride or 0}, v0",
+        lane_addresses(probe),
         *probe.setup,
         *(f"{words.load} {each}, {_ZERO}, {OUT} offset:{4 * n}" for n, each in enumerate(cursors)),
         *drain,

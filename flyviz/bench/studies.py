@@ -31,6 +31,7 @@ from flyviz.targets import Target
 KIB, MIB = 1 << 10, 1 << 20
 MAX_POINTS = 2000
 MAX_INSTRUCTIONS = 4096
+TILE_BYTES = 128  # of the tensor copy that `counters` times
 _UNSAFE = re.compile(r"exec|cmpx|s_(?:set(?!prio)|trap|sendmsg|barrier|alloc|wakeup|monitor|sleep(?! \d\d? *$))")
 Point = dict[str, Any]
 
@@ -69,8 +70,9 @@ def _hiding(gpu: Target, work: int, bytes: int) -> Probe:
 
 
 def _tensor_setup(gpu: Target) -> list[str]:
-    """A descriptor in s[44:47] and s[48:55] for one 128-byte row, whose address comes from the buffer's."""
-    group0, group1 = tdm_descriptor((1, 32), (1, 32), arch=gpu).groups[:2]
+    """A descriptor in s[44:47] and s[48:55] for one row of floats, whose address comes from the buffer's."""
+    shape = (1, TILE_BYTES // 4)
+    group0, group1 = tdm_descriptor(shape, shape, arch=gpu).groups[:2]
     words = [f"s_mov_b32 s{44 + n}, {word:#x}" for n, word in enumerate((*group0.words, *group1.words))]
     return [*words, "s_mov_b32 s46, s20", "s_or_b32 s47, s47, s21"]
 

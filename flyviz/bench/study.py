@@ -13,11 +13,12 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from flyviz.bench import statistics, studies
+from flyviz.bench import calibration, statistics, studies
 from flyviz.files import saving
 from flyviz.files.reading import MAX_BYTES, decoded, read_text
 from flyviz.findings import FlyvizError
 from flyviz.shown import Shown, as_plot
+from flyviz.simulation.timing.model import Model
 from flyviz.targets import target
 
 FORMAT, VERSION = "flyviz-study", 1
@@ -86,6 +87,11 @@ class Study(Shown):
     def hidden_at(self) -> int | None:
         """The work from which a hiding study's stall is gone, at every buffer size that it has."""
         return statistics.vanishing_point(self.rows) if self.name == "hiding" else None
+
+    def calibrate(self, model: Model) -> Model:
+        """The model with the parameters that this study found. They count as assumed unless it was measured."""
+        source = f"measured on {self.device['name']}, {self.created[:10]}" if self.provenance == "measured" else None
+        return calibration.calibrated(model, self.name, self.rows, source)
 
     def isa(self, **point: Any) -> str:
         """The kernel of the first row that has these parameters."""

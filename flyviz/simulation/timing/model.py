@@ -1,11 +1,11 @@
 """A timing model's parameters, each cited or marked as assumed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from flyviz.findings import FlyvizError, listed, unknown_name
+from flyviz.findings import FlyvizError, unknown_name
 from flyviz.generations import CDNA4, GFX125, RDNA2, RDNA3, RDNA4
 from flyviz.simulation.timing import published
 from flyviz.targets import GENERATIONS, Target, target
@@ -48,15 +48,8 @@ class Measurements(Protocol):
     @property
     def name(self) -> str: ...
     @property
-    def provenance(self) -> str: ...
-    @property
-    def created(self) -> str: ...
-    @property
     def device(self) -> Mapping[str, Any]: ...
-    @property
-    def rows(self) -> Sequence[Mapping[str, Any]]: ...
-    @property
-    def levels(self) -> Sequence[Any]: ...
+    def calibrate(self, model: "Model") -> "Model": ...
 
 
 class Parameter(NamedTuple):
@@ -91,42 +84,18 @@ class Model:
 
     @staticmethod
     def from_study(*studies: Measurements) -> "Model":
-        """A model with the levels of a working_set study, and the LDS, scalar and store times of a counters study."""
-        if not studies or not all(
-            isinstance(s, Measurements) and s.name in ("working_set", "counters") for s in studies
-        ):
-            raise FlyvizError("A model is built from a working_set Study, a counters Study or both; see load_study.")
+        """A model with what one GPU's working_set, counters, wait_depth and lds_conflicts studies measured."""
+        if not studies or not all(isinstance(study, Measurements) for study in studies):
+            raise FlyvizError("A model is built from one Study or more; see load_study.")
         if len({target(study.device["arch"]) for study in studies}) > 1:
             raise FlyvizError("These studies come from different GPUs, and a model is of one.")
-        base = Model.of(studies[0].device["arch"])
-        known = dict(base.parameters)
-        for study in studies:
-            source = (
-                f"measured on {study.device['name']}, {study.created[:10]}" if study.provenance == "measured" else None
-            )
-            if study.name == "counters":
-                names = {"LDS": "LDS", "scalar load": "scalar", "store": "store"}
-                known |= {
-                    names[r["operation"]]: Parameter(r["median"], source)
-                    for r in study.rows
-                    if r.get("operation") in names
-                }
-                continue
-            found = [level.name for level in study.levels]
-            if len(found) < 2 or found != [*LEVELS[: len(found) - 1], "DRAM"]:
-                raise FlyvizError(
-                    f"A model needs every level from L1 to DRAM, and the study found {listed(found) or 'none'}. "
-                    "Use the default sweep of sizes."
-                )
-            known = {name: each for name, each in known.items() if not name.endswith(" bytes")}
-            *caches, last = study.levels
-            for name, level in zip(LEVELS, caches, strict=False):
-                known |= {
-                    name: Parameter(level.cycles, source),
-                    f"{name} bytes": Parameter(level.last_bytes, source),
-                }
-            known["DRAM"] = Parameter(last.cycles, source)
-        return Model(f"model of {studies[0].device['name'].removeprefix('model of ')}", base.gpu, known)
+        device = studies[0].device
+        model = replace(Model.of(device["arch"]), name=f"model of {device['name'].removeprefix('model of ')}")
+        for study in sorted(
+            studies, key=lambda study: study.name != "working_set"
+        ):  # a copy's time counts from a level
+            model = study.calibrate(model)
+        return model
 
     def assuming(self, values: Mapping[str, float]) -> "Model":
         """This model with some parameters changed, to ask what would happen."""

@@ -1,0 +1,105 @@
+"""The parameters of a model that each study measures."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from flyviz.bench import kernels, statistics, studies
+from flyviz.bench.devices.machine import Machine
+from flyviz.findings import FlyvizError, listed
+from flyviz.simulation.timing.model import LEVELS, Model, Parameter
+
+Rows = Sequence[Mapping[str, Any]]
+Parameters = dict[str, Parameter]
+
+_LATENCIES = {"LDS": "LDS", "scalar load": "scalar", "store": "store"}  # by the operation of a counters study
+_COPIES = ("copy to LDS", "async copy")
+_LEAST_STALL = 0.05  # of the longest: one that is less is noise
+
+
+def _from_working_set(model: Model, rows: Rows, source: str | None) -> Parameters:
+    levels = statistics.levels(rows)
+    names = [level.name for level in levels]
+    if len(names) < 2 or names != [*LEVELS[: len(names) - 1], "DRAM"]:
+        raise FlyvizError(
+            f"A model needs every level from L1 to DRAM, and the study found {listed(names) or 'none'}. "
+            "Use the default sweep of sizes."
+        )
+    latencies = {level.name: Parameter(level.cycles, source) for level in levels}
+    return latencies | {f"{level.name} bytes": Parameter(level.last_bytes, source) for level in levels[:-1]}
+
+
+def _from_counters(model: Model, rows: Rows, source: str | None) -> Parameters:
+    cycles = {row.get("operation"): row["median"] for row in rows}
+    parameters = {
+        name: Parameter(cycles[operation], source) for operation, name in _LATENCIES.items() if operation in cycles
+    }
+
+    def beyond(level: str, latency: float) -> Parameter:
+        return Parameter(latency - model.values[level], source and f"{source}, less the model's {level}")
+
+    for operation in cycles.keys() & _COPIES:
+        if "vector load" in cycles:
+            parameters["copy"] = Parameter(cycles[operation] - cycles["vector load"], source)
+        else:
+            parameters["copy"] = beyond("L1", cycles[operation])
+    if "tensor copy" in cycles:
+        transfer = studies.TILE_BYTES / model.values["bytes a cycle"]
+        parameters["tensor"] = beyond("L2", cycles["tensor copy"] - transfer)
+    return parameters
+
+
+def _slope(curves: Iterable[Mapping[float, float]], advice: str) -> float:
+    """The median over neighbouring points, which neither a curve's height nor a stray point moves."""
+    slopes = [
+        (curve[right] - curve[left]) / (right - left) for curve in curves for left, right in pairwise(sorted(curve))
+    ]
+    if not slopes or median(slopes) <= 0:
+        raise FlyvizError(f"A model needs {advice}. Use the default sweeps.")
+    return median(slopes)
+
+
+def _from_wait_depth(model: Model, rows: Rows, source: str | None) -> Parameters:
+    """Each further load that a wait retires adds one gap."""
+    least = _LEAST_STALL * max(row["median"] for row in rows)
+    curves: dict[object, dict[float, float]] = {}
+    for row in rows:
+        if row["count"] < row["loads"] and row["median"] > least:
+            curves.setdefault((row["loads"], row["bytes"]), {})[row["loads"] - row["count"]] = row["median"]
+    gap = _slope(curves.values(), "a wait_depth study whose stall falls from one count to another")
+    return {"return gap": Parameter(gap, source)}
+
+
+def _from_lds_conflicts(model: Model, rows: Rows, source: str | None) -> Parameters:
+    """Where a pass takes one cycle, the model's own times count the passes."""
+    counting = model.assuming({"LDS pass": 1})
+    curves: dict[object, dict[float, float]] = {}
+    for row in rows:
+        probe = studies.design("lds_conflicts").probe(model.gpu, stride=row["stride"], width=row["width"])
+        code = "\n".join([kernels.lane_addresses(probe), *probe.timed])
+        passes = Machine(counting, code, [], model.gpu.wave_size).run({})
+        curves.setdefault(row["width"], {})[passes] = row["median"]
+    cycles = _slope(curves.values(), "an lds_conflicts study whose time rises with the conflicts")
+    return {"LDS pass": Parameter(cycles, source)}
+
+
+_READERS: dict[str, Callable[[Model, Rows, str | None], Parameters]] = {
+    "working_set": _from_working_set,
+    "counters": _from_counters,
+    "wait_depth": _from_wait_depth,
+    "lds_conflicts": _from_lds_conflicts,
+}
+
+
+def calibrated(model: Model, study: str, rows: Rows, source: str | None) -> Model:
+    """`source` is None for a study that was itself modelled."""
+    if study not in _READERS:
+        raise FlyvizError(f"A {study} study sets no parameter of a model. These do: {listed(_READERS)}.")
+    for name, (default, *_) in studies.design(study).sweeps(model.gpu).items():
+        if not all(isinstance(row.get(name), type(default)) for row in rows):
+            raise FlyvizError(f"This {study} study is damaged: a row lacks its `{name}`.")
+    kept = dict(model.parameters)
+    if study == "working_set":  # which may have found fewer caches
+        kept = {name: parameter for name, parameter in kept.items() if not name.endswith(" bytes")}
+    return Model(model.name, model.gpu, kept | _READERS[study](model, rows, source))
