@@ -1,117 +1,102 @@
-"""What changed in the waits between two builds of a kernel, loop by loop. Register names play no part."""
+"""`diff`: what changed between two builds, kernel by kernel and loop by loop."""
 
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from difflib import SequenceMatcher
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from flyviz.analysis.changes import costs, synchronisation
+from flyviz.analysis.changes.findings import findings
+from flyviz.analysis.changes.pairing import anything, in_any_order, in_order
+from flyviz.analysis.changes.results import Changes, Difference, KernelChange, KernelSide, LoopChange, Side
+from flyviz.analysis.changes.sides import Build
 from flyviz.analysis.explaining import explain
 from flyviz.analysis.report import Region, Report
-from flyviz.encodings.counters import spelled
-from flyviz.shown import Shown
+from flyviz.findings import Finding, counted, listed
 from flyviz.targets import Target
 
 
-@dataclass(frozen=True)
-class Side:
-    """One build's waits in one loop."""
-
-    waits: tuple[str, ...]
-    retired: tuple[int, ...]  # how many operations each wait retires
-    depth: Mapping[str, int]  # the most in flight on each counter, at any of these waits
-    errors: int
-    line: int = field(compare=False)
-    traffic: frozenset[tuple[str, int]] = field(compare=False, repr=False)  # what tells one loop from another
+def _worst_first(differences: Iterable[Difference]) -> tuple[Difference, ...]:
+    return tuple(sorted(differences, key=lambda difference: difference.rank))
 
 
-@dataclass(frozen=True)
-class LoopChange:
-    name: str
-    before: Side | None
-    after: Side | None
-
-    @property
-    def changed(self) -> bool:
-        return self.before != self.after
+def _contents(side: Side) -> str:
+    counts = [*side.traffic, ("waits", len(side.waits)), ("barriers", len(side.barriers))]
+    held = listed(counted(count, kind) for kind, count in counts if count) or "no memory traffic"
+    return f"{held}; {side.cost.cycles:,} cycles, modelled." if side.cost else f"{held}."
 
 
-@dataclass(frozen=True, repr=False)
-class Changes(Shown):
-    loops: tuple[LoopChange, ...]
-    complete: bool
-
-    @property
-    def changed(self) -> bool:
-        return any(loop.changed for loop in self.loops)
-
-
-class _Build:
-    """One report, indexed so that each of thousands of kernels costs only its own size."""
-
-    def __init__(self, report: Report) -> None:
-        self.report = report
-        self._errors = Counter(
-            report.index_at(error.line or 0) for error in report.findings if error.severity == "error"
-        )
-        self._waits = {wait.place: wait for wait in report.waits}
-
-    def sides(self, kernel: Region | None) -> list[Side]:
-        """The code outside any loop, then each loop in order. An instruction belongs to the innermost loop round it."""
-        if kernel is None:
-            return []
-        loops = self.report.loops
-        first, stop = (
-            bisect_left(loops, end, key=lambda loop: loop.places.start)
-            for end in (kernel.places.start, kernel.places.stop)
-        )
-        regions = [kernel, *loops[first:stop]]
-        owners = {place: number for number, region in enumerate(regions) for place in region.places}
-        owned: list[list[int]] = [[] for _ in regions]
-        for place, number in owners.items():
-            owned[number].append(place)
-        return [self._side(region, places) for region, places in zip(regions, owned, strict=True)]
-
-    def _side(self, region: Region, places: list[int]) -> Side:
-        waits = [self._waits[place] for place in places if place in self._waits]
-        events = (self.report.listing.instructions[place].event for place in places)
-        return Side(
-            tuple(spelled(wait.limits) or "no wait" for wait in waits),
-            tuple(len(wait.retires) for wait in waits),
-            dict(sorted((counter, depth) for wait in waits for counter, depth in wait.in_flight.items() if depth)),
-            sum(self._errors[place] for place in places),
-            region.first,
-            frozenset(Counter(event.name for event in events if event).items()),
-        )
+def _between(old: Side | None, new: Side | None, is_a_loop: bool) -> Iterator[Difference]:
+    yield from findings(old.findings if old else (), new.findings if new else ())
+    if old and new:
+        yield from synchronisation.barriers(old.barriers, new.barriers)
+        yield from synchronisation.waits(old.guards, new.guards)
+        yield from synchronisation.padding(old.padding, new.padding)
+        yield from costs.bank_conflicts(old.conflicts, new.conflicts)
+        yield from _in_cost(old, new, "a trip" if is_a_loop else "in all")
+    elif new:
+        yield Difference("structure", "changed", f"New, with {_contents(new)}", lines_after=(new.line,))
+    elif old:
+        yield Difference("structure", "changed", f"Gone, with {_contents(old)}", lines_before=(old.line,))
 
 
-def _paired(old: list[Side], new: list[Side]) -> Iterator[tuple[Side | None, Side | None]]:
-    """Loops that issue the same operations pair up, so that a new loop does not shift the rest."""
-    yield next(iter(old), None), next(iter(new), None)
-    before, after = ([side.traffic for side in sides[1:]] for sides in (old, new))
-    matcher = SequenceMatcher(None, before, after, autojunk=False)
-    for _, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
-        yield from zip_longest(old[1:][old_start:old_stop], new[1:][new_start:new_stop])
+def _in_cost(old: Side | KernelSide, new: Side | KernelSide, span: str, doubt: str = "") -> Iterator[Difference]:
+    yield from costs.measured(old.measured, new.measured, span)
+    yield from costs.modelled(old.cost, new.cost, span, doubt)
 
 
-def _paired_kernels(old: Sequence[Region], new: Sequence[Region]) -> Iterator[tuple[Region | None, Region | None]]:
-    old_names, new_by_name = {kernel.name for kernel in old}, {kernel.name: kernel for kernel in new}
-    yield from ((kernel, new_by_name[kernel.name]) for kernel in old if kernel.name in new_by_name)
-    gone = (kernel for kernel in old if kernel.name not in new_by_name)
-    added = (kernel for kernel in new if kernel.name not in old_names)
-    yield from zip_longest(gone, added)
+def _loop_changes(name: str, old: Sequence[Side], new: Sequence[Side]) -> Iterator[LoopChange]:
+    """Loops that issue the same operations pair up, and then those that issue the same kinds."""
+    keys = lambda side: side.traffic, lambda side: tuple(kind for kind, _ in side.traffic), anything
+    outside = next(iter(old), None), next(iter(new), None)
+    for number, (before, after) in enumerate([outside, *in_order(old[1:], new[1:], *keys)]):
+        part = f"loop {number}" if number else "outside loops"
+        yield LoopChange(f"{name}, {part}", before, after, _worst_first(_between(before, after, number > 0)))
+
+
+def _doubt_of(loops: Iterable[LoopChange]) -> str:
+    """Each build gets sample arguments of its own."""
+    pairs = ((loop.before.cost, loop.after.cost) for loop in loops if loop.before and loop.after)
+    if any(before and after and before.trips != after.trips for before, after in pairs):
+        return "The loops make other numbers of trips: without `arguments`, the problem sizes may differ."
+    return ""
+
+
+def _kernel_change(old_build: Build, old: Region | None, new_build: Build, new: Region | None) -> KernelChange:
+    before, after = old_build.whole(old) if old else None, new_build.whole(new) if new else None
+    kernel = after or before
+    assert kernel
+    loops = tuple(_loop_changes(kernel.name, old_build.sides(old) if old else (), new_build.sides(new) if new else ()))
+    differences: list[Difference] = []
+    if before and after:
+        if len(loops) > 1:  # without loops, the one region has the cost
+            differences += _in_cost(before, after, "in all", _doubt_of(loops))
+        differences += costs.occupancy(before.occupancy, after.occupancy)
+    return KernelChange(kernel.name, before, after, _worst_first(differences), loops)
+
+
+def _not_followed(report: Report) -> tuple[Finding, ...]:
+    return tuple(finding for finding in (*report.findings, *report.accepted) if finding.kind == "incomplete")
+
+
+def _caveats(old: Report, new: Report) -> Iterator[str]:
+    if old.arch != new.arch:
+        yield f"The builds are for different GPUs: {old.arch} and {new.arch}."
+    elif old.model and new.model and old.model != new.model:
+        yield "The two reports have different timing models."
+    if checks := sorted(set(old.checks) ^ set(new.checks)):
+        yield f"Only one of the reports checked {listed(checks)}, so what is new or gone may come from that."
+    if old.request != new.request:
+        yield "The two reports were given different threads or arguments."
+    if bool(old.listing.timings) != bool(new.listing.timings):
+        yield "Only one build is a trace, so no measured cycles are compared."
 
 
 def diff(before: Any, after: Any, arch: str | Target | None = None) -> Changes:
     """Takes two reports, or anything that `explain` takes. Kernels pair up by name, or else in order."""
-    old, new = (build if isinstance(build, Report) else explain(build, arch) for build in (before, after))
-    loops, old_build, new_build = [], _Build(old), _Build(new)
-    for old_kernel, new_kernel in _paired_kernels(old.kernels, new.kernels):
-        kernel = new_kernel or old_kernel
-        assert kernel
-        for number, sides in enumerate(_paired(old_build.sides(old_kernel), new_build.sides(new_kernel))):
-            part = f"loop {number}" if number else "outside loops"
-            loops.append(LoopChange(f"{kernel.name}, {part}", *sides))
-    return Changes(tuple(loops), old.complete and new.complete)
+    old, new = (Build(build if isinstance(build, Report) else explain(build, arch)) for build in (before, after))
+    pairs = in_any_order(old.report.kernels, new.report.kernels, lambda kernel: kernel.name, anything)
+    reports = {"before": old.report, "after": new.report}
+    return Changes(
+        kernels=tuple(_kernel_change(old, old_kernel, new, new_kernel) for old_kernel, new_kernel in pairs),
+        not_followed={side: _not_followed(report) for side, report in reports.items() if not report.complete},
+        caveats=tuple(_caveats(old.report, new.report)),
+    )

@@ -98,7 +98,7 @@ def test_registers_that_are_reserved_and_not_used_count():
     isa = compiled("gfx942", [{"vgprs": 20, "attributes": '"amdgpu-waves-per-eu"="1,2"'}])
     (occupancy,) = occupancies(isa)
     assert [occupancy.waves] == llvms(isa) == [2]
-    assert "The descriptor reserves 169 VGPRs" in occupancy.assumptions[0]
+    assert "The descriptor reserves 169 VGPRs" in occupancy.assumptions[-1]
 
 
 def test_padding_that_follows_from_lds_is_not_blamed():

@@ -1,0 +1,1 @@
+"""Comparing two builds: what each holds, how their parts pair up, and how a pair differs."""
