@@ -133,7 +133,7 @@ def _card(difference: Difference) -> str:
         f'<br><span class="fv-dim">{name}:</span> {look.prose(words)}' for name, words in _states(difference)
     )
     return (
-        f'<div class="fv-finding" style="--c:{_COLOURS[trend]}"><b style="width:6em">{_SIGNS[trend]} {trend}</b> '
+        f'<div class="fv-finding" style="--c:{_COLOURS[trend]}"><b style="width:7em">{_SIGNS[trend]} {trend}</b> '
         f"<span>{place}{look.prose(difference.message)}{states}</span></div>"
     )
 
