@@ -182,6 +182,11 @@ def test_a_code_object_is_no_change_from_its_text(tmp_path):
     assert not fv.diff(text, build_object("gfx1201", text, tmp_path / "k.o"), "gfx1201").changed
 
 
+def test_nops_after_a_kernels_end_are_no_change():
+    assert not fv.diff("v_nop\ns_endpgm", "v_nop\ns_endpgm\ns_nop 0\ns_nop 0", "gfx942").changed
+    assert fv.diff("v_mov_b32 v0, 0", "v_mov_b32 v0, 0\ns_nop 0", "gfx942").changed
+
+
 def test_it_says_which_build_is_incomplete_and_why():
     whole, broken = "v_nop", "s_cbranch_scc1 nowhere"
     for old, new, builds in (
