@@ -25,12 +25,17 @@ def _are_counts(program: Program, hits: Sequence[int]) -> bool:
 
 
 def _taken(successors: Successors, hits: Mapping[ProgramPoint, int]) -> Successors:
-    """Where one side of a branch has no other way in and as many hits as the branch, the other side was not taken."""
+    """Where one side of a branch has no other way in and as many hits as the branch, the other side was not taken.
+
+    A back edge stays, so that a loop that ran once is still explained as a loop.
+    """
     predecessors, taken = dataflow.predecessors_in(successors), dict(successors)
     for point, following in successors.items():
-        always = [other for other in following if predecessors[other] == [point] and hits[other] == hits[point]]
-        if len(always) == 1 and not point.calls:  # a function's hits are those of all its callers
-            taken[point] = always
+        # Waves also start at the head of a loop, and a function has the hits of all its callers.
+        onward = (other for other in following if other.start > point.start and not other.calls)
+        always = [other for other in onward if predecessors[other] == [point] and hits[other] == hits[point]]
+        if len(always) == 1:
+            taken[point] = always + [other for other in following if other.start <= point.start]
     return taken
 
 

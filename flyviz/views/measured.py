@@ -6,7 +6,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from flyviz.analysis.distributions import Distribution, Distributions, TimeInFlight
-from flyviz.analysis.measured import WAITS, Measured, Stalled
+from flyviz.analysis.measured import Measured, Stalled
 from flyviz.analysis.report import Report
 from flyviz.analysis.waits import Wait
 from flyviz.bits import whole
@@ -74,7 +74,10 @@ def _wait_colour(wait: Wait | None) -> str:
 
 
 def _behind(report: Report, wait: Wait) -> str:
-    mnemonics = Counter(report.instruction_at(line).mnemonic for line in wait.retires)
+    """In a loop, the loads from before it would count those of the first trip a second time."""
+    loop = report.program.innermost_loop(wait.place) if report.program else None
+    inside = [place for place in wait.retired_places if loop and loop.first <= place <= loop.last]
+    mnemonics = Counter(report.listing.instructions[place].mnemonic for place in sorted(inside or wait.retired_places))
     if not mnemonics:
         return "retires nothing"
     ((commonest, count),) = mnemonics.most_common(1)
@@ -93,7 +96,7 @@ def _plot_stalls(report: Report, top: int) -> "Plot":
         return bar._replace(modelled=wait.estimate * (wait.hits or 0), modelled_words=f"{wait.estimate:,} modelled")
 
     def modelled(wait: Wait) -> Bar:
-        words = f"{wait.estimate:,} × {wait.hits or wait.runs:,}: {_behind(report, wait)}"
+        words = f"{wait.estimate:,} each time: {_behind(report, wait)}"
         return Bar(_name(wait.line, wait.text), _wait_colour(wait), None, "", report.weight(wait), words)
 
     if not (waits := report.costliest(top)):
@@ -112,7 +115,7 @@ def _plot_causes(report: Report, top: int) -> "Plot":
     if (measured := report.measured) is None:
         raise FlyvizError("There are no measured stalls to plot: explain a rocprofv3 --att trace.")
     rows = [
-        Bar(cause, look.GREEN if cause == WAITS else look.GREY, cycles, _share(cycles, measured.stall))
+        Bar(cause, look.GREY, cycles, _share(cycles, measured.stall))
         for cause, cycles in list(measured.causes.items())[:top]
     ]
     what = "Stall and issue" if measured.includes_issue else "Stall"
@@ -132,8 +135,8 @@ def _which_waves(report: Report, distributions: Distributions) -> str:
     return f"measured in {of_all}{counted(distributions.files, 'waves')} on {report.arch}"
 
 
-def _median(name: str, distribution: Distribution | None) -> str:
-    return f"{name} {distribution.median:,} (n = {distribution.count:,})" if distribution else ""
+def _median(distribution: Distribution | None, sign: str = "") -> str:
+    return f"{sign}{distribution.median:,} (n = {distribution.count:,})" if distribution else ""
 
 
 def _plot_distributions(report: Report, top: int) -> "Plot":
@@ -141,12 +144,12 @@ def _plot_distributions(report: Report, top: int) -> "Plot":
 
     distributions, rows = _distributions(report), []
     for seen in sorted(distributions.waits, key=lambda wait: wait.stalls.total, reverse=True)[:top]:
-        wait, words = report.wait_at(seen.line), _median("median", seen.stalls)
+        wait, words = report.wait_at(seen.line), _median(seen.stalls)
         estimate = wait.estimate if wait else None
         rows.append(Spread(_name(seen.line, seen.text), _wait_colour(wait), seen.stalls, None, estimate, words))
     if not rows:
         raise FlyvizError("There are no stalls to plot: no wave that was read ran a wait.")
-    title = f"The stalls of the costliest waits, {_which_waves(report, distributions)}"
+    title = f"Waits' stalls, {_which_waves(report, distributions)}"
     return spreads(rows, title, "Stall each time (cycles, log scale)", "measured stalls")
 
 
@@ -163,7 +166,7 @@ def _plot_loads(report: Report, top: int) -> "Plot":
         instruction, modelled = report.instruction_at(load.line), report.load_at(load.line)
         assert instruction.event
         name, colour = _name(load.line, instruction.mnemonic), look.COUNTER_COLOURS[instruction.event.counters[0]]
-        words = "\n".join(filter(None, [_median("median", load.latency), _median("bound", load.at_most)]))
+        words = "\n".join(filter(None, [_median(load.latency), _median(load.at_most, "≤ ")]))
         rows.append(Spread(name, colour, load.latency, load.at_most, modelled.latency if modelled else None, words))
     if not rows:
         raise FlyvizError("There are no loads to plot: no wave that was read waited for one.")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import log2
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flyviz.analysis.distributions import Distribution
 from flyviz.views import look
@@ -14,7 +14,7 @@ _THICKNESS = 0.38  # of a bar or a histogram, where rows are 1 apart
 
 
 class Bar(NamedTuple):
-    """A figure is in cycles; None where there is none."""
+    """In cycles; None where there is no such figure."""
 
     name: str
     colour: str
@@ -33,10 +33,11 @@ class Spread(NamedTuple):
     words: str
 
 
-def _legend(axes: Axes, entries: Mapping[str, Mapping[str, object]]) -> None:
+def _legend(axes: Axes, entries: Mapping[str, Mapping[str, Any]]) -> None:
     """In plain ink, since a row's colour is its counter's."""
     for label, style in entries.items():
-        axes.plot([], [], label=label, **{"color": INK, "linestyle": "", "markersize": 7, **style})  # type: ignore[arg-type]
+        (key,) = axes.plot([], [], label=label, color=INK, linestyle="", markersize=7)
+        key.set(**style)
     axes.figure.legend(loc="outside lower right", ncols=len(entries), fontsize=8)
 
 
@@ -95,18 +96,19 @@ def _spread(axes: Axes, y: float, row: Spread, height: float) -> None:
 def spreads(rows: Sequence[Spread], title: str, axis: str, exact: str) -> Plot:
     """`exact` names the histograms above the rows' lines."""
     has_bounds = any(row.at_most for row in rows)
-    height, lowered = (0.45, 0) if has_bounds else (0.7, 0.3)
     with rows_of([row.name for row in rows], 0.46, title, axis) as (figure, axes):
         for y, row in enumerate(rows):
-            axes.axhline(y + lowered, color=INK, alpha=0.15, linewidth=0.6)
-            _spread(axes, y + lowered, row, height)
+            axes.axhline(y, color=INK, alpha=0.15, linewidth=0.6)
+            _spread(axes, y, row, 0.45 if has_bounds else 0.7)
             axes.text(1.01, y, row.words, transform=axes.get_yaxis_transform(), va="center", fontsize=8)
+        axes.text(1.01, -0.6, "Median", transform=axes.get_yaxis_transform(), fontsize=8, fontweight="bold")
+        axes.set_ylim(top=-0.9)
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter(lambda cycles, _: "0–1" if cycles == 1 else f"{cycles:,.0f}")
         axes.set_xlim(max(axes.dataLim.x0 / 1.5, 0.8), axes.dataLim.x1 * 1.5)
         axes.grid(axis="x")
         entries: dict[str, dict[str, object]] = {exact: {"marker": "s", "color": rows[0].colour}}
-        entries["its median, and p5 to p95"] = {"marker": "o", "markersize": 3.5, "linestyle": "-", "linewidth": 1}
+        entries["median, and p5 to p95"] = {"marker": "o", "markersize": 3.5, "linestyle": "-", "linewidth": 1}
         if has_bounds:
             entries["below the line: only an upper bound"] = {"marker": "s", "color": look.GREY}
         if any(row.modelled is not None for row in rows):

@@ -15,6 +15,7 @@ from flyviz.isa.readers.text import Line, read_lines, wave_size_of
 from flyviz.targets import Target
 
 _HEADER = re.compile(r'^(?=.*\bcode[ _]?obj\b)(?=.*\bvaddr)(?=.*\binstruction)[ \t"]*\w[\w "]*([,;\t|])', re.I | re.M)
+_CODE_LIST = re.compile(r'^\{\s*"code"\s*:', re.M)
 _COLUMNS = ("instruction", "source", "codeobj", "vaddr", "hitcount", "latency", "stall", "idle")
 _OPTIONAL = ("source", "stall", "idle")  # ROCm 6.4 gives neither of the last two
 _LONGEST_INSTRUCTION = 20
@@ -33,7 +34,8 @@ class _Row(NamedTuple):
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r'\ufeff?\s*\{\s*"', text))
+    """Even with a stray line above it, so that it is refused rather than read as assembly."""
+    return bool(re.match(r'\ufeff?\s*\{\s*"', text) or _CODE_LIST.search(text, 0, 4096))
 
 
 def is_csv(text: str) -> bool:
