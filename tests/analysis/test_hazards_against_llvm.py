@@ -44,6 +44,8 @@ GFX9 = [
     f"GLOBAL_LOAD_LDS_DWORD v[42:43], 0, 0{X} +m0",
     "$m0 = S_MOV_B32 0",
     f"S_SENDMSG 1{X} +m0",
+    "s20 = S_MOVRELS_B32 s21 +m0",
+    "S_MOVRELD_B64 s[20:21], s[22:23] +m0",
     "S_SETREG_B32 s9, 3 +=mode +mode",
     "S_SETREG_B32 s9, 1 +=mode +mode",
     "s9 = S_GETREG_B32 3 +mode",

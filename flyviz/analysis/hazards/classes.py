@@ -93,7 +93,9 @@ def _valu_classes(instruction: Instruction) -> set[str]:
 def class_of(instruction: Instruction) -> InstructionClass:
     opcode = instruction.opcode
     if instruction.problem:
-        return _class_with(frozenset(["unknown"]), 0)
+        # Of s_movrels and its like, only a register is unknown.
+        known = opcode.classes if opcode.trait == "indexed" else ()
+        return _class_with(frozenset(["unknown", *known]), 0)
     names = {opcode.unit, *opcode.classes}
     if opcode.unit in _VALU_UNITS:
         names |= _valu_classes(instruction)

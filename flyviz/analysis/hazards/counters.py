@@ -132,7 +132,8 @@ def _stale_sgprs(name: str, field: str, writer: Access, readers: str, *cleared_b
 
 
 RDNA4_SGPRS = (
-    _stale_sgprs("salu-sgpr-then-read", "sa_sdst", Access("salu", of.numbered_sgpr_defs), ALU),
+    # Not a call's return address: LLVM's callees return through it with no wait.
+    _stale_sgprs("salu-sgpr-then-read", "sa_sdst", Access("salu!control", of.numbered_sgpr_defs), ALU),
     _stale_sgprs("salu-vcc-then-read", "sa_sdst", Access("salu", of.vcc_def), ALU, Access("writes-sgpr", of.vcc_def)),
     _stale_sgprs("valu-sgpr-then-read", "va_sdst", Access("writes-sgpr", of.numbered_sgpr_defs), "valu",
                  Access("salu", of.numbered_sgpr_uses)),
