@@ -39,7 +39,8 @@ class Evaluator:
         if isinstance(operand, Label):
             value = label_value(self.listing, operand, place)
         elif isinstance(operand, Immediate) and isinstance(operand.value, int):
-            value = operand.value if bits == 32 or operand.value in _WIDENED_ALIKE else None
+            is_exact = bits == 32 or operand.value in _WIDENED_ALIKE or self.listing.gpu.hardware.has_long_literals
+            value = operand.value if is_exact else None
         return None if value is None else value % (1 << bits)
 
     def _computed(self, instruction: Instruction, operation: Operation, place: int, known: Constants) -> dict[int, int]:

@@ -18,6 +18,8 @@ from flyviz.isa.scalar import CONDITIONS, signed
 MAX_CALL_DEPTH = 8
 MAX_POINTS = 1_000_000
 _UNKNOWN_CALL = "a call to a place that is not known here, whose callee is taken to wait for everything"
+_RECURSION = "a recursive call, whose callee is taken to wait for everything"
+_TOO_DEEP = f"a call more than {MAX_CALL_DEPTH} deep, whose callee is taken to wait for everything"
 _UNKNOWN_JUMP = "an indirect jump, whose target is known only at run time"
 
 
@@ -91,6 +93,7 @@ class _ConstantPropagation:
         self.jumps: dict[int, set[int]] = {}
         self.returns: set[ProgramPoint] = set()
         self.unresolved: set[ProgramPoint] = set()
+        self.causes: dict[int, str] = {}  # by place: why a call to a known place was not followed
         self.leaves: dict[ProgramPoint, LeafCallees] = {}
         self._writers: dict[int, list[int]] = {}
         self._as_leaves = cache(self._leaves_at)
@@ -175,6 +178,8 @@ class _ConstantPropagation:
         call, targets = self.listing.instructions[place], self._targets(place, known)
         if targets is None or place in point.calls or len(point.calls) == MAX_CALL_DEPTH:
             self.unresolved.add(point)
+            if targets is not None:
+                self.causes[place] = _RECURSION if place in point.calls else _TOO_DEEP
             if block.falls_to is not None:
                 yield point.at(block.falls_to), {}
             return
@@ -242,7 +247,8 @@ def follow_control(program: Program) -> ControlFlow:
     problems = []
     for place in sorted({program.block_at(point.start).stop - 1 for point in unresolved}):
         is_call = listing.instructions[place].control == "call"
-        problems.append(not_followed(listing.lines[place], _UNKNOWN_CALL if is_call else _UNKNOWN_JUMP))
+        cause = paths.causes.get(place, _UNKNOWN_CALL if is_call else _UNKNOWN_JUMP)
+        problems.append(not_followed(listing.lines[place], cause))
     jumps = {place: tuple(sorted(targets)) for place, targets in paths.jumps.items()}
     return ControlFlow(
         build_program(listing, jumps) if jumps else program,

@@ -10,7 +10,7 @@ from flyviz.findings import FlyvizError
 from flyviz.isa import events, fields, opcodes
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.opcodes import NotOnTarget, Opcode
-from flyviz.isa.operands import Immediate, Modifier, Operand, parse_word, words_of
+from flyviz.isa.operands import Immediate, Keyword, Label, Modifier, Operand, parse_word, words_of
 from flyviz.isa.registers import SPECIAL, VGPR_BLOCK, Register, mask_of
 from flyviz.isa.statements import Statement, Symbols, statement
 from flyviz.targets import Target
@@ -42,6 +42,11 @@ def _masks(register: Register) -> tuple[int, int]:
 
 def _returns(modifiers: tuple[Modifier, ...]) -> bool:
     return any(name in _RETURN_FLAGS or (name == "th" and "RETURN" in value.upper()) for name, value, _ in modifiers)
+
+
+def _is_reserved(items: tuple[Operand | Modifier, ...]) -> bool:
+    """A word such as `done` or `off` means something to other instructions, and to a branch is a label."""
+    return any(isinstance(item, Modifier | Keyword) for item in items)
 
 
 def _event_name(opcode: Opcode, modifiers: tuple[Modifier, ...]) -> str:
@@ -109,6 +114,8 @@ class Parser:
                 else:
                     operands.append(item)
         instruction.operands, instruction.modifiers = tuple(operands), tuple(modifiers)
+        if opcode.control in ("branch", "conditional") and text.isidentifier() and _is_reserved(known[text]):
+            instruction.operands, instruction.modifiers = (Label(text, (text,)),), ()
         if opcode.unit == "vmem" and operands[-1:] == [SPECIAL["scc"]]:  # here it is gfx90a's cache bit
             instruction.operands, instruction.modifiers = tuple(operands[:-1]), (*modifiers, Modifier("scc"))
         if opcode.event:

@@ -88,8 +88,9 @@ def direct_target(listing: Listing, place: int) -> int | None:
 def _closed_places(listing: Listing, declared: set[int]) -> set[int]:
     """Where code does not fall into what follows: at its end, or from a function that has ended into the next."""
     ended = {place for name, place in listing.labels if name.startswith(END_OF_A_FUNCTION)}
-    trapped = {place for place in declared if place and listing.instructions[place - 1].mnemonic == "s_trap"}
-    return {len(listing.instructions), *(ended & declared), *trapped}
+    lasts = ((place, listing.instructions[place - 1]) for place in declared if place)
+    not_returned_to = {place for place, last in lasts if last.mnemonic == "s_trap" or last.control == "call"}
+    return {len(listing.instructions), *(ended & declared), *not_returned_to}
 
 
 def build_program(listing: Listing, jumps: Mapping[int, Sequence[int]] | None = None) -> Program:

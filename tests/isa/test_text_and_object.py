@@ -55,6 +55,7 @@ LOAD, USE, WAIT = "global_load_dword v1, v[2:3], off", "v_mov_b32 v0, v1", "s_wa
         (f".pushsection .text.other\n{WAIT}\ns_endpgm\n.popsection", False),
         (".set n, 1\n.set n, 0\ns_waitcnt vmcnt(n)\n.set n, 1", True),
         ("n = 1\ns_waitcnt vmcnt(n)\nn = 0\ns_waitcnt vmcnt(n)", True),
+        (f"s_branch done\n{WAIT}\ndone:", False),
         (f".if 1\n.endif\ns_branch 1f\n{WAIT}\n1:", False),
         (f".macro spin\n1: {WAIT}\ns_cbranch_scc0 1b\n.endm\nspin\nspin", True),
         (f"a = 1\nb = 2\ns_mov_b32 s0, a|b|4\ns_cmp_eq_u32 s0, 7\ns_cbranch_scc1 end\n{USE}\nend: {WAIT}", True),

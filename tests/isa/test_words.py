@@ -50,7 +50,7 @@ def test_the_tail_of_a_rejected_instruction_is_not_taken_for_another(arch, words
     for source in (text, path, listed):
         assert mnemonics(source, arch) == ["s_nop", "v_not_b32_e32", "s_endpgm"]
         report = fv.explain(source, arch)
-        assert not report.complete and kinds(report) == ["incomplete"]
+        assert not report.complete and kinds(report, "warning", "error") == ["incomplete"]
 
 
 def test_an_instruction_that_is_cut_short_is_not_decoded():

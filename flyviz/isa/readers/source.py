@@ -14,8 +14,10 @@ from flyviz.findings import Finding, FlyvizError
 from flyviz.isa.listing import Listing, not_followed
 from flyviz.isa.metadata import Metadata
 from flyviz.isa.readers import assembler, code_objects, traces
-from flyviz.isa.readers.text import Line, counts_in_bytes, read_lines, wave_size_of
-from flyviz.isa.readers.words import with_words_decoded
+from flyviz.isa.readers.descriptors import descriptors_in
+from flyviz.isa.readers.functions import likely_functions, without_padding
+from flyviz.isa.readers.text import Line, counts_in_bytes, declared_wave_sizes, read_lines, wave_size_of
+from flyviz.isa.readers.words import with_masks_of_64_lanes, with_words_decoded
 from flyviz.isa.statements import declared_target, without_comments
 from flyviz.syntax import languages
 from flyviz.syntax.text import plain
@@ -23,7 +25,9 @@ from flyviz.targets import Target, target
 
 _SUFFIXES = (*languages.SUFFIXES, ".co", ".hsaco", ".o", ".json", ".csv", ".txt")
 _SP3 = re.compile(r"^[ \t]*shader \w+\s*$", re.M)
+_SYMBOL_LINE = re.compile(r">:\n.*// [0-9A-F]{12}: ")  # of a function cut out of a disassembly
 _BUNDLES = (b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")
+_MIXED_WAVES = "it has kernels for waves of 32 and of 64, and all are read as for 64; explain each kind apart"
 Arch = str | Target | None
 
 
@@ -54,12 +58,33 @@ def _from_lines(lines: list[Line], gpu: Target, text: str, wave_size: int) -> Li
     return _with_problems(read_lines(lines, gpu, text, wave_size), problems)
 
 
+def _numbered(code: str) -> list[Line]:
+    return [Line(number, line) for number, line in enumerate(code.split("\n"), 1) if line]
+
+
+def _from_disassembly(lines: list[Line], gpu: Target, text: str, wave_size: int, declared: frozenset[str]) -> Listing:
+    lines = list(code_objects.as_assembly(lines))
+    functions = declared or likely_functions(lines, gpu)
+    listing = _from_lines(without_padding(lines, functions, gpu), gpu, text, wave_size)
+    return replace(listing, functions=listing.functions | functions)
+
+
 def _as_written(text: str, code: str, gpu: Target, wave_size: int) -> Listing:
     """Of a disassembly only the comments give the addresses and the words, so its lines are taken whole."""
-    lines = [Line(number, line) for number, line in enumerate(code.split("\n"), 1) if line]
-    if "Disassembly of section" in code:
-        lines = list(code_objects.as_assembly(lines))
-    return _from_lines(lines, gpu, text, wave_size)
+    if "Disassembly of section" not in code and not _SYMBOL_LINE.search(code):
+        return _from_lines(_numbered(code), gpu, text, wave_size)
+    lines, problems = _numbered(code_objects.without_symbol_table(code, keep_lines=True)), []
+    if wave_size != gpu.wave_size:
+        try:
+            lines = with_masks_of_64_lanes(lines, gpu)
+        except tools.MissingTool as missing:
+            problems.append(not_followed(1, str(missing)))
+    listing = _from_disassembly(lines, gpu, text, wave_size, code_objects.declared_functions(code))
+    return _with_problems(listing, problems)
+
+
+def _if_mixed(wave_sizes: set[int]) -> list[Finding]:
+    return [not_followed(1, _MIXED_WAVES)] if len(wave_sizes) > 1 else []
 
 
 def from_assembly(text: str, arch: Arch, folder: Path | None = None) -> Listing:
@@ -86,18 +111,25 @@ def from_assembly(text: str, arch: Arch, folder: Path | None = None) -> Listing:
             sized = read(assembler.assemble(code, gpu, wave_size, folder, with_sizes=True))
             if sized.has_true_addresses and len(sized.instructions) == len(listing.instructions):
                 listing = replace(listing, addresses=sized.addresses, has_true_addresses=True, words={})
+    listing = _with_problems(listing, _if_mixed(declared_wave_sizes(code)))
     return replace(listing, metadata=Metadata(lambda: text, lambda: code))
 
 
 def _from_code_object(data: bytes, arch: Arch) -> Listing:
     gpu = _chosen(arch, code_objects.target_of(data))
+    wave_sizes = {descriptor.wave_size for descriptor in descriptors_in(data, gpu).values()}
+    wave_size = max({gpu.wave_size, *wave_sizes})
     try:
-        text, functions = code_objects.disassemble(data, gpu)
+        printed = code_objects.disassemble(data, gpu, wave_size)
+        if not wave_sizes and wave_size_of(printed, gpu) != wave_size:  # with no kernel, only the code can tell
+            wave_size = 64
+            printed = code_objects.disassemble(data, gpu, wave_size)
     except tools.MissingTool as missing:
         return Listing(gpu, "", gpu.wave_size, problems=[not_followed(1, str(missing))])
-    listing = _as_written(text, without_comments(text), gpu, wave_size_of(text, gpu))
+    text, functions = code_objects.without_symbol_table(printed), code_objects.declared_functions(printed)
+    listing = _from_disassembly(_numbered(without_comments(text)), gpu, text, wave_size, functions)
     metadata = Metadata(partial(code_objects.notes, data), partial(code_objects.kernel_descriptors, data, gpu))
-    return replace(listing, functions=frozenset(functions), metadata=metadata)
+    return replace(_with_problems(listing, _if_mixed(wave_sizes)), metadata=metadata)
 
 
 def _from_text(text: str, arch: Arch, folder: Path | None) -> Listing:

@@ -31,7 +31,8 @@ _SKIPPED_BLOCKS = {
     ".amdhsa_kernel": ".end_amdhsa_kernel",
     ".end": "the end of the text",
 }
-_WAVE64 = re.compile(r"\b(?:vcc|exec)\b|\.amdhsa_wavefront_size32\s+0")
+_WAVE64 = re.compile(r"\b(?:vcc|exec)\b")
+_IS_WAVE32 = re.compile(r"\.amdhsa_wavefront_size32\s+([01])\b")
 
 
 class Line(NamedTuple):
@@ -43,8 +44,14 @@ class Line(NamedTuple):
     size: int | None = None
 
 
+def declared_wave_sizes(code: str) -> set[int]:
+    return {32 if setting == "1" else 64 for setting in _IS_WAVE32.findall(code)}
+
+
 def wave_size_of(code: str, gpu: Target) -> int:
-    """Code for waves of 32 names only the low halves of VCC and EXEC."""
+    """Where no kernel declares it: code for waves of 32 names only the low halves of VCC and EXEC."""
+    if declared := declared_wave_sizes(code):
+        return max(gpu.wave_size, *declared)
     return 64 if gpu.wave_size == 64 or _WAVE64.search(code) else gpu.wave_size
 
 

@@ -20,6 +20,8 @@ _NUMBER = r"(?:0[xX][0-9a-fA-F]{1,8}|0|-?[1-9][0-9]{0,9})"
 _NUMBERS = re.compile(rf"{_NUMBER}(?: *, *{_NUMBER})*")
 _REJECTED_OPERAND = re.compile("[Ii]nvalid")  # in capitals it is the name of a buffer format
 _LISTED_WORDS = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):((?: [0-9A-Fa-f]{8}\b)+)")
+_VECTOR_ALU = re.compile(r"\s*v_.*\b(?:s\d+|ttmp\d+|vcc_lo|exec_lo)\b.*//")  # that may name a mask of lanes
+_PAIR = re.compile(r"(s|ttmp)\[(\d+):\d+\]")
 # LLVM drops the rest of a bracket at a word that it rejects, so it shows a marker there only after a whole instruction.
 _MARKER, _SEPARATOR = (0xBF80_7ABB,), (0xBF80_7ABC,)
 _MARKER_TEXT, _SEPARATOR_TEXT = "s_nop 0x7abb", "s_nop 0x7abc"
@@ -154,3 +156,30 @@ def with_words_decoded(lines: list[Line], gpu: Target, wave_size: int) -> list[L
         text = decoded.get(words) or f".long {', '.join(f'{word:#010x}' for word in words)}"
         replaced[first.place].append(Line(lines[first.place].number, text, first.address, 4 * len(words)))
     return [new for place, line in enumerate(lines) for new in replaced.get(place, [line])]
+
+
+def _low_half(operand: str) -> str:
+    pair = _PAIR.fullmatch(operand)
+    return f"{pair[1]}{pair[2]}" if pair else f"{operand}_lo"
+
+
+def _widened(listed: str, decoded: str) -> str:
+    """Only its masks are taken from the decoded text, since the listing may have been edited."""
+    wide = iter(re.findall(r"[^\s,]+", decoded))
+
+    def widen(word: re.Match[str]) -> str:
+        operand = next(wide, "")
+        return operand if _low_half(operand) == word[0] else word[0]
+
+    return re.sub(r"[^\s,/]+", widen, listed)
+
+
+def with_masks_of_64_lanes(lines: list[Line], gpu: Target) -> list[Line]:
+    """Unless it is told otherwise, a disassembler prints RDNA's masks for waves of 32: `s0` for `s[0:1]`."""
+    places = (place for place, line in enumerate(lines) if _VECTOR_ALU.match(line.text))
+    listed = {place: words for place in places if (words := tuple(word.value for word in _listed_words(lines, place)))}
+    decoded = decode(list(listed.values()), gpu, 64) if listed else {}
+    widened = list(lines)
+    for place, words in listed.items():
+        widened[place] = lines[place]._replace(text=_widened(lines[place].text, decoded.get(words, "")))
+    return widened
