@@ -24,7 +24,7 @@ from flyviz.widgets.recipes import Code
 Outcome = TypeVar("Outcome")
 MAX_KEPT_PYTHON = 150_000
 MAX_KEPT_TEXT = 10_000
-_SCRIPTS = ("dom", "clipboard", "editor", "panes", "events", "notebook", "link", "view")
+_SCRIPTS = ("dom", "clipboard", "editor", "panes", "timeline", "events", "notebook", "link", "view")
 
 
 def _static(*names: str) -> str:
@@ -128,6 +128,10 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
     def _may_compute(self, state: State) -> bool:
         return True
 
+    def _only_looks(self, before: State, after: State) -> bool:
+        """Whether a change is one that Undo passes over."""
+        return False
+
     def _view_status(self, state: State) -> Mapping[str, Any]:
         return {}
 
@@ -162,6 +166,8 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
             else:
                 if isinstance(answer, Reply):
                     self.send({"to": id, **answer._asdict()})
+                elif answer is not None and not typing and self._only_looks(before, answer):
+                    self._history.now, self._history.typing = Step(answer), ""
                 elif answer is not None:
                     self._history.record(Step(answer), typing)
             self._heard = id or self._heard

@@ -59,9 +59,9 @@ def target_picker(do: str, label: str, chosen: str | None, first: str = "") -> s
     return picker(do, label, options, chosen)
 
 
-def button(label: str, do: str, enabled: bool, hint: str = "") -> str:
+def button(label: str, do: str, enabled: bool, hint: str = "", **data: object) -> str:
     state = "" if enabled else ' aria-disabled="true"'  # `disabled` would take the focus from it
-    return f'<button type="button" {look.action(do)} title="{escape(hint)}"{state}>{escape(label)}</button>'
+    return f'<button type="button" {look.action(do, **data)} title="{escape(hint)}"{state}>{escape(label)}</button>'
 
 
 def copy_button(label: str, text: str) -> str:

@@ -27,7 +27,8 @@ from flyviz.widgets import controls, recipes
 from flyviz.widgets.base import Page, Setting, Widget
 from flyviz.widgets.controls import toolbar
 from flyviz.widgets.inspector.widget import Inspector
-from flyviz.widgets.timeline import Timeline, cost_of, lab_button, lab_for
+from flyviz.widgets.timeline.page import lab_button
+from flyviz.widgets.timeline.widget import Timeline, lab_for
 
 _FIRST = next(iter(EXAMPLES.values()))
 _NAMES = {"mlir": "MLIR", "llvm": "LLVM IR", "flydsl": "FlyDSL"}
@@ -219,12 +220,13 @@ class Explorer(Widget[ExplorerState, Lowered]):
         """A Timeline outlives the code that it was opened on, since there may be work in what it has opened."""
         if not (isinstance(state.follower, Timeline) and self._outcome):
             return ""
-        shown = state.follower.state.report
+        shown = state.follower.original
         current = self._outcome.report(shown.arch)
         if current and current.listing.text == shown.listing.text:
             return ""
         button = look.button("Update it", "update_timeline", arch=shown.arch) if current and is_live else ""
-        return look.message("note", f"The Timeline below is that of earlier code. {button}")
+        edits = " Updating it drops its edits, which Undo brings back." if button and state.follower.edits else ""
+        return look.message("note", f"The Timeline below is that of earlier code.{edits} {button}")
 
     def _card(self, card: Card | None) -> str:
         if card is None:
@@ -232,11 +234,8 @@ class Explorer(Widget[ExplorerState, Lowered]):
         buttons, body = [look.button("Open in the Inspector", "inspect")], values.card(card.value)
         report = self._outcome.report(card.arch) if self._outcome and card.line else None
         if report and (wait := report.wait_at(card.line or 0)):
-            cost = cost_of(report, wait)
-            body = reports.at_line(report, wait.line) + cost
-            buttons.append(look.button("Open the Timeline", "timeline"))
-            if cost:
-                buttons.append(lab_button(report.arch))
+            body = reports.at_line(report, wait.line)
+            buttons += look.button("Open the Timeline", "timeline"), lab_button(report, wait.line)
         bar = toolbar(*buttons, '<span class="fv-gap"></span>', look.button("Close", "close"))
         return (
             f'<div class="fv-card fv-floating" role="dialog" aria-label="{escape(card.encoding)}" data-dismiss="close">'

@@ -1,6 +1,5 @@
 // Turns clicks and keys into actions for Python.
 
-const ARROWS = { ArrowUp: ["-1", "line"], ArrowDown: ["1", "line"], ArrowLeft: ["-1", "wait"], ArrowRight: ["1", "wait"] };
 const BIT_STEPS = { ArrowLeft: 1, ArrowRight: -1, ArrowUp: -32, ArrowDown: 32 };
 const PROGRAM = "[data-program] > textarea";
 const ACTION_MENU = "select.fv-actions";
@@ -15,7 +14,9 @@ function listen(view) {
   const on = (type, handle, capture) =>
     root.addEventListener(type, (event) => event.target.closest(".fv-widget") === root && handle(event, event.target), capture);
 
+  listenForDrags(view, on);
   on("click", (event, target) => {
+    if (view.hasDragged) return;
     const control = target.closest("[data-do]:not(input, select, textarea), [data-copy]");
     if (!target.closest(".fv-offer")) closeOffer(root);
     if (control) press(view, control);
@@ -156,11 +157,8 @@ function moveOrPress(view, event, target) {
     press(view, target);
   } else if (target.matches(".fv-bit") && event.key in BIT_STEPS) {
     view.root.querySelector(`[data-bit="${Number(target.dataset.bit) + BIT_STEPS[event.key]}"]`)?.focus();
-  } else if (target.closest("[data-steps]") && event.key in ARROWS) {
-    const [by, to] = ARROWS[event.key];
-    view.link.act({ do: "step", by, to });
   } else {
-    return false;
+    return timelineKey(view, event, target);
   }
   return true;
 }

@@ -12,7 +12,7 @@ function reveal(pane, attribute) {
   if (!chunk) return;
   fill(chunk);
   const top = chunk.offsetTop + chunk.querySelector(`[${attribute}]`).offsetTop;
-  if (top < pane.scrollTop + 20 || top > pane.scrollTop + pane.clientHeight - 18) pane.scrollTop = top - pane.clientHeight / 3;
+  if (top < pane.scrollTop + 18 || top > pane.scrollTop + pane.clientHeight - 18) pane.scrollTop = top - pane.clientHeight / 3;
 }
 
 // Hovering lights a field's every piece, or a source line's lines in every pane.

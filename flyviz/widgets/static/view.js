@@ -28,6 +28,7 @@ function newView(model, link, el) {
     regions,
     typing: null, // the run of keys in progress
     browsing: null, // the menu of actions that keys are going through
+    hasDragged: false, // so the click that ends the drag is none
     anchor: null, // the last thing pressed, beside which a card opens
     expects: null, // the message whose result should be brought into view
 
@@ -39,7 +40,7 @@ function newView(model, link, el) {
       if (changed.includes("main")) watchLazyChunks();
       showValues(changed.includes("editor"));
       showKernel();
-      if (drawn.line !== status().line) showLine();
+      if (drawn.line !== status().line || changed.includes("main") || changed.includes("extras")) showLine();
       if (drawn.follower !== status().follower) showFollower();
       if (changed.includes("detail")) showCard(hadCard);
       // Keys must never fall through to the notebook because the control that had them has gone.
@@ -96,7 +97,8 @@ function newView(model, link, el) {
     const line = (drawn.line = status().line);
     const pane = regions.main.querySelector("[data-steps]");
     if (!line || !pane) return;
-    chosenLine.textContent = `#${root.id} > .fv-main .fv-row[data-line="${line}"] { background: ${LIT}; }`;
+    const rules = rulesForLine(root, line, status().has_bars);
+    if (chosenLine.textContent !== rules) chosenLine.textContent = rules;
     reveal(pane, `data-line="${line}"`);
   }
 
