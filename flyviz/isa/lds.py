@@ -5,6 +5,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from flyviz.isa.instruction import Instruction
+from flyviz.isa.listing import Listing
 
 Effect = Literal["read", "write", "atomic"]
 Addressing = Literal["register", "second register", "m0", "m0 and lane", "tensor", "flat", "unknown"]
@@ -74,6 +75,10 @@ def lds_form(instruction: Instruction) -> LdsForm | None:
     """Of one that touches LDS, or of a flat access, which may."""
     event = instruction.event
     return _form(instruction.mnemonic) if event and (event.lds or len(event.traffic) > 1) else None
+
+
+def may_touch_lds(instruction: Instruction, listing: Listing) -> bool:
+    return instruction.touches_lds or (listing.names_the_lds_aperture and lds_form(instruction) is not None)
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.lds import LdsForm, arrives_in_lds
 from flyviz.isa.listing import Listing
-from flyviz.isa.operands import Operand
+from flyviz.isa.operands import Immediate, Operand
 from flyviz.isa.registers import SPECIAL, Register
 from flyviz.simulation.footprints import Footprint, Footprints
 from flyviz.simulation.semantics import operands
@@ -29,7 +29,7 @@ class Access(NamedTuple):
     footprint: Footprint | None  # None where an address is unknown
     is_sure: bool = True  # false where loaded data decides which of the footprint's lanes are active
     is_bounded: bool = False  # and decides it as a limit on their indices
-    data: Lanes | None = None  # the first word that it writes, where that is known
+    data: Lanes | None = None  # the first word that it writes, or a copy's source address, where that is known
 
     @property
     def writes(self) -> bool:
@@ -50,6 +50,13 @@ def _offsets(instruction: Instruction, form: LdsForm) -> tuple[int, ...] | None:
     given = [instruction.number(name) for name in names]
     known = tuple(offset * unit for offset in given if offset is not None)
     return known if len(known) == len(given) else None
+
+
+def _what_it_writes(instruction: Instruction, form: LdsForm) -> Operand:
+    if form.is_copy:
+        vectors = [each for each in instruction.operands if isinstance(each, Register) and each.bank == "v"]
+        return vectors[-1] if vectors else Immediate(0)
+    return _sources(instruction)[1 if form.pair_unit else -1]
 
 
 def _in_wave(word: Any, row: int) -> WaveWord:
@@ -81,9 +88,7 @@ class Recorder:
         addresses = self.footprints.addresses(waves.numbers, lanes, active.lanes)
         if not addresses.starts.size:
             return None
-        data = None
-        if form.effect == "write" and not form.is_copy:
-            data = operands.known_lanes(waves, _sources(instruction)[-1 if not form.pair_unit else 1])
+        data = operands.known_lanes(waves, _what_it_writes(instruction, form)) if form.effect == "write" else None
         footprint = self.footprints.at(addresses, offsets, form.width)
         return Access(place, form, footprint, active.is_known, active.is_a_bound, data)
 

@@ -1,15 +1,20 @@
 """Which way to go at a branch whose condition is unknown: round its loop, or else towards the most code."""
 
 import random
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from flyviz.isa.instruction import Instruction
+from flyviz.isa.operands import Immediate
 from flyviz.isa.program import Block, Kernel, Program
+from flyviz.isa.registers import SPECIAL, Register, mask_of
 from flyviz.isa.scalar import CONDITIONS
+from flyviz.simulation.waves import Waves
 
 TRIPS = 4
 _IN_CASE_IT_LOOPS = 61
+_SCC_IF_EQUAL = {"s_cmp_eq_u32": True, "s_cmp_eq_i32": True, "s_cmp_lg_u32": False, "s_cmp_lg_i32": False}
 
 
 class _Habit(NamedTuple):
@@ -75,3 +80,19 @@ class Guesser:
             wanted = sum(1 for place in range(block.start, block.stop) if place in self._wanted)
             weights[block.start] = _Weight(wanted + rest.wanted, block.stop - block.start + rest.instructions)
         return weights
+
+
+def learn_from(block: Sequence[Instruction], waves: Waves, is_taken: bool) -> None:
+    """A register that is guessed to equal a constant then holds it, so that later tests of it agree."""
+    condition = CONDITIONS[block[-1].mnemonic]
+    if condition.register != "scc":
+        return
+    scc, changed_since = is_taken != condition.is_taken_on_zero, 0
+    for instruction in reversed(block):
+        if instruction.defs & mask_of(SPECIAL["scc"]):
+            match instruction.operands:
+                case (Register(bank="s") as tested, Immediate(value=int(value))):
+                    if _SCC_IF_EQUAL.get(instruction.mnemonic) == scc and not changed_since & mask_of(tested):
+                        waves.set_scalars(tested.first, [value % (1 << 32)])
+            return
+        changed_since |= instruction.defs

@@ -24,16 +24,19 @@ _WAVE_ID_SHIFT = 25
 
 
 class Samples(NamedTuple):
-    """Multiples of 16, since Triton compiles for arguments that are."""
+    """Multiples of 16, since Triton compiles for arguments that are. With 0, pointers are null too."""
 
     first: int
     step: int = 0  # from one argument's word to the next
     workgroup: int = 0  # its id on each axis
-    first_row: int = 0  # the y id of the first thread; not 0 only to see whether y matters
+    first_ids: tuple[int, int] = (0, 0)  # the y and z of the first thread; not 0 only to see whether they matter
     for_loads: bool = False  # uniform loads give samples too, which rise with the address as running totals do
 
     def at(self, offset: int) -> int:
         return self.first + self.step * (offset // 4 % _DISTINCT_SAMPLES)
+
+
+FIRST_SAMPLES = Samples(256)
 
 
 class Launch:
@@ -53,7 +56,8 @@ class Launch:
         if kind in hidden:
             return hidden[kind].to_bytes(8, "little")[:size]
         if kind == "global_buffer":
-            return (_BUFFERS + (offset << 32)).to_bytes(8, "little")[:size]
+            pointer = _BUFFERS + (offset << 32) if self.samples.first else 0
+            return pointer.to_bytes(8, "little")[:size]
         if kind != "by_value":
             return None
         if size == 1:
@@ -98,7 +102,8 @@ class Launch:
         flat = np.arange(prod(waves.shape), dtype=np.uint32).reshape(waves.shape)
         waves.set_scalars(EXEC_LO, [*words.as_words(flat < count), 0][:2])
         width, height, _ = self.threads
-        x, y, z = flat % width, flat // width % height + self.samples.first_row, flat // (width * height)
+        first_y, first_z = self.samples.first_ids
+        x, y, z = flat % width, flat // width % height + first_y, flat // (width * height) + first_z
         axes = self.abi.axes if self.abi.is_declared else 1 + max(height > 1, 2 * (count > width * height))
         ids = [x, y, z][:axes]
         if hardware.packs_thread_ids:

@@ -1,17 +1,18 @@
 """Chooses the runs of a kernel: a shape that fits, then samples that reach its LDS accesses and go round its loops."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from math import prod
+from collections.abc import Iterator
+from itertools import pairwise
 
+from flyviz.isa.lds import may_touch_lds
 from flyviz.isa.operands import Immediate
 from flyviz.isa.program import Kernel, Loop, Program
-from flyviz.simulation import shapes
 from flyviz.simulation.abi import Abi, Shape, ShapeSource
+from flyviz.simulation.bypasses import Bypass, bypasses_in
 from flyviz.simulation.footprints import Footprint
 from flyviz.simulation.guesses import Guesser
-from flyviz.simulation.launch import Launch, Samples
+from flyviz.simulation.launch import FIRST_SAMPLES, Launch, Samples
 from flyviz.simulation.request import Budget, Request
+from flyviz.simulation.shapes import Fitter, beyond_lds
 from flyviz.simulation.workgroup import Run, Runner, Track
 
 MAX_INSTRUCTIONS = 150_000  # of one run
@@ -21,7 +22,9 @@ _ENOUGH_TRIPS = 3
 _MODES_TRIED = 2
 _EQUALITY_TESTS = ("s_cmp_eq_", "s_cmp_lg_", "s_cmpk_eq_", "s_cmpk_lg_")
 
-_FIRST, _SMALL = Samples(256), Samples(16)
+_SMALL = Samples(16)
+_RAGGED = Samples(80)  # it ends inside a wave, and is no whole turn of a tile
+_RISING = Samples(256, step=16)  # for a loop from one argument to the next
 # Divided by a tile's size, 496 and 1,008 are odd when rounded down, and 2,576 when rounded up.
 _LARGER = (Samples(1024, workgroup=3), Samples(1008, workgroup=2), Samples(2576))
 _ODD = Samples(496, workgroup=1)
@@ -34,6 +37,10 @@ _UNLIKE_THE_OTHERS = (
 def _trips(run: Run, loop: Loop) -> int:
     """Compilers may put a loop's last block first, so either end may be its head."""
     return max(run.visits[loop.first], run.visits[loop.last])
+
+
+def _touched(run: Run) -> set[Footprint | None]:
+    return {access.footprint for access in run.accesses()}
 
 
 def _writes_after_rotating(run: Run, track: Track) -> bool:
@@ -49,24 +56,26 @@ class Sampler:
     def __init__(self, program: Program, kernel: Kernel, abi: Abi, request: Request, budget: Budget) -> None:
         self.program, self.kernel, self.abi = program, kernel, abi
         self._given, self._budget, self._runner = request.bytes_for(abi), budget, Runner(program)
-        code = program.listing.instructions[kernel.start : kernel.stop]
+        listing = program.listing
         self._unreached = {
             place
-            for place, instruction in enumerate(code, kernel.start)
-            if instruction.notable and (instruction.control == "barrier" or instruction.touches_lds)
+            for place, instruction in enumerate(listing.instructions[kernel.start : kernel.stop], kernel.start)
+            if instruction.notable and (instruction.control == "barrier" or may_touch_lds(instruction, listing))
         }
         self._loops = [
             loop
             for loop in program.loops_of(kernel)
             if any(loop.first <= place <= loop.last for place in self._unreached)
         ]
-        self.shape_source: ShapeSource = "given"
+        self._bypasses = set(bypasses_in(program, kernel, sorted(self._unreached)))
         self._trials: dict[tuple[Shape, Samples, Guesser], Run] = {}
         self._first_guesser = self._new_guesser(attempt=0)
-        self.runs: list[Run] = []
-        self.runs.append(self._first_run(request.threads))
-        self.threads = self.runs[0].launch.threads
-        self._reach_further()
+        self._fitter = Fitter(abi, listing.wave_size, self._trial)
+        self.shape_source: ShapeSource
+        self.threads, self.shape_source = (request.threads, "given") if request.threads else self._fitter.choose()
+        self.runs = [self._trial(self.threads, FIRST_SAMPLES)]
+        if self._unreached:
+            self._reach_further()
 
     def _new_guesser(self, attempt: int) -> Guesser:
         return Guesser(self.program, self.kernel, frozenset(self._unreached), attempt)
@@ -84,73 +93,67 @@ class Sampler:
         self._budget.left -= max(run.work - earned, 0)
         return run
 
-    def _first_run(self, given: Shape | None) -> Run:
-        if given:
-            return self._trial(given, _FIRST)
-        if self.abi.required_threads:
-            self.shape_source = "metadata"
-            return self._trial(self.abi.required_threads, _FIRST)
-        if not (self.abi.is_declared or self.abi.most_threads):
-            self.shape_source = "fragment"
-            return self._trial((self.program.listing.wave_size, 1, 1), _FIRST)
-        limit = self.abi.authors_limit
-        if limit and not shapes.beyond_lds(run := self._best_fit(shapes.of_size(limit, self._uses_rows))):
-            self.shape_source = "metadata" if run.launch.threads == (limit, 1, 1) else "fitted"
-            return run
-        run = self._best_fit(shapes.usual(self.abi, self._uses_rows))
-        self.shape_source = "guessed" if shapes.beyond_lds(run) else "fitted"
-        return run
-
-    @cached_property
-    def _uses_rows(self) -> bool:
-        """Whether the y id bears on LDS. Many kernels ask for it and never use it."""
-        if self.abi.axes == 1:
-            return False
-        row = self.abi.authors_limit or shapes.USUAL_SIZES[0], 1, 1
-        first, second = (self._trial(row, samples) for samples in (_FIRST, _FIRST._replace(first_row=1)))
-        return [access.footprint for access in first.accesses()] != [access.footprint for access in second.accesses()]
-
-    def _best_fit(self, candidates: Sequence[Shape]) -> Run:
-        misfits = {}
-        for shape in candidates:
-            run = self._trial(shape, _FIRST)
-            if len(candidates) == 1 or (misfit := shapes.misfit(run)) == shapes.FITS:
-                return run
-            misfits[run] = misfit
-        return min(misfits, key=misfits.__getitem__)
-
     def _reach_further(self) -> None:
-        if not self._unreached:
-            return
         first = self.runs[0]
         self._note_reached(first)
         if first.has_ending("bound"):
             longer = self._run(self.threads, _SMALL, self._first_guesser, MAX_INSTRUCTIONS)
             self.runs = [longer] if first.visits <= longer.visits else [first, longer]
             return
-        for samples in _LARGER:
+        for samples in (*_LARGER, _RISING):
             if self._unreached or self.loops_with_trips_below(_ENOUGH_TRIPS):
                 self._try(samples)
         if self._may_end_in_either_buffer(self.runs[-1]):
             self._try(_ODD if len(self.runs) == 1 else _LARGER[1])
-        for mode in self._modes():
-            if self._unreached:
-                self._try(Samples(mode))
+        if self.abi.is_declared:
+            self._try_ragged()
+            self._try_modes()
 
-    def _try(self, samples: Samples) -> bool:
+    def _try(self, samples: Samples) -> None:
         """Keeps the run, if it goes a new way."""
         run = self._trial(self.threads, samples, self._new_guesser(attempt=len(self.runs)))
-        is_new = self._note_reached(run) or all(run.visits != earlier.visits for earlier in self.runs)
-        if is_new:
+        if self._note_reached(run) or all(run.visits != earlier.visits for earlier in self.runs):
             self.runs.append(run)
-        return is_new
+
+    def _try_ragged(self) -> None:
+        """Round samples hide what an argument does to addresses, and to which waves take part."""
+        first = self.runs[0]
+        if not any(argument.kind == "by_value" for argument in self.abi.arguments):
+            return
+        run = self._run(self.threads, _RAGGED, first.guesser, first.work)
+        parts_anew = len(run.tracks) > len(first.tracks)
+        touches_anew = _touched(run) - set().union(*map(_touched, self.runs))
+        is_valid = not run.has_ending("bound") and beyond_lds(run) <= beyond_lds(first)
+        if is_valid and (parts_anew or touches_anew or self._bypasses_in(run)):
+            self._note_reached(run)
+            self.runs.append(run)
+
+    def _try_modes(self) -> None:
+        for mode in self._modes():
+            if self._unreached or self._bypasses:
+                self._try(Samples(mode))
+            if self._bypasses:
+                self._try(FIRST_SAMPLES._replace(workgroup=mode))
 
     def _note_reached(self, run: Run) -> bool:
         """Says whether any is new. An access counts only with a lane active."""
         code, touched = self.program.listing.instructions, {access.place for access in run.accesses()}
         reached = {place for place in self._unreached if place in (run.visits if code[place].control else touched)}
+        taken = self._bypasses_in(run)
         self._unreached -= reached
-        return bool(reached)
+        self._bypasses -= taken
+        return bool(reached or taken)
+
+    def _bypasses_in(self, run: Run) -> set[Bypass]:
+        """Of those that no earlier run took."""
+        if not self._bypasses:
+            return set()
+        return self._bypasses.intersection(step for track in run.tracks for step in pairwise(track.path))
+
+    @property
+    def branches_never_taken(self) -> list[int]:
+        """Of those that skip a barrier."""
+        return [bypass.branch for bypass in self._bypasses if any(bypass.branch in run.visits for run in self.runs)]
 
     def loops_with_trips_below(self, trips: int) -> list[Loop]:
         """Of those that use LDS or a barrier, and that some run entered."""
@@ -164,8 +167,6 @@ class Sampler:
         """The small numbers that the code tests for outside its loops, as it would an argument that picks a mode."""
         code = self.program.listing.instructions
         tests = (place for place in self.runs[0].visits if code[place].mnemonic.startswith(_EQUALITY_TESTS))
-        if not (self._unreached and self.abi.is_declared):
-            return []
         operands = (code[place].operands[-1] for place in tests if self.runs[0].visits[place] == 1)
         modes = (operand.value for operand in operands if isinstance(operand, Immediate))
         return [int(mode) for mode in dict.fromkeys(modes) if 0 <= mode < _SMALL.first][:_MODES_TRIED]
@@ -185,19 +186,11 @@ class Sampler:
         return best
 
     def other_fits(self, like: Run) -> Iterator[Run]:
-        """Where the shape was fitted: the same run in each other shape of several waves that fits as well."""
-        if self.shape_source != "fitted":
-            return
-        limit, least = self.abi.authors_limit, shapes.misfit(like)
-        for shape in (
-            shapes.of_size(limit, self._uses_rows)
-            if limit == prod(self.threads)
-            else shapes.usual(self.abi, self._uses_rows)
-        ):
-            if shape != self.threads and prod(shape) > self.program.listing.wave_size:
-                run = self._trial(shape, like.launch.samples, like.guesser)
-                if shapes.misfit(run) <= least and run.visits.keys() >= like.visits.keys():
-                    yield run
+        if self.shape_source == "fitted":
+            yield from self._fitter.rivals(like, lambda shape: self._trial(shape, like.launch.samples, like.guesser))
+
+    def with_small_arguments(self, like: Run) -> Run:
+        return self._trial(self.threads, _SMALL, like.guesser)
 
     def second_opinions(self, like: Run) -> list[Run]:
         """With arguments that differ from each other, to tell a fault from an unlucky choice of samples."""

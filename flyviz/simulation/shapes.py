@@ -1,16 +1,20 @@
 """The workgroup's shape, where the metadata does not fix it: the first that fits how the kernel uses LDS."""
 
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from flyviz.simulation.abi import MAX_THREADS, Abi, Shape
+from flyviz.simulation.abi import MAX_THREADS, Abi, Shape, ShapeSource
 from flyviz.simulation.footprints import Footprint
+from flyviz.simulation.launch import FIRST_SAMPLES, Samples
 from flyviz.simulation.workgroup import Run
 
-USUAL_SIZES = (256, 1024, 512, 128, 64)
+_USUAL_SIZES = (256, 1024, 512, 128, 64)
 _USUAL_WIDTHS = (16, 32, 64, 8)
+_USUAL_FACES = ((8, 8), (16, 4), (32, 4), (16, 16), (4, 4))
 
 
 class Misfit(NamedTuple):
@@ -21,18 +25,23 @@ class Misfit(NamedTuple):
     reads_of_the_unwritten: int  # too few threads
 
 
-FITS = Misfit(0, 0, 0)
+_FITS = Misfit(0, 0, 0)
 
 
-def of_size(size: int, has_rows: bool) -> list[Shape]:
-    widths = [width for width in _USUAL_WIDTHS if width < size and size % width == 0] if has_rows else []
-    return [(width, size // width, 1) for width in (size, *widths)]
+def _of_size(size: int, axes: int) -> list[Shape]:
+    faces = [(size, 1)]
+    if axes > 1:
+        faces += ((width, size // width) for width in _USUAL_WIDTHS if width < size and size % width == 0)
+    if axes > 2:
+        faces += (face for face in _USUAL_FACES if prod(face) < size and size % prod(face) == 0)
+    return [(width, height, size // (width * height)) for width, height in faces]
 
 
-def usual(abi: Abi, has_rows: bool) -> list[Shape]:
+def _usual(abi: Abi, axes: int) -> list[Shape]:
+    """The last resort is a thread for each word of LDS."""
     most = abi.most_threads or MAX_THREADS
-    sizes = [size for size in USUAL_SIZES if size <= most] or [most]
-    return [shape for size in sizes for shape in of_size(size, has_rows)]
+    sizes = [size for size in dict.fromkeys((*_USUAL_SIZES, (abi.fixed_lds or 0) // 4)) if 0 < size <= most] or [most]
+    return [shape for size in sizes for shape in _of_size(size, axes)]
 
 
 def _collides(footprint: Footprint) -> bool:
@@ -63,7 +72,7 @@ def _twin_copies(run: Run) -> set[int]:
     return places
 
 
-def misfit(run: Run) -> Misfit:
+def _misfit(run: Run) -> Misfit:
     accesses = {(access.place, access.form.effect, access.footprint, access.is_sure) for access in run.accesses()}
     written = np.zeros(run.footprints.limit, np.bool_)
     for footprint in {footprint for _, effect, footprint, _ in accesses if effect != "read"}:
@@ -73,3 +82,51 @@ def misfit(run: Run) -> Misfit:
     colliding = {place for place, effect, footprint in sure if effect == "write" and collides(footprint)}
     unwritten = {place for place, effect, footprint in sure if effect == "read" and not is_written(footprint)}
     return Misfit(len(beyond_lds(run)), len(colliding | _twin_copies(run)), len(unwritten))
+
+
+class Fitter:
+    def __init__(self, abi: Abi, wave_size: int, trial: Callable[[Shape, Samples], Run]) -> None:
+        self._abi, self._wave_size, self._trial = abi, wave_size, trial
+
+    def choose(self) -> tuple[Shape, ShapeSource]:
+        abi, limit = self._abi, self._abi.authors_limit
+        if abi.required_threads:
+            return abi.required_threads, "metadata"
+        if not (abi.is_declared or abi.most_threads):
+            return (self._wave_size, 1, 1), "fragment"
+        if limit and not beyond_lds(run := self._best_fit(_of_size(limit, self._axes))):
+            return run.launch.threads, "metadata" if run.launch.threads == (limit, 1, 1) else "fitted"
+        run = self._best_fit(_usual(abi, self._axes))
+        return run.launch.threads, "guessed" if beyond_lds(run) else "fitted"
+
+    @cached_property
+    def _axes(self) -> int:
+        """The last whose id bears on LDS. Many kernels ask for y and z and never use them."""
+
+        def footprints(first_ids: tuple[int, int]) -> list[Footprint | None]:
+            row = self._abi.authors_limit or _USUAL_SIZES[0], 1, 1
+            run = self._trial(row, FIRST_SAMPLES._replace(first_ids=first_ids))
+            return [access.footprint for access in run.accesses()]
+
+        if self._abi.axes == 1 or footprints((1, 1)) == footprints((0, 0)):
+            return 1
+        return 2 if self._abi.axes == 2 or footprints((0, 1)) == footprints((0, 0)) else 3
+
+    def _best_fit(self, candidates: Sequence[Shape]) -> Run:
+        misfits = {}
+        for shape in candidates:
+            run = self._trial(shape, FIRST_SAMPLES)
+            if len(candidates) == 1 or (misfit := _misfit(run)) == _FITS:
+                return run
+            misfits[run] = misfit
+        return min(misfits, key=misfits.__getitem__)
+
+    def rivals(self, like: Run, run_as: Callable[[Shape], Run]) -> Iterator[Run]:
+        """The same run in each other shape of several waves that fits as well."""
+        threads, least = like.launch.threads, _misfit(like)
+        has_its_limit = self._abi.authors_limit == prod(threads)
+        for shape in _of_size(prod(threads), self._axes) if has_its_limit else _usual(self._abi, self._axes):
+            if shape != threads and prod(shape) > self._wave_size:
+                run = run_as(shape)
+                if _misfit(run) <= least and run.visits.keys() >= like.visits.keys():
+                    yield run

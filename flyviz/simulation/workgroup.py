@@ -17,14 +17,15 @@ from flyviz.isa.labels import label_value
 from flyviz.isa.lds import LdsForm, lds_form
 from flyviz.isa.operands import Immediate, Keyword, Label
 from flyviz.isa.program import Block, Program, direct_target
-from flyviz.isa.registers import SCALARS, SPECIAL, Register
-from flyviz.isa.scalar import CONDITIONS, signed
-from flyviz.simulation import semantics, words
+from flyviz.isa.registers import SCALARS, Register
+from flyviz.isa.scalar import signed
+from flyviz.simulation import semantics
 from flyviz.simulation.accesses import Access, Recorder
 from flyviz.simulation.footprints import Footprint, Footprints
-from flyviz.simulation.guesses import Guesser
+from flyviz.simulation.guesses import Guesser, learn_from
 from flyviz.simulation.launch import Launch
 from flyviz.simulation.semantics import operands
+from flyviz.simulation.semantics.branches import is_taken
 from flyviz.simulation.waves import Waves
 
 Ending = Literal["end", "open", "bound", "lost"]
@@ -241,22 +242,22 @@ class Runner:
             return [taken]
         if last.control in ("jump", "call"):
             return self._jump(group.waves, last, block.stop - 1)
-        if last.control != "conditional" or (condition := CONDITIONS.get(last.mnemonic)) is None:
+        if last.control != "conditional":
             return [following]
-        first = SPECIAL[condition.register].first
-        count = 1 if condition.register == "scc" else group.waves.mask_words
-        outcome = words.is_nonzero(group.waves.scalars[first : first + count])
+        outcome = is_taken(group.waves, last)
         outcomes = list(outcome) if isinstance(outcome, tuple) else [outcome]
         if None in outcomes:
-            guess = self._guess(group, block) != condition.is_taken_on_zero
-            outcomes = [guess if nonzero is None else nonzero for nonzero in outcomes]
-        return [taken if nonzero != condition.is_taken_on_zero else following for nonzero in outcomes]
+            guess = self._guess(group, block)
+            if outcome is None:
+                learn_from(self._listing.instructions[block.start : block.stop], group.waves, guess)
+            outcomes = [guess if each is None else each for each in outcomes]
+        return [taken if each else following for each in outcomes]
 
     def _guess(self, group: _Group, block: Block) -> bool:
-        is_taken = self._guesser.is_taken(block, group.guessed[block.stop])
+        guess = self._guesser.is_taken(block, group.guessed[block.stop])
         group.guessed[block.stop] += 1
-        group.track.guesses.append(Guess(len(group.track.path) - 1, block.stop - 1, is_taken))
-        return is_taken
+        group.track.guesses.append(Guess(len(group.track.path) - 1, block.stop - 1, guess))
+        return guess
 
     def _jump(self, waves: Waves, jump: Instruction, place: int) -> list[Destination]:
         listing, after = self._listing, self._listing.address_after(place)

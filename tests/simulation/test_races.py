@@ -357,3 +357,34 @@ def test_the_command_takes_a_launch_and_gives_the_race_as_data():
 def test_a_mistyped_instruction_makes_no_address_up(line):
     report = explain(f"s_mov_b32 s4, 0 / {line} / v_add_u32 v1, s4, v1 / ds_read_b32 v2, v1")
     assert report.lds_accesses[0].conflicts is None
+
+
+def test_waves_that_copy_different_sources_to_one_place_race_and_no_barrier_is_offered():
+    (race,) = explain(f"{WORDS} / s_mov_b32 m0, 0 / {COPY} / s_waitcnt vmcnt(0) / s_endpgm", threads=128).findings
+    assert (race.severity, race.kind, race.edits) == ("error", "lds-race", ())
+
+
+def test_a_mend_does_not_go_between_the_halves_of_a_barrier():
+    text = f"{WORDS} / {OTHER_WAVE} / {WRITE} / s_wait_dscnt 0 / {SIGNAL} / {READ} / {WAIT} / s_endpgm"
+    (race,) = explain(text, "gfx1201", threads=128).races
+    assert race.mend.line == 5
+
+
+def test_a_copy_of_12_bytes_leaves_each_lanes_fourth_word_alone():
+    def races(offset):
+        copy = "s_mov_b32 m0, 0 / s_nop 0 / buffer_load_dwordx3 v1, s[4:7], 0 offen lds"
+        text = f"v_lshlrev_b32 v2, 4, v0 / {copy} / ds_read_b32 v3, v2 offset:{offset} / s_waitcnt vmcnt(0) / s_endpgm"
+        return len(explain(text, "gfx950").races)
+
+    assert (races(8), races(12)) == (1, 0)
+
+
+def test_the_verdict_says_that_a_fragment_is_one_wave():
+    text = f"{WORDS} / {OTHER_WAVE} / {WRITE} / {READ} / s_endpgm"
+    assert "no race in one wave" in str(explain(text))
+    assert "one wave (" not in str(explain(text, threads=64))
+
+
+def test_the_limit_on_races_is_told():
+    report = explain(" / ".join([WORDS, OTHER_WAVE, *[WRITE, READ, DRAIN] * 100]), threads=128)
+    assert len(report.races) == 50 and any("stops at 50" in finding.message for finding in report.findings)

@@ -37,7 +37,12 @@ def check(solved: Solved) -> Iterator[Finding]:
 def _overruns(usage: Usage) -> Iterator[Finding]:
     """Not an error: the hardware drops such a lane, some kernels mask lanes that way, and a launch may add LDS."""
     sampler, lines = usage.sampler, usage.program.listing.lines
-    for place, footprint, run in usage.overruns():
+    overruns = list(usage.overruns())
+    by_samples = [overrun for overrun in overruns if overrun.depends_on_samples]
+    for place, footprint, run, depends_on_samples in (
+        *by_samples[:1],
+        *(each for each in overruns if not each.depends_on_samples),
+    ):
         size = sampler.abi.fixed_lds or footprint.limit
         owner = "the kernel's" if sampler.abi.fixed_lds else "the GPU's"
         byte = footprint.high - 1 if footprint.high > size else footprint.low % (1 << 32)
@@ -45,8 +50,11 @@ def _overruns(usage: Usage) -> Iterator[Finding]:
             f"With {prod(run.launch.threads):,} threads this reaches byte {byte:#x}, beyond {owner} {size:,} bytes of "
             "LDS. There a read gives 0 and a write is lost."
         )
-        if any(other.has_moved(place, footprint) for other in sampler.second_opinions(run)):
-            yield Finding("note", "lds-out-of-bounds", f"{message} It depends on the sample arguments.", lines[place])
+        if depends_on_samples:
+            message += (
+                f" On {lines_in_words(lines[each.place] for each in by_samples)} that depends on the sample arguments."
+            )
+            yield Finding("note", "lds-out-of-bounds", message, lines[place])
         else:
             yield Finding("warning", "lds-out-of-bounds", message, lines[place])
 
@@ -63,7 +71,7 @@ def _bank_conflicts(usage: Usage) -> Iterator[Finding]:
         bank, lanes = use.worst_bank
         named = listed(lanes if len(lanes) <= _LANES_NAMED else [*lanes[:_LANES_NAMED], "more"])
         also = f" So too on {lines_in_words(listing.lines[place] for place in others)}." if others else ""
-        message = f"A {use.ways}-way bank conflict: lanes {named} take turns at bank {bank} of {use.banks}.{also}"
+        message = f"{use.ways}-way bank conflict: lanes {named} take turns at bank {bank} of {use.banks}.{also}"
         yield Finding("note", "bank-conflict", message, listing.lines[first])
 
 
@@ -77,7 +85,7 @@ def _not_judged(solved: Solved, usage: Usage) -> Iterator[Finding]:
     if any(verdict.is_ordered_otherwise for verdict in usage.verdicts):
         cause = "the waves order them by named barriers, barriers in LDS or polling, which are not followed"
     else:
-        cause = "addresses or active lanes depend on what is not known here"
+        cause = "addresses, active lanes or the order of atomics depend on what is not known here"
     overtaking = solved.summary.pending_at_accesses  # these have notes of their own
     noted = set(overtaking).union(*overtaking.values())
     unknown = [place for place in usage.undecided - usage.judged if lines[place] not in noted]
@@ -86,6 +94,8 @@ def _not_judged(solved: Solved, usage: Usage) -> Iterator[Finding]:
     yield from note("lds-not-judged", unreached, "No run made the LDS accesses on {}, so they are not judged.")
     once = (loop.first for loop in usage.sampler.loops_with_trips_below(2))
     yield from note("lds-not-judged", once, "No run went round the loop at {}, so races between trips are not judged.")
+    untaken = usage.sampler.branches_never_taken
+    yield from note("lds-not-judged", untaken, "No run took the branch past a barrier on {}, so that is not judged.")
     yield from note(
         "shared-store",
         usage.shared_stores,

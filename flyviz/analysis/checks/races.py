@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from flyviz.analysis.checks.solved import Solved
-from flyviz.analysis.lds.results import Doubt, Race, Side
+from flyviz.analysis.lds.results import MAX_RACES, Doubt, Race, Side
 from flyviz.findings import Edit, Finding, Severity, lines_in_words, listed
 from flyviz.isa.barriers import workgroup_barrier
 
@@ -32,8 +32,11 @@ def check(solved: Solved) -> Iterator[Finding]:
                 " ".join(sentences),
                 race.later.line,
                 certain=not race.doubts,
-                edits=(_edit(solved, race),),
+                edits=(_edit(solved, race),) if race.mend.is_possible else (),
             )
+        if len(usage.races) >= MAX_RACES:
+            message = f"The search for races stops at {MAX_RACES}, so there may be more."
+            yield Finding("note", "lds-not-judged", message, usage.races[-1].later.line)
 
 
 def _edit(solved: Solved, race: Race) -> Edit:
@@ -77,6 +80,8 @@ def _witness(solved: Solved, race: Race) -> str:
 
 def _mend(solved: Solved, race: Race) -> str:
     mend = race.mend
+    if not mend.is_possible:
+        return "There is no one place for a barrier between the two, so check the addresses."
     additions = [solved.as_code(mend.limits)] if mend.limits else []
     if mend.barrier:
         additions.append("a barrier")

@@ -6,6 +6,7 @@ wave has waited on. So two may clash just where they share an epoch. Within a wa
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from flyviz.simulation.footprints import Footprint
 
 MAX_COMPARISONS = 40_000  # of two footprints byte by byte, in one kernel
 _ENOUGH_WITNESSES = 3
+_MOST_PARTNERS = 16  # of one access in one epoch
 
 
 class Meeting(NamedTuple):
@@ -111,12 +113,18 @@ class Clashes:
         for suspect in distinct:
             if suspect.footprint not in self._suspects[known] or racing[suspect.access.place] >= _ENOUGH_WITNESSES:
                 continue
-            for write in writes:
-                is_new = epoch == max(write.first_epoch, suspect.first_epoch)
-                if is_new and _may_meet(write, suspect) and write.conflicts_with(suspect):
-                    earlier, later = sorted((write, suspect), key=lambda each: (each.first_epoch, each.issued))
-                    if clash := self._clash(earlier, later, in_one_wave=False):
-                        yield clash
+            clashes = self._nearest_first(suspect, writes, epoch)
+            yield from islice(clashes, _MOST_PARTNERS)
+            if next(clashes, None):
+                self.undecided.add(suspect.access.place)
+
+    def _nearest_first(self, suspect: Lifetime, writes: Sequence[Lifetime], epoch: int) -> Iterator[Clash]:
+        for write in sorted(writes, key=lambda write: abs(write.issued - suspect.issued)):
+            is_new = epoch == max(write.first_epoch, suspect.first_epoch)
+            if is_new and _may_meet(write, suspect) and write.conflicts_with(suspect):
+                earlier, later = sorted((write, suspect), key=lambda each: (each.first_epoch, each.issued))
+                if clash := self._clash(earlier, later, in_one_wave=False):
+                    yield clash
 
     def _note_the_unknown(self, lifetimes: Sequence[Lifetime]) -> None:
         unknown = {lifetime.access.form.effect: lifetime for lifetime in lifetimes if lifetime.footprint is None}

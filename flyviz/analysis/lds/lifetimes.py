@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from flyviz.isa.barriers import WORKGROUP, barrier_of
@@ -55,6 +56,10 @@ class History:
     signals: list[int] = field(default_factory=list)  # the times at which it reached the workgroup's barrier
     overlaps: list[Overlap] = field(default_factory=list)
     uses_other_barriers: bool = False  # named ones, which are not followed
+
+    @cached_property
+    def atomics(self) -> list[Lifetime]:
+        return [lifetime for lifetime in self.lifetimes if lifetime.access.form.effect == "atomic"]
 
 
 class _Replay:

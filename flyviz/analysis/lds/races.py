@@ -9,12 +9,10 @@ import numpy as np
 
 from flyviz.analysis.lds.clashes import Clash
 from flyviz.analysis.lds.lifetimes import Lifetime
-from flyviz.analysis.lds.results import Doubt, Mend, Race, Side
+from flyviz.analysis.lds.results import MAX_RACES, Doubt, Mend, Race, Side
 from flyviz.isa.listing import Listing
 from flyviz.simulation.footprints import runs_of
 from flyviz.simulation.launch import Launch
-
-MAX_RACES = 50  # of one kernel
 
 
 class _Where(NamedTuple):
@@ -31,7 +29,13 @@ def _where(clash: Clash) -> _Where:
     if 0 < later.first_epoch <= len(signals) and signals[later.first_epoch - 1] > earlier.issued:
         return _Where(signals[later.first_epoch - 1], needs_barrier=False)
     needs_barrier = waves.first_wave != waves.second_wave
-    return _Where(later.issued if earlier.history is later.history else _meeting_point(earlier, later), needs_barrier)
+    if earlier.history is not later.history:
+        return _Where(_meeting_point(earlier, later), needs_barrier)
+    open_signals = signals[later.first_epoch :][:1] if needs_barrier else []
+    # No barrier can go between the halves of another.
+    return _Where(
+        next((time for time in open_signals if earlier.issued < time < later.issued), later.issued), needs_barrier
+    )
 
 
 def _meeting_point(earlier: Lifetime, later: Lifetime) -> int:
@@ -139,6 +143,14 @@ def _first_in_time(placed: tuple[Clash, _Where]) -> tuple[int, ...]:
     return clash.later.first_epoch, clash.later.issued, not where.needs_barrier, -clash.earlier.issued, is_in_one_wave
 
 
+def _can_hold_a_barrier(clash: Clash, time: int) -> bool:
+    earlier, later, _ = clash
+    place, signals = earlier.history.track.path[time], earlier.history.signals
+    is_inside_another = bisect_right(signals, earlier.issued) > earlier.first_epoch
+    is_passed_alike = earlier.history.track.path.count(place) == later.history.track.path.count(place)
+    return earlier.issued < time and is_passed_alike and not is_inside_another
+
+
 def _race(listing: Listing, launch: Launch, group: _Mended) -> Race:
     limits: dict[str, int] = {}
     for lifetime, time in {(clash.earlier, time) for clash, time in group.clashes}:
@@ -147,13 +159,16 @@ def _race(listing: Listing, launch: Launch, group: _Mended) -> Race:
             limits[counter] = min(age, limits.get(counter, age))
     witness, time = min(group.clashes, key=lambda item: len(doubts_of(item[0])))
     loose_wait = _loose_wait(listing, witness.earlier, time) if _is_pending(witness.earlier, time) else None
+    earlier = _side(listing, witness.earlier, witness.waves.first_wave)
     later = _side(listing, witness.later, witness.waves.second_wave)
-    also = {listing.lines[clash.later.access.place] for clash, _ in group.clashes} - {later.line}
+    also = {listing.lines[clash.later.access.place] for clash, _ in group.clashes} - {earlier.line, later.line}
+    needs_barrier = group.where.needs_barrier
+    is_possible = not needs_barrier or _can_hold_a_barrier(witness, time)
     return Race(
-        _side(listing, witness.earlier, witness.waves.first_wave),
+        earlier,
         later,
         _shared_bytes(witness),
-        Mend(listing.lines[group.place], dict(sorted(limits.items())), group.where.needs_barrier, loose_wait),
+        Mend(listing.lines[group.place], dict(sorted(limits.items())), needs_barrier, loose_wait, is_possible),
         tuple(sorted(also)),
         doubts_of(witness),
         launch,

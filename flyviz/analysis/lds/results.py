@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from flyviz.analysis.lds.usage import Usage
     from flyviz.simulation.launch import Launch
 
+MAX_RACES = 50  # of one run
+
 Doubt = Literal["branches", "lanes", "addresses", "guesses", "samples", "threads", "incomplete"]
 """What a race rests on, besides the code."""
 
@@ -34,6 +36,7 @@ class Mend:
     limits: Mapping[str, int]
     barrier: bool
     loose_wait: int | None  # the line of a wait that leaves the earlier access in flight
+    is_possible: bool  # not where a barrier is needed, and the waves pass no place between the two alike
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from flyviz.analysis.control_flow import ControlFlow
 from flyviz.analysis.descriptors import Descriptor, find_descriptors
 from flyviz.analysis.known_bits import Given
 from flyviz.analysis.waits import Summary
+from flyviz.isa.lds import may_touch_lds
 from flyviz.isa.program import Kernel
 from flyviz.simulation.abi import Abi, Shape, abi_of
 from flyviz.simulation.request import Budget, Request
@@ -23,7 +24,7 @@ class Runs:
     """Nothing is run, and no metadata is read, until a check asks."""
 
     def __init__(self, flow: ControlFlow, summary: Summary, request: Request) -> None:
-        self._flow, self._program, self._summary, self._request = flow, flow.program, summary, request
+        self._flow, self._program, self._summary, self.request = flow, flow.program, summary, request
         self._samplers: dict[Kernel, Sampler] = {}
         self._budget = Budget()
         if request.arguments:
@@ -34,11 +35,11 @@ class Runs:
 
     def _kernels_to_run(self) -> Iterator[Kernel]:
         """A function is run from its callers, which may use LDS through it."""
-        code, kernels = self._program.listing.instructions, self._program.kernels
+        listing, kernels = self._program.listing, self._program.kernels
 
         def uses_lds(kernel: Kernel) -> bool:
-            notable = (each for each in code[kernel.start : kernel.stop] if each.notable)
-            return any(each.touches_lds or each.control == "barrier" for each in notable)
+            notable = (each for each in listing.instructions[kernel.start : kernel.stop] if each.notable)
+            return any(may_touch_lds(each, listing) or each.control == "barrier" for each in notable)
 
         is_used_by_callees = any(uses_lds(kernel) for kernel in kernels if kernel.is_callee)
         return (kernel for kernel in kernels if not kernel.is_callee and (is_used_by_callees or uses_lds(kernel)))
@@ -47,13 +48,13 @@ class Runs:
         from flyviz.simulation.sampling import Sampler  # NumPy takes longer to load than most kernels do to explain
 
         if kernel not in self._samplers:
-            self._samplers[kernel] = Sampler(self._program, kernel, self._abi(kernel), self._request, self._budget)
+            self._samplers[kernel] = Sampler(self._program, kernel, self._abi(kernel), self.request, self._budget)
         return self._samplers[kernel]
 
     def likely_threads(self, kernel: Kernel) -> Shape:
         """Without running it."""
         abi = self._abi(kernel)
-        return self._request.threads or abi.required_threads or (abi.authors_limit or 1, 1, 1)
+        return self.request.threads or abi.required_threads or (abi.authors_limit or 1, 1, 1)
 
     @cached_property
     def _usages(self) -> dict[Kernel, Usage]:
@@ -76,7 +77,7 @@ class Runs:
         """With those reached with no lane active. A line that a macro expands counts only if all its accesses do."""
         lines, judged, unjudged = self._program.listing.lines, set[int](), set[int]()
         for usage in self.usages:
-            for place in {*usage.places, *usage.executed}:
+            for place in usage.places:
                 is_idle = place in usage.reached and place not in usage.executed
                 (judged if is_idle or place in usage.judged else unjudged).add(lines[place])
         return judged - unjudged
@@ -98,9 +99,9 @@ class Runs:
     def _given(self) -> dict[int, Given]:
         """The user's arguments, by the place where a kernel starts."""
         given = {}
-        for kernel in self._program.kernels if self._request.arguments else ():
+        for kernel in self._program.kernels if self.request.arguments else ():
             abi = self._abi(kernel)
-            values = self._request.bytes_for(abi)
+            values = self.request.bytes_for(abi)
             words = {
                 offset + start: int.from_bytes(value[start : start + 4], "little")
                 for offset, value in values.items()

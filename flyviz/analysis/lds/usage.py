@@ -23,6 +23,7 @@ class Overrun(NamedTuple):
     place: int
     footprint: Footprint
     run: Run
+    depends_on_samples: bool
 
 
 class Usage:
@@ -30,7 +31,8 @@ class Usage:
         self.sampler, self._ever_retired = sampler, ever_retired
         self.program, self.kernel, self._listing = sampler.program, sampler.kernel, sampler.program.listing
         code = self._listing.instructions
-        self.places = [place for place in range(self.kernel.start, self.kernel.stop) if code[place].touches_lds]
+        own = (place for place in range(self.kernel.start, self.kernel.stop) if code[place].touches_lds)
+        self.places = sorted({*own, *self.executed})  # with its callees', and the flat ones that reach LDS
         self._finder, self._banks = Clashes(sampler.runs[0].footprints.limit), Banks(self._listing.gpu.hardware.lds)
         self._verdicts: dict[Run, Verdict] = {}
         self._other_fits = cache(lambda run: list(map(self._verdict, sampler.other_fits(run))))
@@ -90,6 +92,12 @@ class Usage:
                 executed.setdefault(access.place, {})[access.footprint] = access.form
         return executed
 
+    @property
+    def highest_byte(self) -> int | None:
+        """Of those that the GPU has."""
+        known = (footprint for footprints in self.executed.values() for footprint in footprints if footprint)
+        return max((footprint.high - 1 for footprint in known if footprint.high <= footprint.limit), default=None)
+
     @cached_property
     def judged(self) -> set[int]:
         racing = {place for verdict in self.verdicts for clash in verdict.clashes for place in _places(clash)}
@@ -133,7 +141,14 @@ class Usage:
             for place, _, footprint, is_sure, *_ in run.accesses():
                 if footprint and is_sure and (footprint.high > size or footprint.low < 0) and place not in told:
                     told.add(place)
-                    yield Overrun(place, footprint, run)
+                    yield Overrun(place, footprint, run, self._depends_on_samples(place, footprint, run))
+
+    def _depends_on_samples(self, place: int, overrun: Footprint, run: Run) -> bool:
+        if not self.sampler.abi.is_declared:
+            return False
+        small = self.sampler.with_small_arguments(run)
+        is_spared = any(small.accesses()) and overrun not in {access.footprint for access in small.accesses()}
+        return is_spared or any(other.has_moved(place, overrun) for other in self.sampler.second_opinions(run))
 
     @cached_property
     def cut_short(self) -> Track | None:
@@ -155,8 +170,8 @@ class Usage:
             self.kernel.stop - self.kernel.start,
             sum(1 for place in self.reached if self.kernel.start <= place < self.kernel.stop),
             len(self.places),
-            len(self.executed.keys() & self.places),
-            len(self.judged.intersection(self.places)),
+            len(self.executed),
+            len(self.judged),
             lines[self.cut_short.stopped_at] if self.cut_short else None,
             self,
         )

@@ -8,6 +8,7 @@ import numpy as np
 from flyviz.analysis.lds.clashes import Clash, Clashes
 from flyviz.analysis.lds.lifetimes import History, Lifetime, histories_of
 from flyviz.analysis.lds.signs import clashes_by_sign
+from flyviz.isa.listing import Listing
 from flyviz.isa.program import Program
 from flyviz.simulation.workgroup import Run
 
@@ -42,8 +43,8 @@ def _stores_agree(clash: Clash) -> bool | None:
     if any(len(first[address] | second[address]) > 1 for address in shared):
         return False
     forms = clash.earlier.access.form, clash.later.access.form
-    is_all_seen = all(form.width <= 4 and not form.pair_unit for form in forms) and forms[0].width == forms[1].width
-    return is_all_seen or None
+    is_one_word = all(form.width <= 4 and not (form.pair_unit or form.is_copy) for form in forms)
+    return (is_one_word and forms[0].width == forms[1].width) or None
 
 
 def _is_polled(program: Program, lifetime: Lifetime) -> bool:
@@ -56,6 +57,31 @@ def _is_polled(program: Program, lifetime: Lifetime) -> bool:
     only_polls = not any(each.control == "barrier" or (each.event and not each.touches_lds) for each in body)
     was_guessed = any(loop.first <= guess.place <= loop.last for guess in lifetime.history.track.guesses)
     return only_polls and was_guessed and bool(program.listing.instructions[place].result)
+
+
+def _opens_a_swap(listing: Listing, read: Lifetime) -> bool:
+    """Compilers make an atomic that the hardware lacks from a read and then a compare-and-swap loop."""
+    atomic = next((each for each in read.history.atomics if each.issued > read.issued), None)
+    if read.writes or atomic is None or atomic.footprint is not read.footprint:
+        return False
+    return "_cmp" in listing.instructions[atomic.access.place].mnemonic
+
+
+def _may_be_handed_over(listing: Listing, giver: Lifetime, taker: Lifetime) -> bool:
+    """One wave counts itself done with an atomic, and the other goes on only if an atomic's result lets it."""
+    gives = any(each.issued > giver.issued and each.first_epoch == giver.first_epoch for each in giver.history.atomics)
+    asked = [
+        each.issued
+        for each in taker.history.atomics
+        if each.issued < taker.issued
+        and each.first_epoch == taker.first_epoch
+        and listing.instructions[each.access.place].result
+    ]
+    if not (gives and asked):
+        return False
+    return not taker.access.is_sure or any(
+        asked[0] < guess.time < taker.issued for guess in taker.history.track.guesses
+    )
 
 
 def _guesses_agree(histories: Sequence[History]) -> bool:
@@ -97,6 +123,12 @@ def verdict_of(program: Program, run: Run, finder: Clashes, ever_retired: Contai
             if agreements[key] is None and first.place == second.place:
                 verdict.shared_stores.add(first.place)
                 continue
+        pairs = (clash.earlier, clash.later), (clash.later, clash.earlier)
+        if any(other.access.form.effect == "atomic" and _opens_a_swap(listing, own) for own, other in pairs):
+            continue
+        if any(_may_be_handed_over(listing, *pair) for pair in pairs):
+            verdict.undecided.update((first.place, second.place))
+            continue
         is_sure = (first.is_sure or second.is_sure) and not (first.is_bounded or second.is_bounded)
         if is_sure and (is_real or (is_in_one_wave and not run.has_barriers_in_lds)):
             races.append(clash)
