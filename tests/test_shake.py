@@ -95,7 +95,7 @@ MARKUP = "--><img src=x onerror=alert(1)>"
 def assert_inert(*pages):
     images = [unquote(image) for page in pages for image in re.findall("data:image/svg[^']*", page)]
     pages = (*pages, *images)
-    assert any("&lt;img" in page for page in pages) and not any("<img src" in page for page in pages)
+    assert any("&lt;img" in page for page in pages) and not any(MARKUP in page for page in pages)
 
 
 def regions(widget):

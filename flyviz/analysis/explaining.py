@@ -1,7 +1,7 @@
 """`explain`: from a file, a text or a lowering to a report on every wait."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -106,12 +106,13 @@ def _model_for(gpu: Target, given: object) -> Model | None:
     return given
 
 
-def _lds_accesses(listing: Listing, summary: Summary, usages: Iterable["Usage"]) -> Iterator[LdsAccess]:
+def _lds_accesses(listing: Listing, summary: Summary, usages: Sequence["Usage"]) -> Iterator[LdsAccess]:
     conflicts = {place: usage.conflicts(place) for usage in usages for place in usage.executed}
+    judged = conflicts.keys() - {place for usage in usages for place in usage.executed.keys() - usage.judged}
     for place, (line, instruction) in enumerate(zip(listing.lines, listing.instructions, strict=True)):
-        if instruction.event and instruction.touches_lds:
+        if instruction.event and (instruction.touches_lds or place in conflicts):
             pending = summary.pending_at_accesses.get(line, ())
-            yield LdsAccess(line, instruction.text, pending, conflicts.get(place), place)
+            yield LdsAccess(line, instruction.text, pending, conflicts.get(place), place in judged, place)
 
 
 def _report(listing: Listing, checks: list[str], request: Request, model: Model | None) -> Report:
@@ -126,12 +127,17 @@ def _report(listing: Listing, checks: list[str], request: Request, model: Model 
     findings, accepted = Acceptances(listing.text).split(by_line)
     timings = Timings(program, solved.runs, model if "timing" in checks else None)
     kernels, loops = _regions(program, timings.kernels)
+    if "timing" in checks:
+        pairs = zip(kernels, program.kernels, strict=True)
+        kernels = [replace(region, occupancy=timings.occupancy(kernel)) for region, kernel in pairs]
     as_run = summary.as_run()
     waits, barriers = _with_estimates(as_run, timings.estimates)
     loads = {load.place: load for cost in timings.kernels.values() for load in cost.loads()}
     gaps = hazards.gaps_in_words(listing.gpu) if "hazards" in checks else []
     usages = solved.runs.usages if "lds" in checks else []
     workgroups = tuple(usage.workgroup() for usage in usages)
+    of_costs = timings.assumed() if "timing" in checks else ()
+    of_occupancy = (said for kernel in kernels if kernel.occupancy for said in kernel.occupancy.assumptions)
     return Report(
         listing.gpu.name,
         not problems,
@@ -150,7 +156,7 @@ def _report(listing: Listing, checks: list[str], request: Request, model: Model 
         findings=findings,
         accepted=accepted,
         checks=tuple(checks),
-        assumptions=(*ASSUMPTIONS, *gaps, *assumed_by(workgroups), *(timings.assumed() if "timing" in checks else ())),
+        assumptions=(*ASSUMPTIONS, *gaps, *assumed_by(workgroups), *of_costs, *dict.fromkeys(of_occupancy)),
         request=request,
         model=timings.model,
         program=program,

@@ -14,6 +14,7 @@ from flyviz.analysis.in_flight import InFlight
 from flyviz.analysis.lds.buffers import Window
 from flyviz.analysis.lds.results import BankUse, Race, Workgroup
 from flyviz.analysis.measured import Measured
+from flyviz.analysis.occupancy import Occupancy
 from flyviz.analysis.waits import Barrier, Wait
 from flyviz.bits import set_bits, whole
 from flyviz.encodings.counters import capacity, waits_on
@@ -40,6 +41,7 @@ class LdsAccess:
     text: str
     pending: tuple[int, ...]  # lines of the copies or LDS operations that may be pending, and keep no order with it
     conflicts: int | None  # the turns that its busiest bank takes; None where that is unknown
+    is_judged: bool  # it races, or the runs showed that it does not
     place: int = field(repr=False)
 
 
@@ -52,6 +54,7 @@ class Region:
     last: int
     places: range = field(repr=False, compare=False)  # of its instructions
     cost: RegionCost | None = None  # modelled; None for one that the modelled run never entered
+    occupancy: Occupancy | None = None  # of a kernel that declares its registers
 
     def __contains__(self, line: int) -> bool:
         return self.first <= line <= self.last
@@ -233,6 +236,6 @@ class Report(Shown):
                 queue += (Slot(None, (line,)) for line in sorted(slots[order][0]))
         return queues
 
-    def plot(self, top: int = 12, **options: str) -> Any:
+    def plot(self, top: int = 12, kind: str = "stalls") -> Any:
         """A matplotlib figure of the costliest waits; or with `kind`, of 'causes', 'distributions' or 'loads'."""
-        return as_plot(self, top=top, **options)
+        return as_plot(self, top=top, kind=kind)

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
+import flyviz.views.changes  # noqa: F401  (it registers the views of a diff)
 from flyviz.analysis.diff import diff
 from flyviz.analysis.explaining import chosen_checks, explain
 from flyviz.analysis.report import Region, Report

@@ -38,6 +38,20 @@ class Event:
     def counters(self) -> tuple[str, ...]:
         return tuple(order.counter for order in self.orders)
 
+    @property
+    def plural(self) -> str:
+        """As a kernel's author would say it."""
+        return _PLURALS.get(self.name, f"{self.name}s")
+
+
+_PLURALS = {
+    "vector load": "loads",
+    "vector store": "stores",
+    "copy to LDS": "copies",
+    "copy from LDS": "copies from LDS",
+    "tensor copy": "tensor copies",
+    "ray-tracing query": "ray-tracing queries",
+}
 
 _EVENTS = (
     Event("vector load", ("load",), returns=True, writes_in_order=True),

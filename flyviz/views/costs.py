@@ -4,6 +4,7 @@ from flyviz.analysis.cost.results import Load
 from flyviz.analysis.report import Region, Report
 from flyviz.analysis.waits import Wait
 from flyviz.findings import counted, listed
+from flyviz.views import occupancy
 
 COSTLIEST_SHOWN = 5
 
@@ -69,3 +70,10 @@ def headline(report: Report) -> str:
         return ""
     heading, region = found
     return f"{heading}: {of_region(region, region is report.hottest)}"
+
+
+def occupancy_in_focus(report: Report) -> str:
+    """'' where the kernel declares no registers."""
+    found = focus(report)
+    kernels = (kernel for kernel in report.kernels if found is None or found[1].first in kernel)
+    return next((occupancy.in_words(kernel.occupancy) for kernel in kernels if kernel.occupancy), "")

@@ -25,10 +25,6 @@ def _certainty(value: Value) -> str:
     return f"{value.known.bit_count()} of {width} bits known" if value.unknown else f"all {width} bits known"
 
 
-def in_words(descriptor: Descriptor) -> str:
-    return f"{_heading(descriptor)}: {descriptor.value.sentence}"
-
-
 def _chip(value: Value, field: Field) -> str:
     """Dashes, as well as the ?, mark a field that is not known."""
     is_known = value.knows(field.name)

@@ -27,8 +27,10 @@ def _lds_verdict(report: Report) -> str:
     """No race is claimed for more than was judged."""
     if not (report.workgroups and report.lds_accesses):
         return ""
-    judged = sum(workgroup.accesses_judged for workgroup in report.workgroups)
+    judged = sum(access.is_judged for access in report.lds_accesses)
     races = counted(len(report.races), "races") if report.races else "no race"
+    if any(each.waves == 1 and each.threads_from not in ("given", "metadata") for each in report.workgroups):
+        races += " in one wave (give `threads` for more)"
     return f"LDS: {races}; {judged:,} of {counted(len(report.lds_accesses), 'accesses')} judged."
 
 
@@ -59,8 +61,3 @@ def facts(report: Report, wait: Wait) -> list[tuple[str, str]]:
     if wait.source:
         known.append(("source", wait.source))
     return known
-
-
-def other_costs(report: Report) -> list[str]:
-    """What stands beside the costliest waits."""
-    return []

@@ -16,7 +16,6 @@ from matplotlib.axes import Axes as Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from flyviz.analysis.waits import Wait
 from flyviz.bench.statistics import vanishing_point
 from flyviz.bench.study import Standing, Study
 from flyviz.files import saving
@@ -219,24 +218,6 @@ def rows_of(names: Sequence[str], inches_a_row: float, title: str, axis: str) ->
         axes.set_xlabel(axis)
         axes.set_title(title, loc="left", fontweight="bold")
         yield figure, axes
-
-
-def stalls(waits: Sequence[Wait], behind: Sequence[str], arch: str) -> Plot:
-    with rc_context(_STYLE):
-        figure, axes = _figure(1.2 + 0.28 * len(waits))
-        colours = [look.COUNTER_COLOURS[next(iter(wait.limits), "xcnt")] for wait in waits]
-        bars = axes.barh(range(len(waits)), [wait.stall or 0 for wait in waits], color=colours)
-        labels = [
-            f"{(w.stall or 0) / (w.hits or 1):,.0f} a hit: {ops or 'retires nothing'}"
-            for w, ops in zip(waits, behind, strict=True)
-        ]
-        axes.bar_label(bars, labels, padding=4, fontsize=8)
-        axes.set_yticks(range(len(waits)), [f"line {wait.line}: {wait.text[:40]}" for wait in waits])
-        axes.invert_yaxis()
-        axes.set_xlim(0, 2.2 * (waits[0].stall or 1))
-        axes.set_xlabel("Stall (cycles, over all hits)")
-        axes.set_title(f"The costliest waits, as rocprofv3 measured them on {arch}", loc="left", fontweight="bold")
-    return figure
 
 
 def check_plot_name(path: Path) -> None:

@@ -1,19 +1,15 @@
 """A report in a notebook: its summary, and the card for one line."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Any
 
 from flyviz.analysis.report import Report, Slot
 from flyviz.analysis.waits import Wait
-from flyviz.findings import Finding, FlyvizError, counted, listed
-from flyviz.shown import as_html, as_plot
-from flyviz.views import changes, costs, descriptors, diagram, lds, look, terminal, values  # noqa: F401
+from flyviz.findings import Finding, counted, listed
+from flyviz.shown import as_html
+from flyviz.views import costs, descriptors, diagram, lds, look, measured, terminal, values  # noqa: F401  (terminal registers the text)
 from flyviz.views.diagnostics import Diagnostic, repeats, worst_first
-from flyviz.views.facts import facts as facts
-from flyviz.views.facts import other_costs
-from flyviz.views.facts import verdict as verdict
+from flyviz.views.facts import facts, verdict
 from flyviz.views.timeline import Chart
 
 _QUEUE_SHOWN = 24
@@ -112,7 +108,7 @@ def _costly_row(report: Report, wait: Wait, link: look.Link) -> tuple[str, ...]:
 
 
 def cost_summary(report: Report, link: look.Link) -> str:
-    sentences = filter(None, [costs.headline(report), *other_costs(report)])
+    sentences = filter(None, [costs.headline(report), costs.occupancy_in_focus(report)])
     rows = [_costly_row(report, wait, link) for wait in report.costliest(costs.COSTLIEST_SHOWN)]
     table = look.table(("Costliest waits", "", "Stall", "What it does"), rows) if rows else ""
     return "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences) + table
@@ -136,7 +132,7 @@ def summary(report: Report, links: bool | look.Link = False) -> str:
 
 
 def measured_section(report: Report) -> str:
-    return as_plot(report).html() if report.is_measured else ""
+    return measured.as_section(report)
 
 
 @as_html.register
@@ -144,17 +140,3 @@ def _(report: Report) -> str:
     line = report.worst.line if report.worst else report.hottest and report.hottest.first
     race = lds.over_time(report, report.races[0].later.line) if report.races else ""
     return look.standalone(summary(report) + race + Chart(report).html(around=report.index_at(line or 0)))
-
-
-@as_plot.register
-def _(report: Report, top: int = 12) -> Any:
-    from flyviz.views import plots  # matplotlib takes half a second to load
-
-    ranked = sorted((wait for wait in report.waits if wait.stall), key=lambda wait: -(wait.stall or 0))[:top]
-    if not ranked:
-        raise FlyvizError("There are no measured stalls to plot: explain a rocprofv3 --att trace.")
-    mnemonics = [Counter(report.instruction_at(line).mnemonic for line in wait.retires) for wait in ranked]
-    behind = [
-        listed(f"{count} {name}" for name, count in each.most_common(2)) + ", …" * (len(each) > 2) for each in mnemonics
-    ]
-    return plots.stalls(ranked, behind, report.arch)

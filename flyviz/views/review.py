@@ -4,7 +4,7 @@ from html import escape
 
 from flyviz.analysis.report import Report
 from flyviz.analysis.waits import Wait
-from flyviz.views import costs, lds, look, reports
+from flyviz.views import costs, lds, look, measured, reports
 from flyviz.views.facts import facts
 from flyviz.views.timeline import Chart
 
@@ -54,7 +54,7 @@ def page(report: Report, name: str) -> str:
     sections = {
         "LDS": _lds(report),
         "Loops": _loops(report),
-        "Measured": reports.measured_section(report),
+        "Measured": measured.as_section(report),
         "The code": Chart(report).html(),
         "Every wait": look.table(("Line", "Wait", "What it does"), waits) if waits else "",
         "Their bits": _bits(report),

@@ -8,8 +8,8 @@ from flyviz.analysis.waits import Wait
 from flyviz.findings import lines_in_words
 from flyviz.isa.listing import is_for_debuggers
 from flyviz.shown import as_text
-from flyviz.views import costs, lds
-from flyviz.views.facts import facts, other_costs, own_assumptions, verdict
+from flyviz.views import costs, lds, measured
+from flyviz.views.facts import facts, own_assumptions, verdict
 
 _INDENT = " " * 10
 _CODE_COLUMNS = 64
@@ -37,7 +37,13 @@ def costliest(report: Report, count: int = costs.COSTLIEST_SHOWN, within: Region
 
 
 def overview(report: Report, count: int = costs.COSTLIEST_SHOWN) -> str:
-    return "\n".join(filter(None, [costs.headline(report), *other_costs(report), costliest(report, count)]))
+    parts = (
+        costs.headline(report),
+        costs.occupancy_in_focus(report),
+        costliest(report, count),
+        *measured.in_words(report),
+    )
+    return "\n".join(filter(None, parts))
 
 
 def every_wait(report: Report) -> str:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from oracles import flyviz
+from simulation.test_races import kernel
 
 import flyviz as fv
 
@@ -187,3 +188,25 @@ def test_the_page_links_its_errors_and_names_its_kernel(tmp_path):
     page = (tmp_path / "k.html").read_text()
     assert "<title>gemm in &lt;stdin&gt;, on gfx942" in page and 'id="L3"' in page
     assert page.index('<a href="#L3">') < page.index("v20 is read") < page.index("The hot loop")
+
+
+def test_a_full_counter_holds_the_next_load_back():
+    """vmcnt counts to 63, so the 64th load issues when the first returns."""
+    report = explain(f"{times(64, LOAD)} / {DRAIN}")
+    assert report.kernels[0].cost.cycles == 500 + 500
+
+
+def test_a_long_queue_at_a_pipe_holds_the_next_access_back():
+    """A read with 32 lanes in one bank holds LDS for 64 cycles. With no room to queue, the next waits for it."""
+    text = f"v_mul_u32_u24 v1, 128, v0 / {times(4, 'ds_read_b32 v2, v1')} / s_endpgm"
+    roomy, tight = (explain(text, assuming={"LDS backlog": cycles}).kernels[0].cost.cycles for cycles in (1000, 1))
+    assert (roomy, tight) == (6 * 4, 4 + (3 * 64 - 1) + 2 * 4)
+
+
+def test_occupancy_counts_the_lds_that_a_launch_must_add():
+    """gfx942 has 64 KiB, so two workgroups of four waves fit with 32 KiB each, and only one with more."""
+    for last_word, waves in ((32764, 2), (32768, 1)):
+        text = kernel(f"v_mov_b32 v1, 0 / ds_read_b32 v2, v1 offset:{last_word}", lds=0, most=256)
+        report = fv.explain(text, "gfx942")
+        assert report.kernels[0].occupancy.waves == waves
+        assert f"occupancy: {waves} of 8" in str(report) and "sized at launch" in str(report)

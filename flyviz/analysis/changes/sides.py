@@ -23,20 +23,12 @@ from flyviz.isa.instruction import Instruction
 from flyviz.isa.opcodes import without_encoding
 
 _NOPS = frozenset(["s-nop", "v-nop"])  # classes of the opcode table
-_KINDS = {
-    "vector load": "loads",
-    "vector store": "stores",
-    "copy to LDS": "copies",
-    "copy from LDS": "copies from LDS",
-    "tensor copy": "tensor copies",
-    "ray-tracing query": "ray-tracing queries",
-}
 _UNITS = {"salu": "scalar instructions", "matrix": "matrix instructions"}
 
 
 def _kind(instruction: Instruction) -> str:
     if instruction.event:
-        return _KINDS.get(instruction.event.name, f"{instruction.event.name}s")
+        return instruction.event.plural
     return _UNITS.get(instruction.opcode.unit, "vector instructions")
 
 
@@ -71,7 +63,7 @@ class Build:
                 self._raised[report.index_at(finding.line or 0)].append(raised)
 
     def whole(self, kernel: Region) -> KernelSide:
-        occupancy = getattr(kernel, "occupancy", None)
+        occupancy = kernel.occupancy
         return KernelSide(kernel.name, kernel.first, kernel.cost, self._measured(kernel), occupancy)
 
     def loops_of(self, kernel: Region) -> Sequence[Region]:

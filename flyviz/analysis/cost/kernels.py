@@ -6,6 +6,7 @@ from math import prod
 
 from flyviz.analysis.cost.estimates import Estimate, KernelCost
 from flyviz.analysis.lds.runs import Runs
+from flyviz.analysis.occupancy import Occupancy, occupancy_of
 from flyviz.findings import lines_in_words
 from flyviz.isa.program import Kernel, Program
 from flyviz.simulation.timing import paths
@@ -34,6 +35,13 @@ class Timings:
         """By place. A function that a kernel calls is timed as that kernel runs it."""
         every = (item for cost in self.kernels.values() for item in cost.estimates().items())
         return dict(sorted(every, key=lambda item: item[1].runs))
+
+    def occupancy(self, kernel: Kernel) -> Occupancy | None:
+        usage = self._runs.usage_of(kernel)
+        if usage is None:
+            return occupancy_of(self._program, kernel, self._runs.request.threads, lds_used=None)
+        is_known = usage.sampler.shape_source in ("given", "metadata")
+        return occupancy_of(self._program, kernel, usage.sampler.threads if is_known else None, usage.highest_byte)
 
     def _paths(self, kernel: Kernel) -> Sequence[Path]:
         program = self._program

@@ -11,14 +11,6 @@ from flyviz.simulation.timing.scoreboard import Flight
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _TRIPS: dict[int | None, str] = {0: "this trip", 1: "the previous trip"}
-_PLURALS = {
-    "vector load": "loads",
-    "vector store": "stores",
-    "copy to LDS": "copies",
-    "copy from LDS": "copies from LDS",
-    "tensor copy": "tensor copies",
-    "ray-tracing query": "ray-tracing queries",
-}
 
 
 class _Kind(NamedTuple):
@@ -33,7 +25,7 @@ def _kinds(program: Program, wave: Timed, stall: Stall, loop: Loop | None, fligh
         assert event
         is_inside = loop is not None and loop.first <= flight.place <= loop.last
         trips_ago = wave.blocks[flight.serial + 1 : stall.block + 1].count(loop.first) if loop and is_inside else None
-        kinds[_Kind(trips_ago, _PLURALS.get(event.name, f"{event.name}s"))] += 1
+        kinds[_Kind(trips_ago, event.plural)] += 1
     return kinds
 
 
