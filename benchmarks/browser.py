@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from jupyter_lab import running_lab
+from jupyter_lab import Lab, running_lab
 
 from benchmarks.inputs import large_mlir
 from benchmarks.timing import Row, compared, milliseconds
@@ -41,6 +41,29 @@ def _click(selector: str) -> str:
     return f'document.querySelector("{selector}").dispatchEvent(new MouseEvent("click", {{bubbles: true}}))'
 
 
+def _gemm_like(steps: int) -> str:
+    """An unrolled loop of 25 lines a step, through two LDS buffers."""
+    lines = ["v_lshlrev_b32 v0, 4, v0", "s_mov_b32 s8, 8", ".Lloop:"]
+    for step in range(steps):
+        offset = f"offset:{step % 2 * 4096}"
+        lines += [
+            "global_load_dwordx4 v[4:7], v0, s[0:1]",
+            f"ds_read_b128 v[8:11], v0 {offset}",
+            "s_waitcnt lgkmcnt(0)",
+        ]
+        lines += (f"v_mfma_f32_16x16x16_f16 a[{n}:{n + 3}], v[8:9], v[10:11], a[{n}:{n + 3}]" for n in range(0, 72, 4))
+        lines += ["s_waitcnt vmcnt(0)", f"ds_write_b128 v0, v[4:7] {offset}", "s_waitcnt lgkmcnt(0)", "s_barrier"]
+    return "\n".join([*lines, "s_sub_i32 s8, s8, 1", "s_cmp_gt_i32 s8, 0", "s_cbranch_scc1 .Lloop", "s_endpgm"])
+
+
+def _edits(lab: Lab) -> Iterator[Row]:
+    moves = [_click("[data-do=move][data-by='1']")] * 15
+    for watched, what in ((".fv-main", "paint"), (".fv-editor", "its findings and costs")):
+        with lab.showing(f"fv.Timeline({_gemm_like(80)!r}, 'gfx942', threads=256, line=1004)") as (page, _):
+            times = [page.evaluate(_TO_PAINT, [move, watched]) for move in moves]
+            yield f"Timeline, 2,000 lines: an edit to {what}", milliseconds(median(times))
+
+
 def rows(_also: list[Path]) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as home, running_lab(Path(home), shutil.which("chromium")) as lab:
         clicks = [[_click("[data-bit='8']"), ".fv-main"], [_click(".widget-button"), ".widget-vbox > .widget-label"]]
@@ -54,6 +77,7 @@ def rows(_also: list[Path]) -> Iterator[Row]:
             keys = ["document.execCommand('insertText', false, '2')", "document.execCommand('delete')"] * 10
             times = [page.evaluate(_TO_PAINT, [key, ".fv-main"]) for key in keys]
             yield "Explorer: keystroke to paint", milliseconds(median(times))
+        yield from _edits(lab)
         kernel = r"'global_load_dword v1, v0, s[0:1]\ns_waitcnt vmcnt(0)\nv_mov_b32 v2, v1\ns_nop 0\n' * 12_500"
         for label, code in (
             ("Explorer, a pane of over 5,000 lines", f"fv.Explorer({large_mlir(1, 1400)!r}, 'gfx942')"),

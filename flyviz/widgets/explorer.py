@@ -14,9 +14,10 @@ from flyviz.bits import Value
 from flyviz.files.failures import absolute
 from flyviz.files.reading import named_file, read_text
 from flyviz.findings import FlyvizError, LoweringError, unknown_name
-from flyviz.lowering.client import language_of, lower_many
+from flyviz.lowering.client import lower_many
 from flyviz.lowering.examples import EXAMPLES
-from flyviz.lowering.results import STAGES, Lowering, Lowerings
+from flyviz.lowering.frontends.table import STAGES, front_end_of
+from flyviz.lowering.results import Lowering, Lowerings
 from flyviz.scanners.scanning import scan
 from flyviz.syntax.languages import SUFFIXES, of_file
 from flyviz.syntax.text import plain
@@ -70,7 +71,7 @@ class ExplorerState:
 @lru_cache(maxsize=4)
 def _language(source: str, asked: str | None) -> str:
     try:
-        return language_of(plain(source), asked)
+        return front_end_of(plain(source), asked).language
     except FlyvizError:
         return "mlir"
 
@@ -209,7 +210,7 @@ class Explorer(Widget[ExplorerState, Lowered]):
             error_line=self._error_line(),
             is_program=True,
         )
-        stages = (look.button(label, "stage", stage in state.stages, stage=stage) for stage, label in STAGES.items())
+        stages = (look.button(each.title, "stage", name in state.stages, stage=name) for name, each in STAGES.items())
         waiting = "" if self._may_compute(state) else ": <b>press Shift-Enter to run</b>"
         status = f'<span class="fv-dim">{_NAMES[language]}{waiting}<span class="fv-working">: lowering…</span></span>'
         editor = box + toolbar(*stages, look.button("Run", "run"), status)

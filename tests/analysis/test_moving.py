@@ -90,7 +90,9 @@ def test_scc_that_the_loops_branch_reads_is_kept():
         ("v_add_u32 v0, 1, v0\nloop:\ns_nop 0\ns_cbranch_vccz loop", "move 1 after 3", "error", "left its block"),
         ("ds_write_b32 v0, v1\nds_read_b32 v2, v3", "move 2 before 1", "warning", "one writes LDS"),
         ("global_store_dword v0, v1, s[0:1]\ns_barrier", "move 1 after 2", "warning", "another wave's"),
-        ("ds_write_b32 v0, v1\ns_barrier\nds_read_b32 v2, v3", "delete 2", "warning", "Only 0 of 2 LDS accesses"),
+        ("ds_write_b32 v0, v1\ns_barrier\nds_read_b32 v2, v3", "delete 2", "warning", "only 0 of 2 LDS accesses"),
+        ("global_store_dword v0, v1, s[0:1]\ns_barrier", "delete 2", "warning", "ordered stores"),
+        ("global_store_dword v0, v1, s[0:1]\ns_waitcnt vmcnt(0)\ns_barrier", "delete 2", "warning", "for a store"),
         ("v_mov_b32 v0, 0", "replace 1 with v_mov_b32 v0, 1", "warning", "does more than wait"),
     ],
 )

@@ -133,6 +133,13 @@ def test_a_barrier_is_inserted_as_the_gpu_spells_it():
 def test_a_barrier_that_goes_makes_a_race():
     timeline = acted(fv.Timeline(threads=256, line=20), "delete")
     assert timeline.result.races and "new error" in timeline.editor
+    assert "only one wave was run" in acted(fv.Timeline(line=20), "delete").editor
+
+
+def test_all_new_errors_are_mended_together():
+    timeline = fv.Timeline(edits=["delete 13", "delete 23"])
+    acted(timeline, "fix", number=re.search(r'data-number="([\d ]+)">Fix all', timeline.editor)[1])
+    assert timeline.result.passes
 
 
 def test_undo_passes_over_mere_looking():

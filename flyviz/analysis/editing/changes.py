@@ -25,7 +25,7 @@ class Position(NamedTuple):
 
 
 class Move(NamedTuple):
-    lines: tuple[int, ...]
+    lines: tuple[int, ...]  # in the order that they take
     to: Position
 
     def __str__(self) -> str:

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from flyviz.analysis.editing.dependences import ENDS_A_BLOCK, OUTSIDE, BrokenRead, Memory, broken_reads, only_waits
+from flyviz.analysis.editing.dependences import (
+    ENDS_A_BLOCK,
+    OUTSIDE,
+    BrokenRead,
+    Memory,
+    broken_reads,
+    only_waits,
+    why_races_may_be_missed,
+    writes_memory,
+)
 from flyviz.analysis.editing.draft import Draft
 from flyviz.analysis.report import Region, Report
 from flyviz.findings import Finding, FlyvizError
@@ -188,18 +197,31 @@ class _Breaks:
                 yield Finding("warning", "may-change-result", words, self._line(place))
                 break
 
+    def _lost_guard(self, name: int) -> str:
+        """Why a changed wait or barrier may have guarded something that no check sees."""
+        old, new = self._old, self._new
+        place = old.places[name][0]
+        wait, instruction = old.report.wait_at(old.report.listing.lines[place]), self._code[place]
+        if not (wait or instruction.control == "barrier"):
+            return ""
+        if new.report.lds_accesses and (cause := why_races_may_be_missed(new.report)):
+            return f"A wait or a barrier has changed, and a race may be missed: {cause}."
+        if wait is None:
+            is_lost = name in new.draft.deleted and Memory(old.report).is_stored_to_before(place)
+            return "The deleted barrier may have ordered stores to memory between waves." if is_lost else ""
+        now = new.report.wait_at(new.draft.line_of.get(name, 0))
+        still = now.retired_places if now else frozenset()
+        stores = (own for own in wait.retired_places if writes_memory(self._code[own]))
+        if wait.loosest == wait.limits and any(self._now.get(store) not in still for store in stores):
+            return f"`{wait.text}` waited for a store, which another wave may rely on."
+        return ""
+
     def _unguarded(self) -> Iterator[Finding]:
-        """Where races are not judged, a weaker wait or a lost barrier raises no error, and may still be one."""
-        draft, report = self._new.draft, self._new.report
-        judged = sum(workgroup.accesses_judged for workgroup in report.workgroups)
-        if judged >= len(report.lds_accesses):
-            return
-        for name in sorted({*draft.moved, *draft.replaced, *draft.deleted}):
-            if any(instruction.limits or instruction.control == "barrier" for instruction in self._old.code_of(name)):
-                words = f"Only {judged:,} of {len(report.lds_accesses):,} LDS accesses are judged, so a race that "
-                words += "comes of changing a wait or a barrier may be missed."
+        draft, said = self._new.draft, set()
+        for name in sorted({*draft.moved, *draft.replaced, *draft.deleted} & self._old.places.keys()):
+            if (words := self._lost_guard(name)) and words not in said:
+                said.add(words)
                 yield Finding("warning", "may-change-result", words, draft.line_of.get(name))
-                return
 
     def findings(self) -> list[Finding]:
         every = [*self._registers(), *self._rewritten(), *self._memory(), *self._unguarded()]

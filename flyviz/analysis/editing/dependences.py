@@ -14,6 +14,7 @@ from flyviz.isa.registers import SCALARS
 
 OUTSIDE = -1  # as a writer, the code before a stretch; as a reader, the code after it
 ENDS_A_BLOCK = ("branch", "conditional", "end", "jump", "call")
+_SURE_SHAPES = ("given", "metadata")
 _SETS_A_MODE = ("sets-register", "indexed", "reads-pc")
 
 
@@ -115,24 +116,37 @@ def _memory_effects(instruction: Instruction) -> dict[str, bool]:
     return dict.fromkeys(spaces, event.publishes)
 
 
+def writes_memory(instruction: Instruction) -> bool:
+    return _memory_effects(instruction).get("memory", False)
+
+
+def why_races_may_be_missed(report: Report) -> str:
+    """'' where the race check can be relied on."""
+    judged = sum(workgroup.accesses_judged for workgroup in report.workgroups)
+    if judged < len(report.lds_accesses):
+        return f"only {judged:,} of {len(report.lds_accesses):,} LDS accesses are judged"
+    if any(workgroup.waves == 1 and workgroup.threads_from not in _SURE_SHAPES for workgroup in report.workgroups):
+        return "only one wave was run, since the number of threads is not given"
+    return ""
+
+
 class Memory:
     """What the checks cannot tell of two instructions that change places."""
 
     def __init__(self, report: Report) -> None:
         self._report, self._code = report, report.listing.instructions
-        judged = sum(workgroup.accesses_judged for workgroup in report.workgroups)
-        self._races_are_judged = judged >= len(report.lds_accesses) and bool(report.workgroups)
+        self._races_are_judged = not why_races_may_be_missed(report)
 
     def _is_pending_at(self, operation: int, place: int) -> bool:
         lines = self._report.listing.lines
         access = self._report.access_at(lines[place])
         return access is not None and lines[operation] in access.pending
 
-    def _is_stored_to_before(self, place: int) -> bool:
+    def is_stored_to_before(self, place: int) -> bool:
         loops = (loop.places.stop for loop in self._report.loops if place in loop.places)
         kernel = next(kernel for kernel in self._report.kernels if place in kernel.places)
         earlier = self._code[kernel.places.start : max(loops, default=place)]
-        return any(_memory_effects(instruction).get("memory") for instruction in set(earlier))
+        return any(map(writes_memory, set(earlier)))
 
     def _doubts(self, place: int, other: int) -> Iterator[str]:
         one, two = self._code[place], self._code[other]
@@ -143,8 +157,8 @@ class Memory:
             yield "one is a fence for the other"
         if two.control == "barrier":
             if "LDS" in effects and not self._races_are_judged:
-                yield "the barrier may guard that access, and not every LDS address here is known"
-            if "memory" in effects and (effects["memory"] or self._is_stored_to_before(place)):
+                yield "the barrier may guard that access, and a race might be missed here"
+            if "memory" in effects and (effects["memory"] or self.is_stored_to_before(place)):
                 yield "the barrier may order that access with another wave's"
         for space in sorted(effects.keys() & others.keys()):
             if effects[space] or others[space]:

@@ -77,9 +77,9 @@ class Draft:
     def _move(self, move: Move) -> None:
         if move.to.line in move.lines:
             raise FlyvizError(f"Line {move.to.line} cannot be moved {move.to.side} itself.")
-        indices = sorted({self._whole_line(name) for name in move.lines})
+        indices = [self._whole_line(name) for name in dict.fromkeys(move.lines)]
         rows = [self.rows[index] for index in indices]
-        for index in reversed(indices):
+        for index in sorted(indices, reverse=True):
             del self.rows[index]
         gap = self._gap(move.to)
         self.rows[gap:gap] = rows

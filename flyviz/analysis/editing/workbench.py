@@ -37,6 +37,12 @@ class Workbench:
     def _draft(self, changes: Changes) -> Draft:
         return Draft(self._rows, changes)
 
+    def text(self, changes: Changes) -> str:
+        try:
+            return self.draft(changes).text
+        except FlyvizError:  # it cannot be edited, and so has not been
+            return self.opened.listing.text
+
     def _explain(self, source: str | bytes | Path, launch: tuple[Any, ...] | None) -> Report:
         """`launch` is a request in a form that can be a key. With none, only the quick checks are made."""
         opened, origin = self.opened, self.opened.listing.origin

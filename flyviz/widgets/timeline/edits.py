@@ -153,7 +153,7 @@ class Editor:
     def mended(self, edits: Iterable[Edit]) -> TimelineState:
         changes: list[Change] = []
         selected = self._name
-        for edit in edits:
+        for edit in dict.fromkeys(edits):
             name = self._name_at(edit.line)
             if edit.replaces:
                 changes.append(Replace(name, edit.code))

@@ -227,7 +227,11 @@ def against_the_original(state: TimelineState, report: Report, comparison: Compa
         is_only_one = sum(other.is_a_loop == cost.is_a_loop for other in comparison.costs) == 1
         parts.append(f'<p class="fv-cost">{escape(_cost_in_words(cost, is_only_one))}</p>')
     if state.bench.opened.listing.timings:
-        parts.append('<p class="fv-dim">The trace measured the original, so its figures are left out.</p>')
+        words = "The trace measured the original, so its figures are left out. Both costs are those of a sample run."
+        parts.append(f'<p class="fv-dim">{words}</p>')
+    if len(mendable := [report.findings.index(finding) for finding in comparison.new if finding.edits]) > 1:
+        numbers = " ".join(map(str, mendable))
+        parts.append(f"<p>{look.button(f'Fix all {len(mendable):,}', 'fix', number=numbers)}</p>")
     edits = "".join(f"<li>{look.code(change)}</li>" for change in state.edits)
     heading = f"{counted(len(state.edits), 'edits')}, by the original's lines"
     parts.append(look.folded(heading, f"<ol>{edits}</ol>{look.button('Take them all back', 'revert')}"))

@@ -28,7 +28,7 @@ from flyviz.widgets.timeline import page
 from flyviz.widgets.timeline.edits import Editor
 from flyviz.widgets.timeline.state import TimelineState, arguments_text, first_line, threads_text, view_name
 
-_PAUSE = 0.2  # seconds, before slow work begins that the next key may make needless
+_PAUSE = 0.1  # seconds, before slow work begins that the next key may make needless
 
 
 class Charted(NamedTuple):
@@ -115,7 +115,7 @@ class Timeline(Widget[TimelineState, Charted]):
     @property
     def text(self) -> str:
         """The assembly, with the edits. That of a disassembly or a trace has labels for its branches."""
-        return self.state.bench.draft(self.state.edits).text
+        return self.state.bench.text(self.state.edits)
 
     @property
     def original(self) -> Report:
@@ -190,7 +190,7 @@ class Timeline(Widget[TimelineState, Charted]):
         charted = self._charted(state)
         report, main, above = charted.report, charted.listing, ""
         top = page.top(state, report, is_refused=self._failure is not None)
-        summary = self._outcome.summary if self._outcome else ""
+        summary = self._outcome.summary if self._outcome else reports.summary(report, links=True)
         if not report.program:
             return Page(top, summary)
         if state.view == "lds":
@@ -270,7 +270,8 @@ class Timeline(Widget[TimelineState, Charted]):
         return page.window_in_view(state, self._report(state))
 
     def _showing(self, state: TimelineState, window: Window) -> TimelineState:
-        return replace(state, window=window.within(waves.whole(self._report(state).schedule(state.line)).stop))
+        timed = self._report(state).schedule(state.line)  # none, while an edit is being worked out
+        return replace(state, window=window.within(waves.whole(timed).stop)) if timed else state
 
     def on_pan(self, state: TimelineState, by: str) -> TimelineState:
         return self._showing(state, self._window_in_view(state).panned(float(by)))
@@ -279,8 +280,9 @@ class Timeline(Widget[TimelineState, Charted]):
         return self._showing(state, self._window_in_view(state).zoomed(float(by), float(about)))
 
     def on_window(self, state: TimelineState, value: str) -> TimelineState:
-        everything = waves.whole(self._report(state).schedule(state.line))
-        return replace(state, window=everything if value == "whole" else None)
+        if value == "whole":
+            return self._showing(state, waves.whole(self._report(state).schedule(state.line)))
+        return replace(state, window=None)
 
     # The launch.
 
@@ -318,9 +320,11 @@ class Timeline(Widget[TimelineState, Charted]):
         return self._editor(state).inserted(tuple(value.split(" / "))) if value else state
 
     def on_fix(self, state: TimelineState, number: str) -> TimelineState:
-        if self._is_stale:
+        """Of one finding, or of several."""
+        if self._charted(state) is not self._outcome:
             raise FlyvizError("The findings are not yet those of the latest edit, so nothing was changed.")
-        return self._editor(state).mended(self._report(state).findings[int(number)].edits)
+        findings = self._report(state).findings
+        return self._editor(state).mended(edit for index in number.split() for edit in findings[int(index)].edits)
 
     def on_edit(self, state: TimelineState, value: str) -> TimelineState:
         return self._editor(state).applied([parse_change(value)])
@@ -334,7 +338,7 @@ class Timeline(Widget[TimelineState, Charted]):
     def on_save(self, state: TimelineState) -> Reply:
         origin = state.bench.opened.listing.origin
         name = origin.stem if isinstance(origin, Path) else "kernel"
-        return Reply(state.bench.draft(state.edits).text, f"{name}.edited.s")
+        return Reply(state.bench.text(state.edits), f"{name}.edited.s")
 
     # What it opens below itself.
 
