@@ -51,9 +51,8 @@ def chosen_checks(names: str | Iterable[str] | None) -> list[str]:
 
 
 def _listing_of(lowering: Any, arch: str | Target | None) -> Listing:
-    source = lowering.source.split("\n")
     origins = enumerate(lowering.panes["isa"].origins, 1)
-    sources = {line: f"line {at}: {source[at - 1].strip()}" for line, at in origins if at and at <= len(source)}
+    sources = {line: lowering.quoted(origin) for line, origin in origins if origin}
     return replace(from_assembly(lowering.isa, arch or lowering.arch), sources=sources, origin=lowering.isa)
 
 

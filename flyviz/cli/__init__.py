@@ -50,12 +50,16 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
         **{"--arch": _ARCH, "--to": _TO, "--language": _LANGUAGE, **_FOR_CI, **_JSON},
     },
     "lower": {
-        "path": {"metavar": "FILE", "help": "MLIR, LLVM IR or FlyDSL (which is run), or - for standard input"},
+        "path": {
+            "metavar": "FILE",
+            "help": "MLIR, LLVM IR, HIP, FlyDSL or Triton (both are run), or - for standard input",
+        },
         "--arch": {"action": "extend", "nargs": "+", "help": "one GPU or several (default gfx942)"},
         "--stage": {
-            "choices": ("rocdl", "llvm", "optimized", "isa"),
-            "help": "print this stage whole, and nothing else",
+            "help": "print this stage whole, and nothing else: ttir, ttgir, rocdl, llvm, optimized or isa",
         },
+        "--call": {"metavar": "EXPRESSION", "help": "gives or launches the launcher, such as 'build_gemm(K=4096)'"},
+        "--flags": {"default": "", "help": "for HIP's compiler, such as --flags='-DTILE=64 -Iinclude'"},
         "--arg": {
             "action": "append",
             "default": [],
@@ -64,7 +68,7 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
         },
         "--wave-size": {"type": int, "choices": (32, 64), "help": "on RDNA (default 32)"},
         **{"--timeout": {"type": float, "default": 20, "help": "seconds"}, **_JSON},
-        "--language": {"help": "mlir, llvm or flydsl, in place of recognising it"},
+        "--language": {"help": "mlir, llvm, hip, flydsl or triton, in place of recognising it"},
     },
     "explain": {
         "paths": {

@@ -129,7 +129,7 @@ def scan_command(options: Namespace) -> bool:
 
 
 def lower_command(options: Namespace) -> bool:
-    """Compile a snippet to ROCDL, LLVM IR and ISA."""
+    """Compile a kernel, and show each stage down to the ISA."""
     from flyviz.syntax.values import field_value
     from flyviz.views.lowerings import error_text
 
@@ -139,7 +139,9 @@ def lower_command(options: Namespace) -> bool:
         _source(options.path),
         archs,
         language=options.language,
+        call=options.call,
         arguments=arguments,
+        flags=options.flags,
         timeout=options.timeout,
         wave_size=options.wave_size,
     )
@@ -148,8 +150,12 @@ def lower_command(options: Namespace) -> bool:
     if not good:
         raise FlyvizError("\n".join(dict.fromkeys(errors)))
     if options.stage:
-        errors += [f"{each.arch}: {each.missing[options.stage]}" for each in good if options.stage in each.missing]
-        print("\n".join(getattr(each, options.stage) or "" for each in good))
+        for each in good:
+            if options.stage not in each.stages and options.stage not in each.missing:
+                raise unknown_name("stage", options.stage, each.stages)
+            if options.stage in each.missing:
+                errors.append(f"{each.arch}: {each.missing[options.stage]}")
+        print("\n".join(each.stages.get(options.stage, "") for each in good))
         sys.stderr.writelines(f"flyviz: {error}\n" for error in errors)
     else:
         _show(results if len(results) > 1 else good[0], options)

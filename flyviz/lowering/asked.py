@@ -7,11 +7,12 @@ wait with no match was dropped, and an emitted wait that serves none was added.
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 from flyviz.encodings.counters import WAITS, counts, named_counts, spelled
+from flyviz.lowering.origins import Origin
 from flyviz.lowering.panes import Pane
 from flyviz.scanners.scanning import scan
 
@@ -22,15 +23,21 @@ Limits = dict[str, int]
 @dataclass(frozen=True)
 class WaitChange:
     verdict: Verdict
-    line: int | None  # in the source; a wait that the compiler added takes a neighbour's
+    origin: Origin | None = field(repr=False)  # a wait that the compiler added takes a neighbour's
     asked: str
     emitted: str
     isa_lines: tuple[int, ...]
+    line: int | None = field(init=False)
+    file: str = field(init=False)  # '' for the text itself
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "line", self.origin and self.origin.line)
+        object.__setattr__(self, "file", self.origin.file if self.origin else "")
 
 
 class _Wait(NamedTuple):
     line: int  # in its own pane
-    source_line: int | None
+    source_line: Origin | None
     limits: Limits  # empty where the count is not constant in this text
     waits_for_everything: bool = False  # the hardware ignores its operand
 
@@ -110,12 +117,12 @@ class _EmittedWaits:
     def __init__(self, isa: Pane, arch: str) -> None:
         self.groups = _adjacent_groups(_waits_in(isa, "asm", arch))
         self._lines_with_code = sorted({line for line in isa.origins if line})
-        self._by_source_line: dict[int | None, list[_Group]] = {}
+        self._by_source_line: dict[Origin | None, list[_Group]] = {}
         for group in self.groups:
             for line in group.source_lines:
                 self._by_source_line.setdefault(line, []).append(group)
 
-    def from_line(self, source_line: int | None) -> list[_Group]:
+    def from_line(self, source_line: Origin | None) -> list[_Group]:
         return self._by_source_line.get(source_line, [])
 
     def on_own_line(self, asked: _Wait) -> _Group | None:
@@ -123,7 +130,7 @@ class _EmittedWaits:
 
     def absorbing(self, asked: _Wait) -> _Group | None:
         """For a wait that left no instruction: a group next to it in the source, or one that combines counters."""
-        place = bisect_left(self._lines_with_code, asked.source_line or 0)
+        place = bisect_left(self._lines_with_code, asked.source_line or Origin(0))
         lines_around = set(self._lines_with_code[max(place - 1, 0) : place + 1])
         strong_enough = [group for group in self.groups if _implies(group.limits, asked.limits)]
         if neighbours := [group for group in strong_enough if group.source_lines & lines_around]:
@@ -141,7 +148,7 @@ def compare_waits(source: Pane, language: str, isa: Pane, arch: str, before: Pan
     # That stage is IR, where a wait is an intrinsic, an operation or inline assembly. All have the word in their names.
     surviving_lines = {source_line for text, source_line in before.lines() if "wait" in text}
     dropped: list[WaitChange] = []
-    last_matched: dict[int | None, _Wait] = {}
+    last_matched: dict[Origin | None, _Wait] = {}
     for asked in _waits_in(source, language, arch):
         group = emitted.on_own_line(asked)
         if group is None and asked.source_line in surviving_lines:

@@ -4,51 +4,22 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Self
 
 from flyviz.analysis.explaining import explain
 from flyviz.analysis.report import Report
 from flyviz.findings import Finding, FlyvizError, LoweringError
 from flyviz.lowering.asked import WaitChange, compare_waits
+from flyviz.lowering.frontends.base import FrontEnd, Order
+from flyviz.lowering.jobs import Output
+from flyviz.lowering.origins import Origin, own_line
 from flyviz.lowering.panes import Pane
 from flyviz.lowering.resources import Resources, resources_in
 from flyviz.scanners.scanning import Scan, scan
 from flyviz.shown import Shown
 from flyviz.syntax.llvm_statements import statements
 
-STAGES = {"rocdl": "ROCDL", "llvm": "LLVM IR", "optimized": "Optimised IR", "isa": "ISA"}
-STAGE_LANGUAGES = {"rocdl": "mlir", "llvm": "llvm", "optimized": "llvm", "isa": "asm"}
 _LDS_STORE = re.compile(r"\s*store .*, ptr addrspace\(3\)")
-
-
-class Job(NamedTuple):
-    """One request to the worker."""
-
-    language: str
-    source: str
-    arch: str
-    wave_size: int
-    opt_level: int
-    stages: tuple[str, ...] = tuple(STAGES)
-    line_maps: bool = True
-
-
-class Traced(NamedTuple):
-    """What running a FlyDSL snippet built, and how FlyDSL would go on to compile it."""
-
-    modules: list[str]
-    passes: list[str]
-    llvm_options: dict[str, Any]
-    findings: list[Finding]
-
-
-class Output(NamedTuple):
-    """The worker's answer."""
-
-    panes: dict[str, Pane]
-    missing: dict[str, str]
-    findings: list[Finding]
-    compiler: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +32,42 @@ class Lowering(Shown):
     compiler: str
     notes: tuple[Finding, ...]  # on how the snippet was compiled
     missing: Mapping[str, str]
-    panes: Mapping[str, Pane] = field(repr=False)
+    panes: Mapping[str, Pane] = field(repr=False)  # in the compiler's order
+    front_end: FrontEnd = field(repr=False)
+    files: Mapping[str, str] = field(repr=False)  # by path: the modules and headers of the user's that it came from
+    dynamic_lds: Mapping[str, int] = field(repr=False)  # by kernel, where its launch is known
+    offers: tuple[str, ...] = ()  # expressions that `call` could be
+
+    @classmethod
+    def of(cls, order: Order, front_end: FrontEnd, output: Output) -> Self:
+        panes = {stage.name: output.panes[stage.name] for stage in front_end.stages if stage.name in output.panes}
+        return cls(
+            order.gpu.name,
+            front_end.name,
+            order.source,
+            output.compiler,
+            tuple(output.findings),
+            output.missing,
+            panes,
+            front_end,
+            output.files,
+            output.dynamic_lds,
+            output.offers,
+        )
+
+    @property
+    def stages(self) -> dict[str, str]:
+        """Each one's text, in the compiler's order."""
+        return {stage: pane.text for stage, pane in self.panes.items()}
+
+    @cached_property
+    def _lines_of(self) -> dict[str, list[str]]:
+        return {file: text.split("\n") for file, text in {**self.files, "": self.source}.items()}
+
+    def quoted(self, origin: Origin) -> str:
+        """The place, with its code where that is known."""
+        code = self._lines_of.get(origin.file, [])[origin.line - 1 : origin.line]
+        return f"{origin}: {code[0].strip()}" if code else str(origin)
 
     def _text(self, stage: str) -> str | None:
         return self.panes[stage].text if stage in self.panes else None
@@ -85,7 +91,7 @@ class Lowering(Shown):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The notes, and what is wrong with the snippet's own constants on this GPU, and with its ISA."""
-        faults = scan(self.source, self.arch, language=self.language).findings
+        faults = scan(self.source, self.arch, language=self.front_end.language).findings
         warnings = [fault for fault in faults if fault.severity == "warning"]
         told = {"incomplete", *(warning.kind for warning in warnings)}
         in_isa = (fault for fault in self._faults_in_isa() if fault.kind not in told)
@@ -96,20 +102,23 @@ class Lowering(Shown):
         origins = self.panes["isa"].origins if "isa" in self.panes else ()
         for finding in self.report.findings if self.report else ():
             if finding.severity != "note" and finding.line:
-                message = f"In the ISA for {self.arch}, line {finding.line}: {finding.message}"
-                yield replace(finding, message=message, line=origins[finding.line - 1] or None, edits=())
+                origin = origins[finding.line - 1]
+                elsewhere = f", from {origin}" if origin and origin.file else ""
+                message = f"In the ISA for {self.arch}, line {finding.line}{elsewhere}: {finding.message}"
+                yield replace(finding, message=message, line=own_line(origin), edits=())
 
     def _lost_stores(self) -> list[Finding]:
         if self.llvm and self.optimized and "addrspace(3)" not in self.optimized:
             for line, origin in self.panes["llvm"].lines():
                 if _LDS_STORE.match(line):
                     message = "The optimiser removed this LDS: nothing reads it, or its values stay in registers."
-                    return [Finding("note", "unused-store", message, origin)]
+                    return [Finding("note", "unused-store", message, own_line(origin))]
         return []
 
     def uses(self, stage: str) -> Scan:
         """The magic numbers in a stage."""
-        return scan(self.panes[stage].text, self.arch, language=STAGE_LANGUAGES[stage])
+        (language,) = (each.language for each in self.front_end.stages if each.name == stage)
+        return scan(self.panes[stage].text, self.arch, language=language)
 
     @cached_property
     def report(self) -> Report | None:
@@ -126,11 +135,11 @@ class Lowering(Shown):
     @cached_property
     def waits(self) -> tuple[WaitChange, ...]:
         """The waits that the source asked for, beside those in the ISA."""
-        before = next(self.panes[stage] for stage in ("optimized", "llvm", "rocdl") if stage in self.panes)
-        if self.language == "flydsl":  # Python computes its counts, so they are read from what it built
-            return compare_waits(self.panes["rocdl"], "mlir", self.panes["isa"], self.arch, before)
+        *_, before, isa = self.panes.values()
+        if stage := self.front_end.asked_in:
+            return compare_waits(self.panes[stage.name], stage.language, isa, self.arch, before)
         text = "\n".join(statements(self.source)) if self.language == "llvm" else self.source
-        return compare_waits(Pane.of_source(text), self.language, self.panes["isa"], self.arch, before)
+        return compare_waits(Pane.of_source(text), self.front_end.language, isa, self.arch, before)
 
 
 class Lowerings(Shown, dict[str, Lowering | LoweringError]):

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from flyviz.analysis.report import Report
 from flyviz.findings import LoweringError
-from flyviz.lowering.results import STAGE_LANGUAGES, STAGES, Lowering, Lowerings
+from flyviz.lowering.frontends.table import STAGES
+from flyviz.lowering.origins import own_line
+from flyviz.lowering.results import Lowering, Lowerings
 from flyviz.scanners.scanning import Use
 from flyviz.shown import as_data, as_html, as_text
 from flyviz.views import code, look, timeline
@@ -17,12 +19,11 @@ Results = Mapping[str, Lowering | LoweringError]
 DEFAULT_STAGES = ("rocdl", "llvm", "isa")
 _LLVM_NOISE = r"$|; (?:Module|Function)|source_f|target |attributes |declare |!|.*(?:insert|extract)value "
 _BOILERPLATE = {
-    "rocdl": re.compile(
+    "mlir": re.compile(
         r"gpu\.module|\}$|.*llvm\.(?:(?:insert|extract)value|mlir\.(?:poison|undef)|mlir\.constant\(\d+ : index)"
     ),
     "llvm": re.compile(_LLVM_NOISE),
-    "optimized": re.compile(_LLVM_NOISE),
-    "isa": re.compile(r"(?![ \t]*[a-z]\w*_|\t+exp|[\w$]+:$|\.L(?!func|tmp)\w+:)"),
+    "asm": re.compile(r"(?![ \t]*[a-z]\w*_|\t+exp|[\w$]+:$|\.L(?!func|tmp)\w+:)"),
 }
 _NAMES = re.compile(r"%[\w.]+|\b[vsa](?:\d+|\[\d+:\d+\])|#\d+")
 _SHORTEST_FOLD = 2
@@ -60,7 +61,7 @@ def _linked(text: str, language: str, uses: Sequence[Use], line: int | None) -> 
 
 
 def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Report | None, extent: Extent) -> str:
-    pane, language = lowering.panes[stage], STAGE_LANGUAGES[stage]
+    pane, language = lowering.panes[stage], STAGES[stage].language
     uses = {line: list(same) for line, same in groupby(lowering.uses(stage), lambda use: use.line)}
     waits = {wait.line: wait for wait in report.waits} if report else {}
     code_lines = zip(report.listing.lines, report.listing.instructions, strict=True) if report else ()
@@ -68,7 +69,9 @@ def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Repor
     shapes = _shapes(lowering, stage)
     parts = []
     numbered = islice(enumerate(pane.lines(), 1), extent.lines)
-    for is_boilerplate, run in groupby(numbered, lambda entry: bool(_BOILERPLATE[stage].match(entry[1][0]))):
+    for is_boilerplate, run in groupby(
+        numbered, lambda entry: bool(_BOILERPLATE[STAGES[stage].language].match(entry[1][0]))
+    ):
         rows = []
         for line, (text, origin) in run:
             html = _linked(text, language, uses.get(line, ()), line if report else None)
@@ -79,7 +82,7 @@ def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Repor
                     line,
                     html,
                     "fv-differs" * differs,
-                    f'data-from="{origin}"' * bool(origin),
+                    f'data-from="{own_line(origin)}"' * bool(own_line(origin)),
                     counters.get(line, ""),
                     said,
                 )
@@ -90,7 +93,7 @@ def _pane(lowering: Lowering, stage: str, shared: set[str] | None, report: Repor
             parts.append(code.chunks(rows, extent.lazy))
     if extent.lines and len(shapes) > extent.lines:
         parts.append(f"<small>and {len(shapes) - extent.lines:,} more lines</small>")
-    label = f'data-pane="{stage} {lowering.arch}" aria-label="{STAGES[stage]} for {lowering.arch}" role="group"'
+    label = f'data-pane="{stage} {lowering.arch}" aria-label="{STAGES[stage].title} for {lowering.arch}" role="group"'
     return code.pane("".join(parts), more=label)
 
 
@@ -111,7 +114,7 @@ def _cell(arch: str, result: Lowering | LoweringError, stage: str, shared: set[s
         body = f'<p class="fv-dim">Missing: {escape(result.missing[stage])}.</p>'
     else:
         body = _pane(result, stage, shared, result.report if stage == "isa" else None, extent)
-    return f"<div><h4>{STAGES[stage]} <span class='fv-dim'>{escape(arch)}</span></h4>{body}</div>"
+    return f"<div><h4>{STAGES[stage].title} <span class='fv-dim'>{escape(arch)}</span></h4>{body}</div>"
 
 
 def _resources(lowering: Lowering) -> list[tuple[object, ...]]:
@@ -184,7 +187,7 @@ def _tables(results: Results) -> str:
 
 
 def code_only(isa: str) -> str:
-    return "\n".join(line for line in isa.split("\n") if not _BOILERPLATE["isa"].match(line))
+    return "\n".join(line for line in isa.split("\n") if not _BOILERPLATE["asm"].match(line))
 
 
 @as_text.register
@@ -219,8 +222,8 @@ def _(results: Lowerings) -> str:
 
 @as_data.register
 def _(lowering: Lowering) -> dict[str, Any]:
-    names = ("arch", "language", "compiler", *STAGES, "missing", "resources", "waits", "findings")
-    return {name: as_data(getattr(lowering, name)) for name in names}
+    names = ("arch", "language", "compiler", "rocdl", "llvm", "optimized", "missing", "resources", "waits", "findings")
+    return {name: as_data(getattr(lowering, name)) for name in names} | lowering.stages
 
 
 @as_data.register

@@ -151,7 +151,7 @@ def test_divergence_mlir_swaps_the_gather_bits():
 
 
 def test_divergence_llvm_assembles_export_ready_as_1():
-    from flyviz.lowering.client import build
+    from flyviz.lowering.mlir_compiler import build
 
     text = "s_wait_event { export_ready: 1 }"
     code, _ = build(

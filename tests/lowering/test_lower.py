@@ -67,7 +67,7 @@ def test_inputs_survive_their_wrapping(source, instruction):
 
 def test_sections_keep_their_lines_and_fail_alone():
     lowering = fv.lower("// RUN: mlir-opt\nrocdl.s.sleep 1\n// -----\nbad.op\n// -----\nrocdl.s.sleep 2", "gfx942")
-    assert [(text.strip(), line) for text, line in lowering.panes["isa"].lines() if "s_sleep" in text] == [
+    assert [(text.strip(), origin.line) for text, origin in lowering.panes["isa"].lines() if "s_sleep" in text] == [
         ("s_sleep 1", 2),
         ("s_sleep 2", 6),
     ]
@@ -100,7 +100,7 @@ def test_the_isa_is_that_of_llvms_own_tools():
 def test_every_pane_maps_back_to_the_source(source, marker):
     line = next(n for n, text in enumerate(source.split("\n"), 1) if marker in text)
     for pane in fv.lower(source, "gfx942").panes.values():
-        assert any("waitcnt" in text for text, origin in pane.lines() if origin == line)
+        assert any("waitcnt" in text for text, origin in pane.lines() if origin == (line, ""))
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,6 @@ def test_one_snippet_cannot_change_the_next():
         ("import os\nx = bytearray(1 << 33)", "gfx942", "memory", 2),
         ("import os\ndef f(:", "gfx942", "SyntaxError", 2),
         (FLYDSL.replace("x + x", "x + nope"), "gfx942", "nope", 10),
-        ("__global__ void k() {}", "gfx942", "For HIP", None),
         (" \n", "gfx942", "empty", None),
     ],
     ids=lambda given: str(given)[:30],
@@ -318,7 +317,7 @@ def test_a_wait_is_traced_however_its_source_is_laid_out(source):
 
 def test_a_wrapped_head_keeps_its_line_maps():
     source = "define amdgpu_kernel void\n@k(i32 %a,\n i32 %b)\n{\ncall void @llvm.amdgcn.s.sleep(i32 3)\nret void\n}"
-    assert ("\ts_sleep 3", 5) in fv.lower(source, "gfx942").panes["isa"].lines()
+    assert ("\ts_sleep 3", (5, "")) in fv.lower(source, "gfx942").panes["isa"].lines()
 
 
 def test_a_wait_that_was_not_compiled_is_not_merged():

@@ -13,7 +13,7 @@ from flyviz.bench.dialects import dialect
 from flyviz.bench.study import Provenance
 from flyviz.findings import FlyvizError, NoDeviceError
 from flyviz.isolation import Crashed, Server
-from flyviz.lowering.client import build
+from flyviz.lowering.mlir_compiler import build
 from flyviz.lowering.resources import argument_places
 from flyviz.targets import target
 

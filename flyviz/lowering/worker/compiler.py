@@ -13,8 +13,9 @@ from typing import Any
 from flyviz.files.failures import scratch_folder
 from flyviz.findings import Finding, LoweringError
 from flyviz.lowering import faults
-from flyviz.lowering.panes import SNIPPET, Pane, isa_pane, llvm_pane, mlir_pane
-from flyviz.lowering.results import Job, Output, Traced
+from flyviz.lowering.jobs import Job, Output, Traced
+from flyviz.lowering.origins import SNIPPET
+from flyviz.lowering.panes import Pane, isa_pane, llvm_pane, mlir_pane
 from flyviz.lowering.worker import bindings, device_library, from_llvm, from_mlir
 from flyviz.lowering.worker.bindings import children, ir, run_passes, serialized
 from flyviz.targets import target

@@ -4,7 +4,7 @@ import re
 
 from flyviz import tools
 from flyviz.findings import LoweringError
-from flyviz.lowering.panes import SNIPPET
+from flyviz.lowering.origins import SNIPPET
 from flyviz.syntax.llvm_statements import STARTS_INSTRUCTION, statements
 
 _DEFINE = re.compile(r'\s*define\b[^@]*(@(?:"[^"]*"|[\w$.-]+))')

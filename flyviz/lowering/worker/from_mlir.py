@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from flyviz.findings import Finding, LoweringError
-from flyviz.lowering.panes import SNIPPET, source_line
-from flyviz.lowering.results import Job
+from flyviz.lowering.jobs import Job
+from flyviz.lowering.origins import SNIPPET
+from flyviz.lowering.panes import source_line
 from flyviz.lowering.worker import device_library
 from flyviz.lowering.worker.bindings import children, has_pass, ir, parse, run_passes, symbol_name
 from flyviz.targets import target

@@ -14,8 +14,9 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from flyviz.findings import Finding, LoweringError
-from flyviz.lowering.panes import SNIPPET, source_line
-from flyviz.lowering.results import Job, Traced
+from flyviz.lowering.jobs import Job, Traced
+from flyviz.lowering.origins import SNIPPET
+from flyviz.lowering.panes import source_line
 from flyviz.lowering.worker import shape_only_torch as torch
 
 sys.modules["torch"] = torch

@@ -1,11 +1,15 @@
-"""A file in the style of LLVM's tests, whose `// -----` sections are compiled one by one."""
+"""MLIR, from bare operations to a file in the style of LLVM's tests, whose `// -----` sections are compiled alone."""
 
 import re
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 
 from flyviz.findings import Finding, LoweringError
+from flyviz.lowering.frontends.base import ISA, LLVM, OPTIMIZED, ROCDL, FrontEnd, Order, too_slow
+from flyviz.lowering.frontends.retargeting import retargeted
+from flyviz.lowering.jobs import Output
+from flyviz.lowering.mlir_compiler import compiled
 from flyviz.lowering.panes import Pane
-from flyviz.lowering.results import Job, Output
 
 
 def _sections(source: str) -> Iterator[str]:
@@ -17,12 +21,15 @@ def _sections(source: str) -> Iterator[str]:
         line += part.count("\n")
 
 
-def by_section(job: Job, compiled: Callable[[Job], Output]) -> Output:
+def _compile(order: Order) -> Output:
     """A section that fails, even by ending its worker, is an error finding, unless all do."""
-    outputs, errors = [], []
+    job, notes = retargeted("mlir", order)
+    outputs, errors, deadline = [], [], time.monotonic() + order.timeout
     for section in _sections(job.source):
         try:
-            outputs.append(compiled(job._replace(source=section)))
+            if time.monotonic() > deadline:
+                raise too_slow(order.timeout)
+            outputs.append(compiled(job._replace(source=section), order))
         except LoweringError as error:
             errors.append(error)
     if not outputs:
@@ -30,4 +37,7 @@ def by_section(job: Job, compiled: Callable[[Job], Output]) -> Output:
     findings = list(dict.fromkeys(finding for each in outputs for finding in each.findings))
     findings += [Finding("error", "section-failed", f"A section was left out: {error}", error.line) for error in errors]
     panes = {stage: Pane.joined([each.panes[stage] for each in outputs]) for stage in outputs[0].panes}
-    return outputs[0]._replace(panes=panes, findings=findings)
+    return outputs[0]._replace(panes=panes, findings=findings + notes)
+
+
+MLIR = FrontEnd("mlir", "MLIR", "mlir", (ROCDL, LLVM, OPTIMIZED, ISA), _compile, takes=("wave_size",))

@@ -1,0 +1,35 @@
+"""The front ends, and the choice among them."""
+
+from pathlib import Path
+
+from flyviz.findings import LoweringError, listed
+from flyviz.lowering.frontends.base import FrontEnd
+from flyviz.lowering.frontends.flydsl import FLYDSL
+from flyviz.lowering.frontends.llvm import LLVM_IR
+from flyviz.lowering.frontends.mlir import MLIR
+from flyviz.syntax import languages
+
+_ALL = (
+    MLIR,
+    LLVM_IR,
+    FLYDSL,
+)
+FRONT_ENDS = {each.name: each for each in _ALL}
+STAGES = {stage.name: stage for each in _ALL for stage in each.stages}
+SUFFIXES = {*languages.SUFFIXES, *(suffix for each in _ALL for suffix in each.suffixes)}
+
+
+def _speaking(language: str, text: str) -> FrontEnd | None:
+    claiming = (each for each in _ALL if each.language == language and each.claims and each.claims(text))
+    return next(claiming, FRONT_ENDS.get(language))
+
+
+def front_end_of(text: str, language: str | None = None, path: Path | None = None) -> FrontEnd:
+    """By the name given, or else the file's suffix, or else the text. What shows no language is bare MLIR."""
+    if language:
+        if chosen := FRONT_ENDS.get(str(language).lower()) or _speaking(languages.named(language), text):
+            return chosen
+        raise LoweringError(f"flyviz lowers {listed(each.title for each in _ALL)}, not {language}.")
+    if path and (owners := [each for each in _ALL if path.suffix.lower() in each.suffixes]):
+        return owners[0]
+    return _speaking((path and languages.of_file(path)) or languages.recognise(text), text) or MLIR
