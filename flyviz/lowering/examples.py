@@ -98,6 +98,20 @@ define amdgpu_kernel void @copies(ptr addrspace(1) %src, ptr addrspace(1) %out) 
 }
 """,
     ),
+    "HIP: a barrier between waves": Example(
+        ("gfx942", "gfx1201"),
+        """\
+#include <hip/hip_runtime.h>
+
+// Each thread reads what another wave wrote. Delete the barrier, and see the race.
+__global__ __launch_bounds__(256) void reverse(const float* in, float* out) {
+  __shared__ float tile[256];
+  tile[threadIdx.x] = in[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = tile[255 - threadIdx.x];
+}
+""",
+    ),
     "FlyDSL kernel": Example(
         ("gfx942", "gfx1100"),
         """\

@@ -5,6 +5,7 @@ from pathlib import Path
 from flyviz.findings import LoweringError, listed
 from flyviz.lowering.frontends.base import FrontEnd
 from flyviz.lowering.frontends.flydsl import FLYDSL
+from flyviz.lowering.frontends.hip import HIP
 from flyviz.lowering.frontends.llvm import LLVM_IR
 from flyviz.lowering.frontends.mlir import MLIR
 from flyviz.syntax import languages
@@ -12,6 +13,7 @@ from flyviz.syntax import languages
 _ALL = (
     MLIR,
     LLVM_IR,
+    HIP,
     FLYDSL,
 )
 FRONT_ENDS = {each.name: each for each in _ALL}
