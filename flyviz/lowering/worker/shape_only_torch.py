@@ -1,48 +1,95 @@
-"""Stands in for torch in a FlyDSL snippet. A compiler needs a tensor's type and layout, never its data."""
+"""The stand-in's tensors. A compiler needs a tensor's type and layout, never its data."""
 
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext as no_grad  # noqa: F401
-from functools import partial, partialmethod
+from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from flyviz.lowering.worker.torch_devices import ADDRESS
 
 
-class dtype(NamedTuple):
-    name: str  # MLIR's
+@dataclass(frozen=True, repr=False)
+class dtype:
+    name: str
     itemsize: int
 
+    def __repr__(self) -> str:
+        return f"torch.{self.name}"
 
-DTYPES = {
-    "float16": dtype("f16", 2),
-    "bfloat16": dtype("bf16", 2),
-    "float32": dtype("f32", 4),
-    "float64": dtype("f64", 8),
-    "bool": dtype("i1", 1),
-    "uint8": dtype("u8", 1),
-    **{f"int{bits}": dtype(f"i{bits}", bits // 8) for bits in (8, 16, 32, 64)},
-    **{f"float8_{kind.lower()}": dtype(f"f8{kind}", 1) for kind in ("E5M2", "E4M3FN", "E5M2FNUZ", "E4M3FNUZ")},
+    @property
+    def is_floating_point(self) -> bool:
+        return "float" in self.name
+
+
+_BYTES = {
+    **{f"{kind}{bits}": bits // 8 for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **{f"float8_{kind}": 1 for kind in ("e5m2", "e4m3fn", "e5m2fnuz", "e4m3fnuz", "e8m0fnu")},
+    **{"float16": 2, "bfloat16": 2, "float32": 4, "float64": 8, "bool": 1, "int4": 1, "float4_e2m1fn_x2": 1},
 }
 _NICKNAMES = {"half": "float16", "float": "float32", "double": "float64", "int": "int32", "long": "int64"}
+DTYPES = {name: dtype(name, size) for name, size in _BYTES.items()}
+DTYPES |= {nickname: DTYPES[name] for nickname, name in _NICKNAMES.items()}
+
+
+class device:
+    def __init__(self, type: Any = "cuda", index: int | None = None) -> None:
+        self.type, self.index = "cuda", 0  # as every tensor is
+
+    def __repr__(self) -> str:
+        return "cuda:0"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, device)
+
+    def __hash__(self) -> int:
+        return 0
+
+
+def lacking(name: str) -> str:
+    return f"torch is not installed, and flyviz's stand-in has no {name}. Install torch, or drop the host code"
 
 
 def _sizes(given: Sequence[Any]) -> tuple[int, ...]:
     return tuple(given[0] if len(given) == 1 and isinstance(given[0], Sequence) else given)
 
 
+def _promoted(first: dtype, second: dtype) -> dtype:
+    if {first.name, second.name} == {"float16", "bfloat16"}:
+        return DTYPES["float32"]
+    return max(first, second, key=lambda kind: (kind.is_floating_point, kind.name != "bool", kind.itemsize))
+
+
 class Tensor:
-    def __init__(self, shape: Sequence[int], kind: dtype, strides: Sequence[int] | None = None) -> None:
-        self.shape, self.dtype, self.device, self.ndim = tuple(shape), kind, "cuda", len(shape)
+    """`strides` and `offset` count elements. `room` is the bytes of the storage that it is a view of."""
+
+    device, is_cuda, requires_grad = device(), True, False
+
+    def __init__(
+        self, shape: Sequence[int], kind: dtype, strides: Sequence[int] = (), offset: int = 0, room: int = 0
+    ) -> None:
+        self.shape, self.dtype, self.ndim = tuple(shape), kind, len(shape)
         self._strides = tuple(strides or (math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
+        self._offset, self._room = offset, room or self.numel() * kind.itemsize
 
     def __repr__(self) -> str:
-        return "x".join([*map(str, self.shape), self.dtype.name])
+        return f"tensor(size={self.shape}, dtype={self.dtype})"
 
-    def stride(self, axis: int | None = None) -> Any:
-        return self._strides if axis is None else self._strides[axis]
+    def __len__(self) -> int:
+        return self.shape[0]
 
-    def size(self, axis: int | None = None) -> Any:
-        return self.shape if axis is None else self.shape[axis]
+    def stride(self, dim: int | None = None) -> Any:
+        return self._strides if dim is None else self._strides[dim]
+
+    def size(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+    def dim(self) -> int:
+        return self.ndim
 
     def numel(self) -> int:
         return math.prod(self.shape)
@@ -50,112 +97,126 @@ class Tensor:
     def element_size(self) -> int:
         return self.dtype.itemsize
 
-    def data_ptr(self) -> int:
-        return 1 << 20
+    def storage_offset(self) -> int:
+        return self._offset
 
-    def to(self, *given: Any, **named: Any) -> "Tensor":
-        kind = next((each for each in (*given, *named.values()) if isinstance(each, dtype)), self.dtype)
-        return Tensor(self.shape, kind, self._strides)
+    def data_ptr(self) -> int:
+        return ADDRESS + self._offset * self.dtype.itemsize
+
+    def untyped_storage(self) -> Any:
+        return SimpleNamespace(size=lambda: self._room, nbytes=lambda: self._room, data_ptr=lambda: ADDRESS)
+
+    def is_contiguous(self) -> bool:
+        return bool(self._layout().flags.c_contiguous)
 
     def contiguous(self) -> "Tensor":
-        return Tensor(self.shape, self.dtype)
+        return self if self.is_contiguous() else Tensor(self.shape, self.dtype)
+
+    def _copy(self, kind: dtype) -> "Tensor":
+        """As in torch, a copy has no gaps, and keeps the order of the axes in memory."""
+        order = sorted(range(self.ndim), key=lambda axis: -(self._strides[axis] or math.inf))
+        return Tensor([self.shape[axis] for axis in order], kind).permute([*map(order.index, range(self.ndim))])
+
+    def clone(self, *_: Any, **__: Any) -> "Tensor":
+        return self._copy(self.dtype)
+
+    def to(self, *given: Any, **named: Any) -> "Tensor":
+        kinds = (each.dtype if isinstance(each, Tensor) else each for each in (*given, *named.values()))
+        kind = next((each for each in kinds if isinstance(each, dtype)), self.dtype)
+        return self if kind == self.dtype else self._copy(kind)
+
+    def _layout(self) -> Any:
+        """An array of bytes with this layout, for NumPy to work out views of. It has no memory, and is never read."""
+        return as_strided(np.empty(1, np.uint8), self.shape, self._strides, writeable=False)
+
+    def _viewed(self, layout: Any, moved: int = 0) -> "Tensor":
+        return Tensor(layout.shape, self.dtype, layout.strides, self._offset + moved, self._room)
 
     def view(self, *given: Any) -> "Tensor":
-        if isinstance(given[0], dtype):
-            return Tensor((*self.shape[:-1], self.shape[-1] * self.dtype.itemsize // given[0].itemsize), given[0])
-        sizes = _sizes(given)
-        return Tensor([self.numel() // -math.prod(sizes) if size == -1 else size for size in sizes], self.dtype)
+        if not isinstance(kind := given[0], dtype):
+            return self.reshape(*given)
+        old, new = self.dtype.itemsize, kind.itemsize
+        if old == new:
+            return Tensor(self.shape, kind, self._strides, self._offset, self._room)
+        strides = [stride * old // new for stride in self._strides[:-1]] + [1]
+        shape = (*self.shape[:-1], self.shape[-1] * old // new)
+        return Tensor(shape, kind, strides, self._offset * old // new, self._room)
+
+    def reshape(self, *given: Any) -> "Tensor":
+        try:
+            return self._viewed(self._layout().reshape(_sizes(given), copy=False))
+        except ValueError:
+            if self.is_contiguous():
+                raise
+            return self.contiguous().reshape(*given)
+
+    def flatten(self, start_dim: int = 0, end_dim: int = -1) -> "Tensor":
+        return self.reshape(*self.shape[:start_dim], -1, *self.shape[end_dim:][1:])
 
     def permute(self, *given: Any) -> "Tensor":
-        order = _sizes(given)
-        return Tensor([self.shape[axis] for axis in order], self.dtype, [self._strides[axis] for axis in order])
+        return self._viewed(self._layout().transpose(_sizes(given)))
+
+    def transpose(self, dim0: int, dim1: int) -> "Tensor":
+        return self._viewed(self._layout().swapaxes(dim0, dim1))
 
     def t(self) -> "Tensor":
-        return self.permute(1, 0)
+        return self._viewed(self._layout().T)
+
+    def unsqueeze(self, dim: int) -> "Tensor":
+        return self._viewed(np.expand_dims(self._layout(), dim))
+
+    def squeeze(self, dim: int | None = None) -> "Tensor":
+        return self._viewed(self._layout().squeeze(dim)) if dim is None or self.shape[dim] == 1 else self
+
+    def expand(self, *given: Any) -> "Tensor":
+        sizes = _sizes(given)
+        shape = [self.shape[axis - len(sizes)] if size == -1 else size for axis, size in enumerate(sizes)]
+        return self._viewed(np.broadcast_to(self._layout(), shape))
 
     def __getitem__(self, index: Any) -> "Tensor":
-        if isinstance(index, Tensor):
+        if isinstance(index, Tensor) and index.dtype.name != "bool":
             return Tensor((*index.shape, *self.shape[1:]), self.dtype)
         chosen = index if isinstance(index, tuple) else (index,)
-        chosen += (slice(None),) * (self.ndim - len(chosen))
-        axes = [
-            (range(size)[each], stride) for each, size, stride in zip(chosen, self.shape, self._strides, strict=True)
-        ]
-        kept = [(len(span), stride * span.step) for span, stride in axes if isinstance(span, range)]
-        return Tensor([size for size, _ in kept], self.dtype, [stride for _, stride in kept])
+        if not all(each is None or each is ... or type(each) in (int, slice) for each in chosen):
+            raise NotImplementedError(lacking("indexing by lists or masks"))
+        whole = self._layout()
+        part = whole[chosen if ... in chosen else (*chosen, ...)]
+        return self._viewed(part, part.ctypes.data - whole.ctypes.data)
 
     def __matmul__(self, other: "Tensor") -> "Tensor":
-        return Tensor((*self.shape[:-1], *other.shape[1:][-1:]), self.dtype)
+        batch = np.broadcast_shapes(self.shape[:-2], other.shape[:-2])
+        return Tensor((*batch, *self.shape[-2:-1], *other.shape[1:][-1:]), self.dtype)
+
+    def _combined(self, other: Any) -> "Tensor":
+        if not isinstance(other, Tensor):
+            return self._floating() if isinstance(other, float) else self.clone()
+        shape, kind = np.broadcast_shapes(self.shape, other.shape), _promoted(self.dtype, other.dtype)
+        return self._copy(kind) if shape == self.shape else Tensor(shape, kind)
+
+    def _floating(self, *_: Any, **__: Any) -> "Tensor":
+        return self._copy(self.dtype if self.dtype.is_floating_point else DTYPES["float32"])
+
+    def __truediv__(self, other: Any) -> "Tensor":
+        return self._combined(other)._floating()
 
     def _same(self, *_: Any, **__: Any) -> "Tensor":
         return self
 
-    T = property(t)
-    reshape, flatten = view, partialmethod(view, -1)
-    cuda = cpu = clone = detach = zero_ = fill_ = uniform_ = normal_ = __setitem__ = _same
-    __add__ = __sub__ = __mul__ = __truediv__ = __mod__ = __radd__ = __rmul__ = __neg__ = _same
+    def _no_data(self, *_: Any) -> NoReturn:
+        raise RuntimeError("a tensor holds no data here")
+
+    def new_empty(self, *sizes: Any, dtype: dtype | None = None, **_: Any) -> "Tensor":
+        return Tensor(_sizes(sizes), dtype or self.dtype)
+
+    T, matmul, mm, new_zeros, new_ones = property(t), __matmul__, __matmul__, new_empty, new_empty
+    cuda = cpu = detach = zero_ = fill_ = copy_ = uniform_ = normal_ = requires_grad_ = __setitem__ = _same
+    mul_ = add_ = clamp_ = __iadd__ = __isub__ = __imul__ = __itruediv__ = _same
+    __add__ = __sub__ = __mul__ = __mod__ = __floordiv__ = __radd__ = __rsub__ = __rmul__ = _combined
+    abs = relu = clamp = tril = triu = __neg__ = clone
+    exp = log = sqrt = rsqrt = tanh = sigmoid = softmax = _floating
+    item = tolist = numpy = __bool__ = __int__ = __float__ = _no_data
 
     def __getattr__(self, name: str) -> Any:
-        if kind := DTYPES.get(_NICKNAMES.get(name, name)):
-            return partial(self.to, kind)
-        raise AttributeError(_lacking(f"Tensor.{name}"))
-
-
-def _lacking(name: str) -> str:
-    return (
-        f"flyviz runs snippets without torch, and its stand-in has no {name}. Drop the host code, and pass `arguments`"
-    )
-
-
-def empty(*sizes: Any, dtype: dtype | None = None, size: Sequence[int] = (), **_: Any) -> Tensor:
-    return Tensor(size or _sizes(sizes), dtype or DTYPES["float32"])
-
-
-def full(size: Sequence[int], _value: Any, **options: Any) -> Tensor:
-    return empty(size, **options)
-
-
-def randint(*given: Any, dtype: dtype = DTYPES["int64"], **options: Any) -> Tensor:
-    return empty(given[-1], dtype=dtype, **options)
-
-
-def arange(*bounds: int, dtype: dtype = DTYPES["int64"], **_: Any) -> Tensor:
-    return empty(len(range(*bounds)), dtype=dtype)
-
-
-def tensor(values: Sequence[Any], dtype: dtype | None = None, **_: Any) -> Tensor:
-    shape, first = [], values
-    while isinstance(first, Sequence):
-        shape.append(len(first))
-        first = first[0]
-    return empty(shape, dtype=dtype or DTYPES["int64" if isinstance(first, int) else "float32"])
-
-
-def empty_like(other: Tensor, *_: Any, **options: Any) -> Tensor:
-    return other.to(**options)
-
-
-def _nothing(*_: Any, **__: Any) -> None:
-    return None
-
-
-def allclose(*_: Any, **__: Any) -> bool:
-    """Lets a script get past its own checks, to its next launch."""
-    return True
-
-
-class _Stream:
-    cuda_stream = 0
-
-
-zeros = ones = rand = randn = empty
-zeros_like = ones_like = rand_like = randn_like = full_like = empty_like
-randperm, equal = arange, allclose
-device = manual_seed = set_default_device = _nothing
-cuda = SimpleNamespace(Stream=_Stream, current_stream=_Stream, synchronize=_nothing, is_available=lambda: True)
-
-
-def __getattr__(name: str) -> dtype:
-    if kind := DTYPES.get(_NICKNAMES.get(name, name)):
-        return kind
-    raise AttributeError(_lacking(f"torch.{name}"))
+        if name in DTYPES:
+            return partial(self.to, DTYPES[name])
+        raise AttributeError(lacking(f"Tensor.{name}"))

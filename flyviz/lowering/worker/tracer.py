@@ -17,9 +17,9 @@ from flyviz.findings import Finding, LoweringError
 from flyviz.lowering.jobs import Job, Traced
 from flyviz.lowering.origins import SNIPPET
 from flyviz.lowering.panes import source_line
-from flyviz.lowering.worker import shape_only_torch as torch
+from flyviz.lowering.worker import scripts
 
-sys.modules["torch"] = torch
+torch = scripts.install_torch()
 os.environ.update(COMPILE_ONLY="1", FLYDSL_RUNTIME_ENABLE_CACHE="0")
 
 import flydsl.compiler as flyc  # noqa: E402
@@ -60,11 +60,10 @@ _flydsl_call = jit_function.JitFunction._compile_or_execute
 
 
 def _tensor(name: str, text: str) -> torch.Tensor:
-    kinds = {kind.name: kind for kind in torch.DTYPES.values()}
-    found = re.fullmatch(r"((?:\d+x)+)(\w+)", text)
-    if not found or found[2] not in kinds:
-        raise LoweringError(f"Write {name}'s type like 128x64xf16, with one of {', '.join(kinds)}; not {text!r}.")
-    return torch.Tensor([int(size) for size in found[1].split("x")[:-1]], kinds[found[2]])
+    *sizes, element = text.split("x")
+    names = {"f": "float", "bf": "bfloat", "i": "int", "u": "uint"}
+    kind = re.sub(r"^[a-z]+", lambda found: names[found[0]], element)
+    return torch.empty([int(size) for size in sizes], dtype=getattr(torch, kind))
 
 
 def _default(parameter: inspect.Parameter, tensor_type: str) -> Any:
