@@ -141,7 +141,7 @@ class _Laps:
         return {**held, **joined} if is_new else held
 
 
-def _merged(stretches: Iterable[range]) -> tuple[range, ...]:
+def merged_stretches(stretches: Iterable[range]) -> tuple[range, ...]:
     merged: list[range] = []
     for stretch in sorted(stretches, key=lambda stretch: stretch.start):
         if merged and stretch.start <= merged[-1].stop:
@@ -175,6 +175,8 @@ def bars_of(report: Report) -> list[Bar]:
     goes_round = _places(pair for seen in blocks for pair in seen.goes_round_at)
     runs_off = _places(pair for seen in blocks for pair in seen.runs_off_at)
     return [
-        Bar(key[0], *key[1], _merged(own), retired.get(key, ()), goes_round.get(key, ()), runs_off.get(key, ()))
+        Bar(
+            key[0], *key[1], merged_stretches(own), retired.get(key, ()), goes_round.get(key, ()), runs_off.get(key, ())
+        )
         for key, own in sorted(stretches.items())
     ]

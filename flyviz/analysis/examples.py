@@ -17,12 +17,12 @@ sum_rows:
   ds_write_b32 v6, v1
   global_load_dword v1, v0, s[4:5]
   s_waitcnt vmcnt(1)
-  ds_write_b32 v6, v2 offset:256
+  ds_write_b32 v6, v2 offset:4096
   global_load_dword v2, v0, s[4:5] offset:256
   s_waitcnt lgkmcnt(0)
   s_barrier
   ds_read_b32 v3, v6 offset:4
-  ds_read_b32 v4, v6 offset:260
+  ds_read_b32 v4, v6 offset:4100
   s_waitcnt lgkmcnt(0)
   v_add_f32 v5, v5, v3
   s_waitcnt lgkmcnt(0)

@@ -1,17 +1,19 @@
 """The margin of a listing: a lane of bars for each counter, and a bracket for each loop."""
 
 import heapq
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from flyviz.analysis.bars import Bar, after, bars_of
+from flyviz.analysis.bars import Bar, after, bars_of, merged_stretches
 from flyviz.analysis.report import Report
 from flyviz.encodings.counters import COUNTERS
 from flyviz.views import look
 from flyviz.views.code import CHUNK, ROW_HEIGHT
 from flyviz.views.drawing import INK
 
-_NARROWEST, _USUAL, _PADDING = 48, 100, 12  # of a lane, in pixels
+_NARROWEST, _USUAL, _PADDING = 44, 80, 10  # of a lane, in pixels
+_SHARED = 140  # by all lanes, until their bars would merge
 _WIDEST_PITCH, _NARROWEST_PITCH, _MOST_TRACKS = 8, 3, 64
 _BRACKET_PITCH = 6
 _CHUNK_HEIGHT = CHUNK * ROW_HEIGHT
@@ -52,14 +54,30 @@ def _fate(report: Report, bar: Bar) -> object:
     return event and event.name, bar.lap, ends, bar.retired_at, bar.goes_round_at, bar.runs_off_at
 
 
+def _is_never_waited_for(bar: Bar) -> bool:
+    return not (bar.lap or bar.retired_at or bar.goes_round_at)
+
+
+def _unwaited_strands(bars: Sequence[Bar]) -> Iterator[Strand]:
+    """A kernel's last stores leave a full counter one by one, and would fill a lane. They are drawn as one."""
+    places = [bar.place for bar in bars]
+    ends = tuple(sorted({end for bar in bars for end in bar.runs_off_at}))
+    for moments in merged_stretches(stretch for bar in bars for stretch in bar.stretches):
+        issued = tuple(
+            places[bisect_left(places, moments.start, key=after) : bisect_left(places, moments.stop, key=after)]
+        )
+        yield Strand(moments, issued, bars[0]._replace(runs_off_at=ends), issued)
+
+
 def strands(report: Report, bars: Sequence[Bar]) -> list[Strand]:
     """Of one counter's bars, from the top."""
     alike: dict[object, list[Bar]] = {}
     laps: dict[int, list[Bar]] = {}
     for bar in bars:
-        alike.setdefault(_fate(report, bar), []).append(bar)
+        if not _is_never_waited_for(bar):
+            alike.setdefault(_fate(report, bar), []).append(bar)
         laps.setdefault(bar.place, []).append(bar)
-    every = []
+    every = list(_unwaited_strands([bar for bar in bars if _is_never_waited_for(bar)]))
     for group in alike.values():
         first, places = group[0], tuple(bar.place for bar in group)
         onward = (bar for place in places for bar in laps[place] if bar.lap >= first.lap)
@@ -92,9 +110,9 @@ class Lanes:
         by_counter: dict[str, list[Bar]] = {counter: [] for counter in COUNTERS}
         for bar in bars_of(report):
             by_counter[bar.counter].append(bar)
-        for counter, bars in by_counter.items():
-            if bars:
-                self._add_lane(counter, strands(report, bars))
+        lanes = {counter: strands(report, bars) for counter, bars in by_counter.items() if bars}
+        for counter, own in lanes.items():
+            self._add_lane(counter, own, room=min(_USUAL, _SHARED // len(lanes)))
         self._add_brackets()
 
     def _middle(self, place: int) -> int:
@@ -117,11 +135,11 @@ class Lanes:
         if bar.lap and moments is bar.stretches[0]:
             yield self._top(moments.start) + 2, _COMES_ROUND
 
-    def _add_lane(self, counter: str, own: Sequence[Strand]) -> None:
+    def _add_lane(self, counter: str, own: Sequence[Strand], room: int) -> None:
         """A crowded lane grows wider, so that its bars never merge."""
         tracks = tracks_for((strand.moments.start, strand.moments.stop) for strand in own)
         count = min(max(tracks) + 1, _MOST_TRACKS)
-        pitch = max(min(_USUAL // count, _WIDEST_PITCH), _NARROWEST_PITCH)
+        pitch = max(min(room // count, _WIDEST_PITCH), _NARROWEST_PITCH)
         stroke = f'stroke="{look.COUNTER_COLOURS[counter]}" stroke-width="{2 if pitch > 5 else 1}"'
         left, lines = self.width + _PADDING / 2 + (0 if pitch > 5 else 0.5), self._report.listing.lines
         for strand, track in zip(own, tracks, strict=True):

@@ -70,6 +70,12 @@ def test_loads_with_one_fate_share_a_strand_that_any_of_them_or_their_wait_light
     assert newer.lit_by == (*range(30, 40), 41)
 
 
+def test_stores_that_no_wait_retires_are_one_strand_off_the_end():
+    report = fv.explain("global_store_dword v0, v1, s[0:1]\n" * 100 + "s_endpgm", "gfx942")
+    (strand,) = strands(report, bars_of(report))
+    assert (len(strand.issued_at), strand.moments[-1], strand.bar.runs_off_at) == (100, after(100), (100,))
+
+
 def test_hundreds_of_stores_that_may_not_run_are_followed_only_so_far():
     stores = (f"s_cbranch_vccz .L{n}\nglobal_store_dword v0, v1, s[0:1]\n.L{n}:\n" for n in range(400))
     report = fv.explain(f"{''.join(stores)}s_endpgm", "gfx942", checks="registers")

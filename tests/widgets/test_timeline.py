@@ -159,7 +159,7 @@ def test_a_wait_leaves_its_loop_past_a_label_on_its_own_line():
 
 def test_a_slow_kernel_shows_the_edit_before_its_costs():
     timeline = fv.Timeline(LATE, "gfx942", line=WAIT)
-    timeline.state.bench.is_slow = True
+    timeline.state.bench.seconds = 1
     timeline.act("count_on", by="1")
     assert "was s_waitcnt vmcnt(0)" in timeline.main and timeline._status["stale"]
     timeline.wait()

@@ -19,16 +19,20 @@ from flyviz.simulation.request import Request
 Changes = tuple[Change, ...]
 _QUICK_CHECKS = ("registers", "hazards")  # which run no workgroup
 _QUICK_SECONDS = 0.1
-_LIKELY_QUICK = 1000  # instructions
+_SECONDS_EACH = 1e-4
 _INCLUDE = re.compile(r'(\.include\s+")(?!/)', re.I)
 
 
 class Workbench:
     def __init__(self, opened: Report) -> None:
         self.opened = opened
-        self.is_slow = len(opened.listing.instructions) > _LIKELY_QUICK  # until a report has been timed
+        self.seconds = len(opened.listing.instructions) * _SECONDS_EACH  # for a full report; a guess until one is timed
         self.draft = lru_cache(maxsize=4)(self._draft)
         self._explained = lru_cache(maxsize=6)(self._explain)
+
+    @property
+    def is_slow(self) -> bool:
+        return self.seconds > _QUICK_SECONDS
 
     @cached_property
     def _rows(self) -> list[Row]:
@@ -55,7 +59,7 @@ class Workbench:
         report = explain(
             source, opened.arch, threads=threads, arguments=dict(arguments), checks=opened.checks, model=opened.model
         )
-        self.is_slow = time.thread_time() - started > _QUICK_SECONDS
+        self.seconds = time.thread_time() - started
         return report
 
     def _report(self, source: str | bytes | Path, request: Request | None) -> Report:

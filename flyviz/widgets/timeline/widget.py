@@ -28,7 +28,7 @@ from flyviz.widgets.timeline import page
 from flyviz.widgets.timeline.edits import Editor
 from flyviz.widgets.timeline.state import TimelineState, arguments_text, first_line, threads_text, view_name
 
-_PAUSE = 0.1  # seconds, before slow work begins that the next key may make needless
+_LONGEST_PAUSE = 0.6  # seconds
 
 
 class Charted(NamedTuple):
@@ -110,6 +110,7 @@ class Timeline(Widget[TimelineState, Charted]):
         report = state.bench.check(state.edits, state.request_or_none).report if state.edits else opened
         self._outline: Charted | None = None
         self._measured = ""
+        self._running = threading.Lock()
         super().__init__(replace(state, line=whole("line", line) if line else first_line(report)), **traits)
 
     @property
@@ -130,9 +131,17 @@ class Timeline(Widget[TimelineState, Charted]):
         return state.edits, state.threads, state.arguments
 
     def _compute(self, state: TimelineState, cancel: threading.Event) -> Charted:
+        """A run cannot be stopped, and slows the next edit. So in the background each pauses first, and takes turns."""
+        if not self._jobs.busy and not cancel.is_set():
+            return self._worked_out(state)
+        cancel.wait(min(state.bench.seconds / 3, _LONGEST_PAUSE))
+        with self._running:
+            if cancel.is_set():
+                raise FlyvizError("This was overtaken by a later edit.")
+            return self._worked_out(state)
+
+    def _worked_out(self, state: TimelineState) -> Charted:
         bench, request = state.bench, state.request
-        if self._jobs.busy and cancel.wait(_PAUSE):
-            raise FlyvizError("This was overtaken by a later edit.")
         if state.edits:
             old, new = bench.version((), request), bench.version(state.edits, request)
             report, chart, comparison = new.report, Chart(new.report, page.marks(new, old)), compare(old, new)
