@@ -27,6 +27,7 @@ from flyviz.findings import FlyvizError
 
 _POLL_SECONDS = 0.1
 _IDLE_SECONDS = 0.05
+_MOST_SPARES = min(max(os.cpu_count() or 1, 2), 6)
 _START_SECONDS = 120
 _MAX_OUTPUT = 1 << 16
 _MAX_FILE = 1 << 28
@@ -118,8 +119,12 @@ class Worker:
         self._connection = Connection(mine.detach())
 
     @property
+    def is_closed(self) -> bool:
+        return self._connection.closed
+
+    @property
     def alive(self) -> bool:
-        return not self._connection.closed and not (self._pid and self._connection.poll())
+        return not self.is_closed and not (self._pid and self._connection.poll())
 
     def _receive(self, seconds: float, cancel: threading.Event | None) -> Any:
         deadline = time.monotonic() + seconds
@@ -186,21 +191,35 @@ class Server:
                 start_new_session=True,  # so that the kernel's interrupt does not reach it
             )
         self._idle: list[Worker] = []
+        self._taken: weakref.WeakSet[Worker] = weakref.WeakSet()
         self.close = weakref.finalize(self, _shut_down, self._process, self.socket, self.output)
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def take(self) -> Worker:
+    @property
+    def is_busy(self) -> bool:
+        return any(not worker.is_closed for worker in self._taken)
+
+    def _spare(self) -> Worker | None:
         with contextlib.suppress(IndexError):
             while not (worker := self._idle.pop()).alive:
                 worker.close()
             return worker
-        return Worker(self)
+        return None
+
+    def take(self) -> Worker:
+        worker = self._spare() or Worker(self)
+        self._taken.add(worker)
+        return worker
 
     def give_back(self, worker: Worker) -> None:
-        self._idle.append(worker)
+        self._taken.discard(worker)
+        if len(self._idle) < _MOST_SPARES:
+            self._idle.append(worker)
+        else:
+            worker.close()
 
 
 def _shut_down(process: subprocess.Popen[bytes], *resources: Any) -> None:

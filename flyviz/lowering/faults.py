@@ -4,6 +4,7 @@ import re
 
 from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.findings import LoweringError
+from flyviz.isa.opcodes import NotOnTarget, is_mnemonic, lookup
 from flyviz.scanners.calls import magic_argument
 from flyviz.targets import Target
 
@@ -46,6 +47,10 @@ _PLAIN_WORDS = (
         "The compiler crashed on this snippet. Very deep nesting is one known cause.",
     ),
 )
+_FAILED_IN_THE_BACKEND = re.compile(
+    r"Assertion `|UNREACHABLE executed|Cannot select|Do not know how to|Segmentation fault"
+)
+_INTRINSIC = re.compile(r"\b(?:rocdl|llvm\.amdgcn)\.([\w.]+)")
 _FAILURE = re.compile(r"\berror: |LLVM ERROR|not a recognized processor")
 
 
@@ -67,6 +72,22 @@ def _missing_intrinsic(name: str, source: str, gpu: Target) -> LoweringError:
     return LoweringError(f"{gpu} has no instruction for llvm.amdgcn.{name}{form}; use an operation that it has.", line)
 
 
+def _lacking_instruction(source: str, gpu: Target) -> LoweringError | None:
+    """The first intrinsic that is named after an instruction of other GPUs. LLVM often only aborts on one."""
+    for name in dict.fromkeys(_INTRINSIC.findall(source)):
+        words = name.split(".")
+        stems = ("_".join(words[:length]) for length in range(len(words), 1, -1))
+        mnemonic = next(filter(is_mnemonic, (prefix + stem for stem in stems for prefix in ("", "v_"))), None)
+        try:
+            if mnemonic and not gpu.provisional:
+                lookup(mnemonic, gpu)
+        except NotOnTarget as error:
+            return LoweringError(
+                f"The compiler aborted, most likely since {error}.", line_with(source, re.escape(name))
+            )
+    return None
+
+
 def printed_a_failure(output: str) -> bool:
     return bool(_FAILURE.search(output))
 
@@ -76,6 +97,8 @@ def explained(output: str, source: str, gpu: Target) -> LoweringError:
         r"Cannot select: intrinsic %llvm\.amdgcn\.([\w.]+)|llvm\.amdgcn\.([\w.]+) requires target", output
     ):
         return _missing_intrinsic(found[1] or found[2], source, gpu)
+    if _FAILED_IN_THE_BACKEND.search(output) and (lacking := _lacking_instruction(source, gpu)):
+        return lacking
     place = re.search(r"snippet:(\d+):", output)
     for pattern, words in _PLAIN_WORDS:
         if found := re.search(pattern, output):

@@ -1,4 +1,4 @@
-"""The servers that workers are forked from, one for each role."""
+"""The servers that workers are forked from, one for each role. One that nobody asks for is shut down."""
 
 import sys
 import threading
@@ -7,8 +7,30 @@ from collections.abc import Mapping
 from flyviz.isolation import Server
 from flyviz.lowering import faults
 
+IDLE_SECONDS = 600.0
+
+_timers: dict[Server, threading.Timer] = {}
 _servers: dict[tuple[object, ...], Server] = {}
 _starting = threading.Lock()
+
+
+def _retire(idle: Server) -> None:
+    with _starting:
+        if _timers.get(idle) is not threading.current_thread():
+            return  # it was asked for while this timer waited for the lock
+        if idle.is_busy:
+            _restart_timer(idle)
+        else:
+            del _timers[idle]
+            idle.close()
+
+
+def _restart_timer(asked_for: Server) -> None:
+    if asked_for in _timers:
+        _timers[asked_for].cancel()
+    timer = _timers[asked_for] = threading.Timer(IDLE_SECONDS, _retire, [asked_for])
+    timer.daemon = True
+    timer.start()
 
 
 def server(role: str, python: str = sys.executable, environment: Mapping[str, str] = {}) -> Server:
@@ -17,4 +39,5 @@ def server(role: str, python: str = sys.executable, environment: Mapping[str, st
     with _starting:
         if key not in _servers or not _servers[key].alive:
             _servers[key] = Server(f"flyviz.lowering.worker.{role}", python, environment, faults.MEMORY)
+        _restart_timer(_servers[key])
         return _servers[key]

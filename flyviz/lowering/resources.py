@@ -1,7 +1,8 @@
 """The registers, LDS and scratch that each function uses, and where a kernel's arguments go."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
 
 from flyviz.isa.metadata import kernels_in
 
@@ -14,18 +15,30 @@ class Resources:
     vgprs: int | None
     agprs: int | None
     sgprs: int | None
-    lds_bytes: int | None
+    lds_bytes: int | None  # with what the launch adds
     scratch_bytes: int | None
     spills: int | None
+    dynamic_lds_bytes: int | None = 0  # None where a launch must add some, and that launch is not known
 
 
 def _numbers(pattern: str, text: str) -> dict[str, int]:
     return {key: int(number) for key, number in re.findall(pattern, text, re.M)}
 
 
-def resources_in(isa: str) -> tuple[Resources, ...]:
+def resources_in(
+    isa: str, dynamic_lds: Mapping[str, int] = {}, using_lds: Container[str] = ()
+) -> tuple[Resources, ...]:
     """Each module is read alone, since a file's sections may reuse a name."""
-    return tuple(each for module in isa.split("\t.amdgcn_target ") for each in _in_module(module))
+    declared = (each for module in isa.split("\t.amdgcn_target ") for each in _in_module(module))
+    return tuple(_at_launch(each, dynamic_lds.get(each.name), each.name in using_lds) for each in declared)
+
+
+def _at_launch(declared: Resources, added: int | None, uses_lds: bool) -> Resources:
+    if added is not None:
+        return replace(declared, lds_bytes=(declared.lds_bytes or 0) + added, dynamic_lds_bytes=added)
+    if uses_lds and declared.lds_bytes == 0:
+        return replace(declared, lds_bytes=None, dynamic_lds_bytes=None)
+    return declared
 
 
 def _in_module(isa: str) -> tuple[Resources, ...]:

@@ -9,7 +9,8 @@ from typing import Self
 from flyviz.analysis.explaining import explain
 from flyviz.analysis.report import Report
 from flyviz.findings import Finding, FlyvizError, LoweringError
-from flyviz.lowering.asked import WaitChange, compare_waits
+from flyviz.lowering.asked.matching import compare_waits
+from flyviz.lowering.asked.waits import WaitChange
 from flyviz.lowering.frontends.base import FrontEnd, Order
 from flyviz.lowering.jobs import Output
 from flyviz.lowering.origins import Origin, own_line
@@ -128,18 +129,22 @@ class Lowering(Shown):
         except FlyvizError:
             return None
 
+    def _kernels_that_use_lds(self) -> set[str]:
+        accesses, kernels = (self.report.lds_accesses, self.report.kernels) if self.report else ((), ())
+        return {kernel.name for kernel in kernels if any(access.line in kernel for access in accesses)}
+
     @cached_property
     def resources(self) -> tuple[Resources, ...]:
-        return resources_in(self.isa)
+        return resources_in(self.isa, self.dynamic_lds, self._kernels_that_use_lds())
 
     @cached_property
     def waits(self) -> tuple[WaitChange, ...]:
         """The waits that the source asked for, beside those in the ISA."""
         *_, before, isa = self.panes.values()
         if stage := self.front_end.asked_in:
-            return compare_waits(self.panes[stage.name], stage.language, isa, self.arch, before)
+            return compare_waits(self.panes[stage.name], stage.language, before, isa, self.arch, self.report)
         text = "\n".join(statements(self.source)) if self.language == "llvm" else self.source
-        return compare_waits(Pane.of_source(text), self.front_end.language, isa, self.arch, before)
+        return compare_waits(Pane.of_source(text), self.front_end.language, before, isa, self.arch, self.report)
 
 
 class Lowerings(Shown, dict[str, Lowering | LoweringError]):

@@ -38,6 +38,8 @@ def numeric(
     number = evaluate(text.strip(), dialect, lookup)
     if dialect == "c" and number >> 31 == 1:
         number -= 1 << 32  # the builtins take an int, so `~0x0f00u` is negative
+    if encoding == "s_waitcnt" and dialect != "asm" and number >> 16 == -1:
+        number &= 0xFFFF  # LLVM drops the upper half, which is all ones where a count is cleared from -1
     return Reading(read(encoding, number, gpu, mode), reading(text, number % (1 << 32), dialect))
 
 

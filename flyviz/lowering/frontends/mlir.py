@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from flyviz.findings import Finding, LoweringError
 from flyviz.lowering.frontends.base import ISA, LLVM, OPTIMIZED, ROCDL, FrontEnd, Order, too_slow
-from flyviz.lowering.frontends.retargeting import retargeted
+from flyviz.lowering.frontends.retargeting import naming_its_own_target, retargeted
 from flyviz.lowering.jobs import Output
 from flyviz.lowering.mlir_compiler import compiled
 from flyviz.lowering.panes import Pane
@@ -29,7 +29,8 @@ def _compile(order: Order) -> Output:
         try:
             if time.monotonic() > deadline:
                 raise too_slow(order.timeout)
-            outputs.append(compiled(job._replace(source=section), order))
+            with naming_its_own_target(order):
+                outputs.append(compiled(job._replace(source=section), order))
         except LoweringError as error:
             errors.append(error)
     if not outputs:

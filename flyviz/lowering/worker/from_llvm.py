@@ -11,6 +11,7 @@ _DEFINE = re.compile(r'\s*define\b[^@]*(@(?:"[^"]*"|[\w$.-]+))')
 _OWN_DEBUG_INFO = re.compile(
     r",? !dbg !\d+|^[ \t]*(?:#dbg_|(?:tail )?call void @llvm\.dbg\.|!llvm\.dbg\.cu|target |@llvm\.used ).*", re.M
 )
+_OWN_DEBUG_NODE = re.compile(r"^(!\d+ = )(?:distinct )?!DI.*", re.M)  # a loop's metadata may still name it
 _GRAPHICS = re.compile(r"\bdefine\b[^@\n]*\bamdgpu_(?:[pvcghle]s|gfx)(?![a-z])")
 _FIRST_NODE = 1_000_000  # above any metadata that the snippet has
 _UNIT, _FILE, _VERSION, _TYPE = (f"!{_FIRST_NODE - n}" for n in range(1, 5))
@@ -38,7 +39,8 @@ def linkable(source: str, line_maps: bool) -> str:
     The locations map the ISA back to these lines. They also make LLVM verify the module as it reads it.
     """
     lines, nodes, functions, scope = [], [], [], ""
-    for number, line in enumerate(statements(_OWN_DEBUG_INFO.sub("", _mended(source))), 1):
+    bare = _OWN_DEBUG_NODE.sub(r'\1!{!"flyviz"}', _OWN_DEBUG_INFO.sub("", _mended(source)))
+    for number, line in enumerate(statements(bare), 1):
         node = f"!{_FIRST_NODE + number}"
         if head := _DEFINE.match(line):
             functions.append(f"ptr {head[1]}")

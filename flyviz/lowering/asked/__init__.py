@@ -1,0 +1,1 @@
+"""The waits that a source asked for, beside those that the compiler emitted."""
