@@ -58,3 +58,4 @@ class FrontEnd(NamedTuple):
     takes: tuple[str, ...] = ()  # which of `call`, `flags` and `wave_size` it has a use for
     suffixes: tuple[str, ...] = ()  # of files that are its own, whatever they hold
     claims: Callable[[str], object] | None = None  # a text, before others of the same language
+    offers: Callable[[str], tuple[str, ...]] | None = None  # expressions that `call` could be; runs nothing

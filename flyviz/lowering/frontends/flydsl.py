@@ -6,6 +6,7 @@ from flyviz.findings import LoweringError
 from flyviz.isolation import Crashed, Worker
 from flyviz.lowering import faults, mlir_compiler
 from flyviz.lowering.frontends.base import ISA, LLVM, OPTIMIZED, ROCDL, FrontEnd, Order, too_slow
+from flyviz.lowering.frontends.flydsl_offers import offers
 from flyviz.lowering.jobs import Job, Output, Traced
 
 
@@ -41,4 +42,14 @@ def _compile(order: Order) -> Output:
 
 
 # Python computes its counts, so the waits that it asks for are read from what it built.
-FLYDSL = FrontEnd("flydsl", "FlyDSL", "flydsl", (ROCDL, LLVM, OPTIMIZED, ISA), _compile, runs_code=True, asked_in=ROCDL)
+FLYDSL = FrontEnd(
+    "flydsl",
+    "FlyDSL",
+    "flydsl",
+    (ROCDL, LLVM, OPTIMIZED, ISA),
+    _compile,
+    runs_code=True,
+    asked_in=ROCDL,
+    takes=("call",),
+    offers=offers,
+)
