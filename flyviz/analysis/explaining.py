@@ -53,7 +53,8 @@ def chosen_checks(names: str | Iterable[str] | None) -> list[str]:
 def _listing_of(lowering: Any, arch: str | Target | None) -> Listing:
     origins = enumerate(lowering.panes["isa"].origins, 1)
     sources = {line: lowering.quoted(origin) for line, origin in origins if origin}
-    return replace(from_assembly(lowering.isa, arch or lowering.arch), sources=sources, origin=lowering.isa)
+    listing = from_assembly(lowering.isa, arch or lowering.arch)
+    return replace(listing, sources=sources, origin=lowering.isa, dynamic_lds=lowering.dynamic_lds)
 
 
 def _operand_warnings(listing: Listing) -> Iterator[Finding]:

@@ -59,6 +59,7 @@ class Listing:
     problems: Sequence[Finding] = ()
     metadata: Metadata = field(default_factory=Metadata)
     origin: Path | str | bytes = ""  # what `explain` would make this listing from again
+    dynamic_lds: Mapping[str, int] = field(default_factory=dict)  # by kernel, where its launch is known
 
     def after(self, place: int) -> int:
         return self.continues_at.get(place, place + 1)

@@ -102,13 +102,17 @@ def lower_many(source: Source, archs: Iterable[str | Target], **options: Any) ->
     cancel = options.pop("cancel", None) or threading.Event()
     cores = options.pop("cores", _CORES)
 
+    at_once = min(max(cores, 1), 5)
+    in_last_round = gpus[len(gpus) - len(gpus) % at_once :]
+
     def attempt(gpu: Target) -> Lowering | LoweringError:
         try:
-            return lower(source, gpu, cancel=cancel, cores=cores // len(gpus), **options)
+            sharers = len(in_last_round) if gpu in in_last_round else at_once
+            return lower(source, gpu, cancel=cancel, cores=cores // sharers, **options)
         except LoweringError as error:
             return error
 
-    with ThreadPoolExecutor(min(max(cores, 1), 5)) as threads:
+    with ThreadPoolExecutor(at_once) as threads:
         try:
             return Lowerings(zip((gpu.name for gpu in gpus), threads.map(attempt, gpus), strict=True))
         except BaseException:

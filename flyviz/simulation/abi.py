@@ -42,7 +42,7 @@ class Abi(NamedTuple):
     axes: int = 1  # of the thread ids that it asks for
     required_threads: Shape | None = None
     most_threads: int | None = None
-    lds_size: int = 0  # without what the launch adds
+    lds_size: int = 0  # without what the launch adds, unless that is known
     has_dynamic_lds: bool = False
 
     def argument_pointer(self, given: Sized) -> int | None:
@@ -94,6 +94,11 @@ def _past_the_fallback(program: Program, kernel: Kernel) -> int:
 
 
 def abi_of(program: Program, kernel: Kernel) -> Abi:
+    abi, added = _declared(program, kernel), program.listing.dynamic_lds.get(kernel.name)
+    return abi if added is None else abi._replace(lds_size=abi.lds_size + added, has_dynamic_lds=False)
+
+
+def _declared(program: Program, kernel: Kernel) -> Abi:
     notes, settings = program.metadata_of(kernel), program.listing.metadata.descriptors.get(kernel.name)
     arguments = _arguments(notes)
     abi = Abi(
