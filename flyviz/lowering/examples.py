@@ -112,6 +112,27 @@ __global__ __launch_bounds__(256) void reverse(const float* in, float* out) {
 }
 """,
     ),
+    "Triton kernel": Example(
+        ("gfx942", "gfx950"),
+        """\
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def row_sums(src, dst, columns, BLOCK: tl.constexpr):
+    row = tl.program_id(0)
+    at = tl.arange(0, BLOCK)
+    x = tl.load(src + row * columns + at, mask=at < columns, other=0.0)
+    tl.store(dst + row, tl.sum(x))
+
+
+src = torch.randn(64, 1024, device="cuda")
+dst = torch.empty(64, device="cuda")
+row_sums[(64,)](src, dst, 1024, BLOCK=1024, num_warps=4)
+""",
+    ),
     "FlyDSL kernel": Example(
         ("gfx942", "gfx1100"),
         """\

@@ -8,6 +8,7 @@ from flyviz.lowering.frontends.flydsl import FLYDSL
 from flyviz.lowering.frontends.hip import HIP
 from flyviz.lowering.frontends.llvm import LLVM_IR
 from flyviz.lowering.frontends.mlir import MLIR
+from flyviz.lowering.frontends.triton import TRITON, TRITON_IR
 from flyviz.syntax import languages
 
 _ALL = (
@@ -15,6 +16,8 @@ _ALL = (
     LLVM_IR,
     HIP,
     FLYDSL,
+    TRITON,
+    TRITON_IR,
 )
 FRONT_ENDS = {each.name: each for each in _ALL}
 STAGES = {stage.name: stage for each in _ALL for stage in each.stages}
