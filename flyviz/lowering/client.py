@@ -60,6 +60,7 @@ def lower(
     call: str | None = None,
     arguments: Mapping[str, Any] | None = None,
     flags: str | Iterable[str] = (),
+    path: str | os.PathLike[str] | None = None,
     folder: str | os.PathLike[str] | None = None,
     opt_level: int | None = None,
     wave_size: int | None = None,
@@ -71,11 +72,14 @@ def lower(
 
     `call` is an expression in the file's names that gives a launcher, or launches one. `arguments` gives a launcher's
     arguments by name: numbers, or tensor types such as '128x64xf16'. `flags` go to HIP's compiler. Imports and
-    includes may come from `folder`, which is by default the file's own, or else the current one.
+    includes may come from `folder`, which is by default the file's own, or else the current one. A text is
+    lowered as if it were the file at `path`, where that is given.
     """
     gpu = target(arch)
-    if path := named_file(source, SUFFIXES):
-        source, folder, path = read_text(path), folder or path.parent, absolute(path)
+    if file := named_file(source, SUFFIXES):
+        source, path = read_text(file), file
+    path = absolute(Path(path)) if path else None
+    folder = folder or (path and path.parent)
     text = plain(source).encode(errors="replace").decode()
     front_end = front_end_of(text, language, path)
     order = Order(

@@ -138,8 +138,7 @@ def _card(difference: Difference) -> str:
     )
 
 
-@as_html.register
-def _(changes: Changes) -> str:
+def body(changes: Changes) -> str:
     parts = [f'<p class="fv-sentence">{escape(verdict(changes))}</p>']
     parts += (look.message("warning", look.prose(caution)) for caution in _cautions(changes))
     for region in _regions(changes):
@@ -148,7 +147,12 @@ def _(changes: Changes) -> str:
             parts += map(_card, group.shown)
             if group.rest:
                 parts.append(look.folded(group.more, "".join(map(_card, group.rest))))
-    return look.standalone("".join(parts))
+    return "".join(parts)
+
+
+@as_html.register
+def _(changes: Changes) -> str:
+    return look.standalone(body(changes))
 
 
 def _region_data(region: KernelChange | LoopChange) -> dict[str, Any]:

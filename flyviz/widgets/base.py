@@ -24,7 +24,7 @@ from flyviz.widgets.recipes import Code
 Outcome = TypeVar("Outcome")
 MAX_KEPT_PYTHON = 150_000
 MAX_KEPT_TEXT = 10_000
-_SCRIPTS = ("dom", "clipboard", "editor", "panes", "timeline", "events", "notebook", "link", "view")
+_SCRIPTS = ("dom", "clipboard", "editor", "panes", "timeline", "explorer", "events", "notebook", "link", "view")
 
 
 def _static(*names: str) -> str:
@@ -66,7 +66,7 @@ def describe(error: Exception) -> str:
 
 class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
     _esm = _static(*(f"{name}.js" for name in _SCRIPTS))
-    _css = look.stylesheet() + _static("controls.css", "layouts.css")
+    _css = look.stylesheet() + _static("controls.css", "layouts.css", "explorer.css")
     _is_slow = False  # whether an edit on the page is worked out in the background
 
     controls = traitlets.Unicode().tag(sync=True)

@@ -95,12 +95,13 @@ def editor(
     refused: bool = False,
     error_line: int | None = None,
     is_program: bool = False,
+    remarks: str = "{}",  # JSON: by line, a severity, its sign and a message
 ) -> str:
     """A box of coloured lines. In a program's, Tab indents, Shift-Enter runs, and a click opens a number."""
     program = ' data-program tabindex="-1"' if is_program else ""  # Escape moves the focus out to the box
     marks = (
         f'data-pattern="{escape(tokens.PATTERNS.get(language, ""))}" data-kinds="{" ".join(tokens.KINDS)}" '
-        f'data-error-line="{error_line or ""}"{program}'
+        f'data-error-line="{error_line or ""}" data-remarks="{escape(remarks)}"{program}'
     )
     return (
         f'<div class="fv-editor-box" {marks}><div class="fv-painted" aria-hidden="true"></div>'

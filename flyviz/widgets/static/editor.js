@@ -9,6 +9,7 @@ function paintEditor(box) {
   const first = Math.floor(area.scrollTop / LINE_HEIGHT);
   const last = first + Math.ceil((box.clientHeight || 200) / LINE_HEIGHT) + 1;
   const classes = ["", ...kinds.split(" ").map((kind) => `fv-${kind}`)];
+  const remarks = JSON.parse(box.dataset.remarks);
   const fresh = new DocumentFragment();
   area.value.split("\n", last).slice(first).forEach((text, place) => {
     const number = first + place + 1;
@@ -18,6 +19,7 @@ function paintEditor(box) {
     element("u", row, { textContent: isFaulty ? `✖${number}` : number });
     const parts = pattern && text.length < MAX_COLOURED ? text.split(new RegExp(pattern)) : [text];
     parts.forEach((part, n) => part && element("i", row, { textContent: part, className: classes[n % classes.length] }));
+    if (remarks[number] && !isFaulty) markRow(row, remarks[number]);
   });
   lines.style.transform = `translate(${-area.scrollLeft}px, ${first * LINE_HEIGHT - area.scrollTop}px)`;
   morphChildren(lines, fresh);

@@ -15,6 +15,7 @@ function listen(view) {
     root.addEventListener(type, (event) => event.target.closest(".fv-widget") === root && handle(event, event.target), capture);
 
   listenForDrags(view, on);
+  listenForOrigins(view, on);
   on("click", (event, target) => {
     if (view.hasDragged) return;
     const control = target.closest("[data-do]:not(input, select, textarea), [data-copy]");
@@ -149,10 +150,11 @@ function moveOrPress(view, event, target) {
   if (target.matches("input[data-do]:not([type=file])") && event.key === "Enter") {
     view.endTyping();
     if (target.dataset.do === "search") view.link.act({ do: "first_match" });
+    if (target.closest("[data-enter]")) view.link.act({ do: target.closest("[data-enter]").dataset.enter });
   } else if (target.matches("[data-program]") && event.key === "Enter") {
     target.lastChild.focus();
   } else if (target.matches("[data-program]") && event.key === "Tab" && !event.shiftKey) {
-    view.regions.editor.querySelector("button").focus(); // past the textarea, which would keep the key
+    view.regions.editor.querySelector("[data-program] ~ * :is(input, button)").focus(); // past the textarea, which would keep the key
   } else if (target.matches("[role=button]") && (event.key === "Enter" || event.key === " ")) {
     press(view, target);
   } else if (target.matches(".fv-bit") && event.key in BIT_STEPS) {
