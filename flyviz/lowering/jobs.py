@@ -26,6 +26,15 @@ class Traced(NamedTuple):
     findings: list[Finding]
 
 
+class Launched(NamedTuple):
+    """What a FlyDSL script launched. Each specialisation may have passes and options of its own."""
+
+    specialisations: list[Traced]
+    findings: list[Finding]
+    files: dict[str, str]
+    dynamic_lds: dict[str, int]
+
+
 class Output(NamedTuple):
     """A compiler's answer."""
 

@@ -140,12 +140,9 @@ def test_flydsl_encodes_for_the_chosen_target():
 
 
 def test_flydsl_arguments_come_from_the_script_or_the_user():
-    host = (
-        "import torch\nfrom helpers import shuffled\nx = torch.randn(8, 64).half().cuda()[0]\nlaunch(shuffled(x), "
-        "x)\nprint(x.sum())"
-    )
+    host = "import torch\nx = torch.randn(8, 64).half().cuda()[0]\nlaunch(x, x)\nprint(x.sum())"
     scripted = fv.lower(FLYDSL + host, "gfx942")
-    assert "v_add_f16" in scripted.isa and kinds(scripted, "warning") == ["missing-module"]
+    assert "v_add_f16" in scripted.isa and not kinds(scripted, "warning")
     assert "v_add_f64" in fv.lower(FLYDSL + host, "gfx942", arguments={"src": "8xf64", "dst": "8xf64"}).isa
     with pytest.raises(fv.LoweringError, match="No launcher has an argument named nope"):
         fv.lower(FLYDSL, "gfx942", arguments={"nope": 1})

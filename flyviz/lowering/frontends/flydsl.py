@@ -1,16 +1,19 @@
 """FlyDSL: Python that is run to build MLIR, which FlyDSL's own passes then compile."""
 
 import pickle
+import time
+from itertools import chain
 
-from flyviz.findings import LoweringError
+from flyviz.findings import LoweringError, listed
 from flyviz.isolation import Crashed, Worker
 from flyviz.lowering import faults, mlir_compiler
 from flyviz.lowering.frontends.base import ISA, LLVM, OPTIMIZED, ROCDL, FrontEnd, Order, too_slow
-from flyviz.lowering.frontends.flydsl_offers import offers
-from flyviz.lowering.jobs import Job, Output, Traced
+from flyviz.lowering.frontends.flydsl_offers import offers, unfilled
+from flyviz.lowering.jobs import Launched, Output
+from flyviz.lowering.panes import Pane
 
 
-def _trace(job: Job, order: Order) -> Traced:
+def _trace(order: Order) -> Launched:
     """Runs the user's Python in a process that serves only this snippet, so nothing it does can outlast it."""
     arguments = dict(order.arguments)
     try:
@@ -21,24 +24,40 @@ def _trace(job: Job, order: Order) -> Traced:
     mlir_compiler.server()  # the two warm up side by side
     worker = server.take()
     try:
-        traced: Traced = worker.call(
-            "trace", job, arguments, str(order.folder), seconds=order.timeout, cancel=order.cancel
-        )
-        return traced
+        sendable = order._replace(arguments=arguments, cancel=None)
+        launched: Launched = worker.call("trace", sendable, seconds=order.timeout, cancel=order.cancel)
+        return launched
     except TimeoutError:
         raise too_slow(order.timeout) from None
     except Crashed as crash:
         if not str(crash).strip():
             raise LoweringError("The snippet ended its own process before it launched a kernel.") from None
-        raise faults.explained(str(crash), job.source, order.gpu) from None
+        raise faults.explained(str(crash), order.source, order.gpu) from None
     finally:
         worker.close()
         server.give_back(Worker(server))
 
 
 def _compile(order: Order) -> Output:
+    if order.call and (names := unfilled(order.call)):
+        raise LoweringError(f"In `call`, put a value in place of the ... for {listed(names)}.")
     job = mlir_compiler.job_for("flydsl", order.source, order, order.gpu.wave_size)
-    return mlir_compiler.compiled(job, order, _trace(job, order))
+    launched = _trace(order)
+    outputs, deadline = [], time.monotonic() + order.timeout
+    for traced in launched.specialisations:
+        if time.monotonic() > deadline:
+            raise too_slow(order.timeout)
+        try:
+            outputs.append(mlir_compiler.compiled(job, order, traced))
+        except LoweringError as error:
+            assumed = (each.message for each in launched.findings if each.kind == "assumed-arguments")
+            raise LoweringError("\n".join([str(error), *assumed]), error.line) from None
+    return outputs[0]._replace(
+        panes={stage: Pane.joined([each.panes[stage] for each in outputs]) for stage in outputs[0].panes},
+        findings=list(dict.fromkeys(chain(launched.findings, *(each.findings for each in outputs)))),
+        files=launched.files,
+        dynamic_lds=launched.dynamic_lds,
+    )
 
 
 # Python computes its counts, so the waits that it asks for are read from what it built.

@@ -17,15 +17,8 @@ def _is_jit(node: ast.AST) -> bool:
 
 
 def _launches(function: ast.AST) -> bool:
-    """By `kernel(...).launch(...)`, or by its other spelling, `kernel(...)(grid=...)`."""
-    calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
-    return any(
-        _last_name(call) == "launch"
-        and not isinstance(call.func, ast.Name)
-        or isinstance(call.func, ast.Call)
-        and any(each.arg == "grid" for each in call.keywords)
-        for call in calls
-    )
+    called = (node.func for node in ast.walk(function) if isinstance(node, ast.Call))
+    return any(isinstance(each, ast.Attribute) and each.attr == "launch" for each in called)
 
 
 def _parameters(function: ast.FunctionDef) -> Iterator[str]:

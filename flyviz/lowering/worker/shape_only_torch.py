@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from flyviz.lowering.worker.strides import view_strides, with_unit_axes
 from flyviz.lowering.worker.torch_devices import ADDRESS
 
 
@@ -130,7 +131,8 @@ class Tensor:
         return as_strided(np.empty(1, np.uint8), self.shape, self._strides, writeable=False)
 
     def _viewed(self, layout: Any, moved: int = 0) -> "Tensor":
-        return Tensor(layout.shape, self.dtype, layout.strides, self._offset + moved, self._room)
+        strides = with_unit_axes(layout.shape, layout.strides)
+        return Tensor(layout.shape, self.dtype, strides, self._offset + moved, self._room)
 
     def view(self, *given: Any) -> "Tensor":
         if not isinstance(kind := given[0], dtype):
@@ -143,12 +145,9 @@ class Tensor:
         return Tensor(shape, kind, strides, self._offset * old // new, self._room)
 
     def reshape(self, *given: Any) -> "Tensor":
-        try:
-            return self._viewed(self._layout().reshape(_sizes(given), copy=False))
-        except ValueError:
-            if self.is_contiguous():
-                raise
-            return self.contiguous().reshape(*given)
+        shape = np.broadcast_to(False, (self.numel(),)).reshape(_sizes(given)).shape  # works out a -1
+        strides = view_strides(self.shape, self._strides, shape)
+        return Tensor(shape, self.dtype, strides, self._offset, self._room) if strides else Tensor(shape, self.dtype)
 
     def flatten(self, start_dim: int = 0, end_dim: int = -1) -> "Tensor":
         return self.reshape(*self.shape[:start_dim], -1, *self.shape[end_dim:][1:])
@@ -163,7 +162,7 @@ class Tensor:
         return self._viewed(self._layout().T)
 
     def unsqueeze(self, dim: int) -> "Tensor":
-        return self._viewed(np.expand_dims(self._layout(), dim))
+        return self[(slice(None),) * (dim % (self.ndim + 1)) + (None,)]
 
     def squeeze(self, dim: int | None = None) -> "Tensor":
         return self._viewed(self._layout().squeeze(dim)) if dim is None or self.shape[dim] == 1 else self
