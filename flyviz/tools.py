@@ -20,10 +20,15 @@ class MissingTool(FlyvizError):
     pass
 
 
+def rocm_roots() -> Iterator[Path]:
+    """Where ROCm may be, in order of preference."""
+    yield from map(Path, filter(None, (os.environ.get("ROCM_PATH"), os.environ.get("ROCM_HOME"), "/opt/rocm")))
+    yield from sorted(Path(sysconfig.get_path("platlib")).glob("_rocm_sdk_*"))
+
+
 def _llvm_folders() -> Iterator[Path]:
-    for root in filter(None, (os.environ.get("ROCM_PATH"), os.environ.get("ROCM_HOME"), "/opt/rocm")):
-        yield from (Path(root, "llvm", "bin"), Path(root, "lib", "llvm", "bin"))
-    yield from Path(sysconfig.get_path("platlib")).glob("_rocm_sdk_*/lib/llvm/bin")
+    for root in rocm_roots():
+        yield from (root / "llvm" / "bin", root / "lib" / "llvm" / "bin")
 
 
 def find(name: str) -> str | None:
@@ -44,12 +49,17 @@ def require(name: str, purpose: str) -> str:
     )
 
 
+def capped(*command: str) -> list[str]:
+    """The command, with a cap on its memory."""
+    shell = ["/bin/sh", "-c", f'ulimit -v {_KIB_OF_MEMORY} 2>/dev/null; exec "$@"', "sh"] if os.name == "posix" else []
+    return [*shell, *command]
+
+
 def run(
     name: str, purpose: str, *arguments: str, text: str = "", seconds: float = SECONDS
 ) -> subprocess.CompletedProcess[str]:
     """Runs a tool with caps on its time and memory."""
-    capped = ["/bin/sh", "-c", f'ulimit -v {_KIB_OF_MEMORY} 2>/dev/null; exec "$@"', "sh"] if os.name == "posix" else []
-    command = [*capped, require(name, purpose), *arguments]
+    command = capped(require(name, purpose), *arguments)
     try:
         with trying_to(f"run {name}"):
             return subprocess.run(

@@ -1,0 +1,4 @@
+// Stands in for HIP's header where ROCm is not installed.
+#pragma once
+
+#include <hip/hip_runtime.h>
