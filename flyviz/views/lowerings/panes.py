@@ -74,8 +74,9 @@ def _body(all_runs: Iterable[Run], row: Callable[[int], str], extent: Extent) ->
     return "".join(parts)
 
 
-def _framed(body: str, name: str, label: str) -> str:
-    return code.pane(body, "fv-wrapped", more=f'data-pane="{name}" aria-label="{escape(label)}" role="group"')
+def _framed(body: str, name: str, label: str, wraps: bool = True) -> str:
+    described = f'data-pane="{name}" aria-label="{escape(label)}" role="group"'
+    return code.pane(body, "fv-wrapped" if wraps else "", more=described)
 
 
 def of_stage(lowering: Lowering, stage: Stage, shared: set[str] | None, extent: Extent) -> str:
@@ -87,21 +88,24 @@ def of_stage(lowering: Lowering, stage: Stage, shared: set[str] | None, extent: 
     remarks = {wait.line: timeline.remark(wait) for wait in report.waits} if report else {}
     issued = zip(report.listing.lines, report.listing.instructions, strict=True) if report else ()
     counters = {line: each.event.counters[0] for line, each in issued if each.event and each.event.counters}
+    pane_runs = list(runs(pane, language, uses if language != "asm" else ()))
+    first = next((lines[run.lines.start - 1] for run in pane_runs if not run.fold), "")
+    margin = first[: len(first) - len(first.lstrip(" "))]  # of the module and the function, which are folded away
 
     def row(line: int) -> str:
         text, origin = lines[line - 1], pane.origins[line - 1]
         differs = shared is not None and line_shapes[line - 1] not in shared and not is_plumbing(text, language)
         return code.row(
             line,
-            _linked(text, language, uses.get(line, ()), line if report else None),
+            _linked(text, language, uses.get(line, ()), line if report else None).removeprefix(margin),
             "fv-differs" if differs else "",
             f'data-from="{key_of(origin)}"' if origin else "",
             counters.get(line, ""),
             remarks.get(line, ""),
         )
 
-    body = _body(runs(pane, language, uses if language != "asm" else ()), row, extent)
-    return _framed(body, f"{stage.name} {lowering.arch}", f"{stage.title} for {lowering.arch}")
+    name, label = f"{stage.name} {lowering.arch}", f"{stage.title} for {lowering.arch}"
+    return _framed(_body(pane_runs, row, extent), name, label, wraps=language != "asm")
 
 
 def _file(path: str, text: str, language: str, used: set[int], marks: Mapping[Origin, Mark]) -> str:

@@ -85,7 +85,9 @@ def options(build: Build, lowered: Lowered | None) -> str:
     for name, text in texts.items():
         if name in taken or text:
             refused = name == "arguments" and not _is_readable(build)
-            box = controls.text_box("option", name.title(), text, name=name, hint=_HINTS[name], refused=refused)
+            box = controls.text_box(
+                "option", name.title(), text, name=name, hint=f"e.g. {_HINTS[name]}", refused=refused
+            )
             boxes[name] = controls.labelled(name.title(), box)
     if "call" in taken:
         is_current = lowered is not None and lowered.build.source == build.source

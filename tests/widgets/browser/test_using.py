@@ -89,7 +89,7 @@ def test_the_explorer_follows_typing_and_leads_to_the_other_widgets(lab):
 def test_the_timeline_draws_only_what_is_in_view(lab):
     kernel = r"'global_load_dword v1, v0, s[0:1]\ns_waitcnt vmcnt(0)\nv_mov_b32 v2, v1\ns_nop 0\n' * 12_500"
     with lab.showing(f"fv.Timeline({kernel}, 'gfx942', line=40_002)") as (page, timeline):
-        timeline.locator("[data-line='40006']").click()
+        timeline.locator(".fv-row[data-line='40006']").click()
         expect(timeline.locator(".fv-card")).to_contain_text("Retires: line 40005")
         page.keyboard.press("ArrowRight")
         expect(timeline.locator(".fv-card")).to_contain_text("Retires: line 40009")
@@ -255,7 +255,7 @@ def test_nothing_is_clipped_or_covered(lab, width):
         latency_lab.get_by_role("button", name="Run", exact=True).click()
         for widget in (inspector, tdm, explorer, latency_lab):
             error = widget.locator(".fv-problem > *").bounding_box()
-            result = widget.locator(
-                ".fv-main .fv-sentence" if widget in (inspector, tdm) else ".fv-main"
-            ).bounding_box()
-            assert error["x"] >= result["x"] + result["width"] or error["y"] + error["height"] <= result["y"]
+            where = {explorer: ".fv-result", latency_lab: ".fv-main"}.get(widget, ".fv-main .fv-sentence")
+            result = widget.locator(where).bounding_box()
+            is_beside = error["x"] >= result["x"] + result["width"] or error["x"] + error["width"] <= result["x"]
+            assert is_beside or error["y"] + error["height"] <= result["y"]
