@@ -39,7 +39,7 @@ def least_hidden(report: Report, wait: Wait) -> Load | None:
 
 def place_of(region: Region) -> str:
     lines = f"lines {region.first}–{region.last}"
-    return lines if region.name.startswith("line ") else f"{region.name[:60]} ({lines})"
+    return lines if region.name.startswith("line ") or region.name == "kernel" else f"{region.name[:60]} ({lines})"
 
 
 def of_region(region: Region, is_a_loop: bool) -> str:
@@ -61,7 +61,7 @@ def focus(report: Report) -> tuple[str, Region] | None:
         return f"The hot loop, {place_of(report.hottest)}", report.hottest
     timed = (kernel for kernel in report.kernels if kernel.cost)
     kernel = max(timed, key=lambda kernel: kernel.cost.cycles if kernel.cost else 0, default=None)
-    return (f"The kernel {place_of(kernel)}", kernel) if kernel else None
+    return (f"The kernel, {place_of(kernel)}", kernel) if kernel else None
 
 
 def headline(report: Report) -> str:

@@ -120,7 +120,7 @@ def test_each_side_of_a_branch_knows_its_condition(second, racy):
 def test_a_page_puts_a_certain_error_before_a_possible_one():
     maybe = ["s_cbranch_vccz a", LOAD, "a:", "s_cbranch_vccz b", WAIT, "b:", USE, WAIT]
     page = fv.explain("\n".join([*maybe, LOAD, USE]), "gfx942")._repr_html_()
-    assert page.index("Line 10") < page.index("Line 7")
+    assert page.index("line 10 <code>") < page.index("line 7 <code>")
 
 
 def test_a_counted_loop_is_not_taken_for_one_trip():

@@ -16,7 +16,7 @@ from flyviz.encodings.partial import read_partly
 from flyviz.isa.program import build_program
 from flyviz.isa.readers.source import read_listing
 from flyviz.shown import as_data
-from flyviz.views.descriptors import card, in_words
+from flyviz.views.descriptors import card
 
 LOAD = "buffer_load_dword v1, off, s[4:7], 0\n"
 COPY = "tensor_load_to_lds s[0:3], s[4:11], s[12:15], s[16:19]\n"
@@ -97,7 +97,7 @@ def test_a_group_whose_mode_is_unknown_is_not_judged():
     stray = moves(16, 0, 0, 0, 1)
     assert [finding.kind for finding in findings(descriptors(moves(0, 1) + stray + COPY, "gfx1250"))] == ["stray-bits"]
     found = descriptors(stray + COPY, "gfx1250")
-    assert not list(findings(found)) and "not known" in in_words(found[3])
+    assert not list(findings(found)) and "not known" in found[3].value.sentence
 
 
 def test_a_tile_is_too_large_only_if_all_its_sizes_are_known():
@@ -160,7 +160,7 @@ def test_what_is_said_holds_whatever_the_unknown_bits_are(name, arch):
 def test_every_view_shows_unknown_bits_as_unknown():
     (found,) = descriptors("s_and_b32 s5, s1, 0xffff\ns_lshl_b32 s6, s2, 8\n" + moves(7, 0x27000) + LOAD, "gfx942")
     sentence = "A raw buffer of unknown size at an unknown address; always bounds-checked."
-    assert in_words(found) == f"Buffer descriptor in s[4:7]: {sentence}"
+    assert found.value.sentence == sentence and "Buffer descriptor in s[4:7]" in card(found)
     assert re.search(r"num_records +95:64 +0x\?{6}00 +unknown", repr(found))
     for view in (card(found), found.value.svg()):
         assert sum(map(len, re.findall(r">(\?+)</text>", view))) == 48 + 24 and "0x??????00" in view
