@@ -30,7 +30,7 @@ def _lds_verdict(report: Report) -> str:
     judged = sum(access.is_judged for access in report.lds_accesses)
     races = counted(len(report.races), "races") if report.races else "no race"
     if any(each.waves == 1 and each.threads_from not in ("given", "metadata") for each in report.workgroups):
-        races += " in one wave (give `threads` for more)"
+        races += " in one wave (set threads for more)"
     return f"LDS: {races}; {judged:,} of {counted(len(report.lds_accesses), 'accesses')} judged."
 
 
