@@ -7,7 +7,10 @@ from typing import NamedTuple
 SNIPPET = "snippet"
 """The file name under which every compiler knows the user's text."""
 
-_LIBRARY = re.compile(r"/(?:site|dist)-packages/|^/usr/|^/opt/rocm|/lib/clang/|/flyviz/lowering/|^<|^flydsl$|^flyviz$")
+_LIBRARY = re.compile(
+    r"/(?:site|dist)-packages/|^/usr/|^/opt/rocm|/lib/clang/|/include/c\+\+/|/sysroot/usr/"
+    r"|/flyviz/lowering/|^<|^flydsl$|^flyviz$"
+)
 
 
 class Origin(NamedTuple):

@@ -77,15 +77,20 @@ def llvm_pane(text: str) -> Pane:
     return Pane.of_lines(lines)
 
 
+def _known_as(name: str, paths: Mapping[str, str]) -> str:
+    return paths.get(posixpath.normpath(name)) or paths.get(posixpath.basename(name), name)
+
+
 def isa_pane(text: str) -> Pane:
     files = {number: posixpath.join(folder, name) for number, folder, name in _ISA_FILE.findall(text)}
     paths = {posixpath.basename(path): path for path in files.values()}
+    paths |= {posixpath.normpath(path): path for path in files.values()}  # two headers may share a base name
     lines: list[tuple[str, Origin | None]] = []
     origin = None
     for line in _DEBUG_SECTION.sub("", text).rstrip().split("\n"):
         if line.startswith("\t.loc\t"):
             file, number = line.split(None, 3)[1:3]
-            callers = ((paths.get(posixpath.basename(name), name), at) for name, at in _CALLER.findall(line))
+            callers = ((_known_as(name, paths), at) for name, at in _CALLER.findall(line))
             origin = origin_of([(files.get(file, "<unknown>"), number), *callers])
         elif not line.startswith(_DEBUG_LINES):
             origin = None if line.startswith((".Lfunc_end", "\t.section")) else origin

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from flyviz.findings import Finding, listed
 from flyviz.lowering.frontends.base import ISA, LLVM, OPTIMIZED, FrontEnd, Order
+from flyviz.lowering.frontends.hip import inline_assembly
 from flyviz.lowering.frontends.hip.build import PRELUDE, Build, Builder
 from flyviz.lowering.frontends.hip.diagnostics import errors_in, refusal, warnings_in
 from flyviz.lowering.frontends.hip.omissions import missing_functions, missing_kernels
@@ -75,10 +76,12 @@ def _compile(order: Order) -> Output:
         stage: _with_full_paths(isa_pane(text) if stage == "isa" else llvm_pane(text), order.folder)
         for stage, text in build.stages.items()
     }
+    inline_assembly.check(panes["isa"], builder.clang, order.gpu, builder.wave_size)
     findings += missing_functions(panes["optimized"], order.gpu, has_libraries=bool(builder.libraries))
     findings += warnings_in(build.messages)
-    compiler = f"{version}, with HIP {builder.headers.version}" if builder.headers else version
-    return Output(panes, {}, findings, compiler, _own_headers(build, builder))
+    if builder.headers:
+        version += f", with HIP {'.'.join(map(str, builder.headers.version))}"
+    return Output(panes, {}, findings, version, _own_headers(build, builder))
 
 
 # Waits are asked for in the optimised IR: there a header's or a template's wait has its count, and its caller's line.

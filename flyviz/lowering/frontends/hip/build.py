@@ -25,7 +25,7 @@ _DUMPS = ("-mllvm", "-print-before=annotation2metadata", "-mllvm", "-print-after
 _DUMPS_SINCE = 19
 _DUMP_NAMES = {"llvm": "*-before.ll", "optimized": "*-after.ll"}
 _STOPPING_AT = {"llvm": ("-emit-llvm", "-Xclang", "-disable-llvm-passes"), "optimized": ("-emit-llvm",)}
-_BAD_HEADER = re.compile(r"error: .*(?:precompiled (?:header|file)|PCH file|AST file)|PLEASE submit a bug")
+_BAD_HEADER = re.compile(r"error: .*(?:precompiled (?:header|file)|PCH file|AST file)|\APLEASE submit a bug")
 _MAX_STAGE = 64 << 20
 
 
@@ -46,19 +46,22 @@ class Builder:
         self._order = order
         self._flags = checked(order.flags)
         self._level = str(order.opt_level) if order.opt_level is not None else (self._flags.opt_level or "3")
+        self.wave_size = order.wave_size or self._flags.wave_size or order.gpu.wave_size
         self.clang = Clang(order)
         self.headers = rocm.headers() if self._flags.wants_headers else None
         self.libraries = rocm.device_libraries(order.gpu, self.clang) if self._flags.wants_libraries else None
         self._options = [*_ALWAYS, *self._code_options(), *self._flags.options, *self._search_options()]
 
     def _code_options(self) -> list[str]:
-        gpu = self._order.gpu
+        gpu, wave_size = self._order.gpu, self.wave_size
         options = [f"--offload-arch={gpu}", f"-O{self._level}"]
         options.append(f"--rocm-device-lib-path={self.libraries}" if self.libraries else "-nogpulib")
-        if (wave_size := self._order.wave_size or self._flags.wave_size) not in (None, gpu.wave_size):
+        if wave_size != gpu.wave_size:
             if gpu.generation not in RDNA:
                 raise LoweringError(f"{gpu} has no waves of {wave_size}: only RDNA chooses 32 or 64.")
             options.append("-mwavefrontsize64")
+        if self.headers and self.headers.version < (7,) and self.clang.installed.major >= 22:
+            options.append(f"-D__AMDGCN_WAVEFRONT_SIZE={wave_size}")  # which they use, and clang no longer defines
         return options
 
     def _search_options(self) -> list[str]:

@@ -11,7 +11,8 @@ from flyviz.lowering.origins import SNIPPET
 
 _MESSAGE = re.compile(
     r"In file included from (?P<includer>.+):(?P<include_line>\d+):$"
-    r"|(?:(?P<file>.+?):(?P<line>\d+):(?P<column>\d+): |clang\S*: )?(?:fatal )?(?P<severity>error|warning|note): (?P<text>.*)"
+    r"|(?:(?P<file>.+?):(?P<line>\d+):(?P<column>\d+): |clang\S*: )?"
+    r"(?:fatal )?(?P<severity>error|warning|note): (?P<text>.*)"
 )
 _FROM_THE_BACK_END = re.compile(r"error in backend|exceeds limit|PLEASE submit a bug|out of memory")
 _MAX_WARNINGS = 20
@@ -76,6 +77,8 @@ def _advice(error: str, order: Order, has_prelude: bool) -> str:
 
 
 def refusal(messages: str, order: Order, version: str, has_prelude: bool) -> LoweringError:
+    if unknown := re.search("Unknown command line argument ('.*?')", messages):
+        return LoweringError(f"{version} has no -mllvm option {unknown[1]}.")
     errors = errors_in(messages)
     if not errors or _FROM_THE_BACK_END.search(messages):
         error = explained(messages, order.source, order.gpu)

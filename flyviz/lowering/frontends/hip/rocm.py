@@ -30,7 +30,7 @@ _SWITCHES = {
 
 class Headers(NamedTuple):
     folder: Path
-    version: str
+    version: tuple[int, ...]
 
 
 def _roots() -> list[Path]:
@@ -49,7 +49,7 @@ def headers() -> Headers | None:
             text = (root / "include/hip/hip_version.h").read_text(errors="replace")
             version = tuple(map(int, re.findall(r"#define HIP_VERSION_M(?:AJ|IN)OR (\d+)", text)))
             if version >= _OLDEST_HEADERS and (root / "include/hip/hip_runtime.h").is_file():
-                return Headers(root / "include", ".".join(map(str, version)))
+                return Headers(root / "include", version)
     return None
 
 

@@ -6,7 +6,7 @@ enum hipMemcpyKind {
   hipMemcpyHostToHost, hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice, hipMemcpyDefault
 };
 enum hipFuncAttribute { hipFuncAttributeMaxDynamicSharedMemorySize = 8 };
-enum { hipHostMallocDefault, hipStreamNonBlocking };
+enum { hipHostMallocDefault, hipStreamNonBlocking, hipHostMallocMapped };
 #define hipStreamDefault 0
 using hipStream_t = struct ihipStream_t*;
 using hipEvent_t = struct ihipEvent_t*;
@@ -20,7 +20,7 @@ const char* hipGetErrorString(hipError_t);
 const char* hipGetErrorName(hipError_t);
 hipError_t hipGetLastError(...), hipPeekAtLastError(...), hipDeviceSynchronize(...), hipDeviceReset(...),
     hipGetDevice(...), hipSetDevice(...), hipGetDeviceCount(...), hipGetDeviceProperties(...),
-    hipMalloc(...), hipMallocManaged(...), hipMallocAsync(...), hipHostMalloc(...),
+    hipMalloc(...), hipMallocManaged(...), hipMallocAsync(...), hipHostMalloc(...), hipHostGetDevicePointer(...),
     hipFree(...), hipFreeAsync(...), hipHostFree(...), hipMemset(...), hipMemsetAsync(...),
     hipMemcpy(...), hipMemcpyAsync(...), hipMemcpyToSymbol(...), hipMemcpyFromSymbol(...), hipGetSymbolAddress(...),
     hipGetSymbolSize(...), hipStreamCreate(...), hipStreamCreateWithFlags(...), hipStreamDestroy(...),
