@@ -76,6 +76,8 @@ class Launches:
         bound = signature.bind_partial(*args, **kwargs)
         chosen = {key: value for key, value in self.arguments.items() if key in signature.parameters}
         self.unused -= chosen.keys()
+        if self.may_assume:  # `call` may write a tensor as `arguments` does
+            chosen = {key: value for key, value in bound.arguments.items() if isinstance(value, str)} | chosen
         given, errors, before = {**bound.arguments, **chosen}, [], len(self.failures)
         for shape in fly_arguments.SHAPES:
             tensor_type = f"{shape}x{self._element}"

@@ -1,8 +1,10 @@
 """The real torch, with every tensor on its `meta` device, which holds no data, and saying that it is on the GPU."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch._dynamo  # many operations on `meta` import it, which would cost every worker seconds
 import torch.testing
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import _device_constructors
@@ -10,7 +12,7 @@ from torch.utils._device import _device_constructors
 from flyviz.lowering.worker.torch_devices import ADDRESS
 
 _GPU = torch.device("cuda", 0)
-_ANSWERS = {
+_ANSWERS: dict[Any, Callable[[Any], Any]] = {
     torch.Tensor.device.__get__: lambda _: _GPU,
     torch.Tensor.is_cuda.__get__: lambda _: True,
     torch.Tensor.get_device: lambda _: 0,
@@ -19,7 +21,7 @@ _ANSWERS = {
 _MOVES = (torch.Tensor.cuda, torch.Tensor.cpu, torch.Tensor.pin_memory)
 
 
-class _WithoutData(TorchFunctionMode):
+class _WithoutData(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = dict(kwargs or {})
         if function in _ANSWERS:

@@ -58,7 +58,7 @@ class Script:
         self.names = vars(self._module)
         self.names.update(names, __file__=str(path or SNIPPET))
 
-    def run(self, call: str | None = None, *, as_main: bool = True) -> Any:
+    def run(self, call: str | None = None) -> Any:
         """Runs the text, and gives the value of `call`. With one, the `__main__` block does not run."""
         torch_devices.choose(self._arch)
         _register(SNIPPET, self.source)
@@ -67,7 +67,7 @@ class Script:
         sys.argv = [self.names["__file__"]]
         sys.dont_write_bytecode = True
         name = self._enter_package()
-        if call or not as_main:
+        if call:
             self._module.__name__ = name
         sys.modules[self._module.__name__] = self._module
         exec(code, self.names)
@@ -155,11 +155,3 @@ def texts_of(files: Iterable[str]) -> dict[str, str]:
     """For `Output.files`: the text of those among `files` that are the user's own."""
     texts = {file: "".join(linecache.getlines(file)) for file in files if file != SNIPPET and _is_users(file)}
     return {file: text for file, text in texts.items() if text}
-
-
-def imported_files() -> dict[str, str]:
-    """`texts_of` every module imported so far."""
-    modules = [vars(each) for each in list(sys.modules.values()) if isinstance(each, ModuleType)]
-    files = [each.get("__file__") for each in modules if each.get("__spec__")]
-    own = str(Path(__file__).parents[2]) + "/"
-    return texts_of(file for file in files if str(file).endswith(".py") and not str(file).startswith(own))

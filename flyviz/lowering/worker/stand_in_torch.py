@@ -75,7 +75,8 @@ class _Finder:
 
 
 def install() -> Any:
-    torch = sys.modules["torch"] = Placeholder("torch")
+    torch: Any = Placeholder("torch")
+    sys.modules["torch"] = torch
     vars(torch).update(torch_factories.NAMES, __version__="2.9.0", __path__=[], __spec__=ModuleSpec("torch", None))
     vars(torch.version).update(hip=None, cuda=None)
     torch.distributed.is_initialized = torch.compiler.is_compiling = torch.is_grad_enabled = lambda: False

@@ -31,6 +31,7 @@ class Stream(nullcontext[None]):
 
 
 def _always(value: Any) -> Any:
+    """A new function each time: torch's compiler refuses one that goes by two names."""
     return lambda *_, **__: value
 
 
@@ -45,8 +46,8 @@ def pretend(torch: Any) -> None:
     idle = ("init", "_lazy_init", "synchronize", "set_device", "empty_cache", "manual_seed", "manual_seed_all")
     vars(torch.cuda).update(
         dict.fromkeys(("Stream", "ExternalStream", "Event"), Stream),
-        **dict.fromkeys(("current_stream", "default_stream", "stream", "device"), Stream),
-        **dict.fromkeys(idle, _always(None)),
+        **{name: _always(Stream()) for name in ("current_stream", "default_stream", "stream", "device")},
+        **{name: _always(None) for name in idle},
         is_available=_always(True),
         is_current_stream_capturing=_always(False),
         device_count=_always(1),
@@ -58,5 +59,5 @@ def pretend(torch: Any) -> None:
     torch.version.hip = torch.version.hip or "7.0.0"
     torch.set_default_device = _always(None)
     # Results are never computed. These let a script get past its checks, to its next launch.
-    torch.allclose = torch.equal = _always(True)
+    torch.allclose, torch.equal = _always(True), _always(True)
     torch.testing.assert_close = _always(None)

@@ -3,7 +3,6 @@
 import inspect
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from flyviz.lowering.worker.fly_hooks import Autotuner, JitFunction, flyc, fx
 from flyviz.lowering.worker.fly_launches import Enough, Launches
 
 _MOST_OFFERS = 6
+_MOST_WRAPPERS = 3
 
 
 def _jits(values: Any) -> list[Any]:
@@ -28,25 +28,19 @@ def _launching(values: Any) -> list[Any]:
     return [each for each in _jits(values) if ".launch" in inspect.getsource(each.func)]
 
 
-def _captured(function: Any) -> Iterator[Any]:
-    """What a builder's wrapper may call, and what those may."""
-    values = list(inspect.getclosurevars(function).nonlocals.values()) if inspect.isfunction(function) else []
-    yield from values
-    for each in filter(inspect.isfunction, values):
-        yield from inspect.getclosurevars(each).nonlocals.values()
-
-
-def _wrapper_signature(wrapper: Any, launcher: Any) -> inspect.Signature:
-    """What a wrapper does not say of its parameters, the launcher behind it does."""
-    own, behind = inspect.signature(wrapper), inspect.signature(launcher.func)
-    if any(each.kind == each.VAR_POSITIONAL for each in own.parameters.values()):
+def _signature_behind(value: Any, depth: int = _MOST_WRAPPERS) -> inspect.Signature | None:
+    """Of a launcher, or of a wrapper that leads to one. What a wrapper does not say of its parameters, that does."""
+    if _launching([value]):
+        return inspect.signature(value.func)
+    if not depth or not inspect.isfunction(value):
+        return None
+    captured = inspect.getclosurevars(value).nonlocals.values()
+    behind = next(filter(None, (_signature_behind(each, depth - 1) for each in captured)), None)
+    own = inspect.signature(value).parameters
+    if not behind or any(each.kind == each.VAR_POSITIONAL for each in own.values()):
         return behind
-    return own.replace(
-        parameters=[
-            each.replace(annotation=behind.parameters.get(name, each).annotation)
-            for name, each in own.parameters.items()
-        ]
-    )
+    typed = [each.replace(annotation=behind.parameters.get(name, each).annotation) for name, each in own.items()]
+    return inspect.Signature(typed)
 
 
 def _launch(value: Any, launches: Launches) -> None:
@@ -56,8 +50,7 @@ def _launch(value: Any, launches: Launches) -> None:
     elif isinstance(value, tuple | list | dict):
         for each in value.values() if isinstance(value, dict) else value:
             _launch(each, launches)
-    elif behind := _launching(_captured(value)):
-        signature = _wrapper_signature(value, behind[0])
+    elif signature := _signature_behind(value):
         launches.call(value.__name__, signature, (), {}, lambda bound: value(*bound.args, **bound.kwargs))
 
 
@@ -76,7 +69,7 @@ def _offered(source: str) -> str:
 
 def _nothing_launched(order: Order, value: Any) -> LoweringError:
     if order.call:
-        kind = "None" if value is None else f"a {type(value).__name__}"
+        kind = "None" if value is None else f"a value of type {type(value).__name__}"
         problem = f"`call` launched nothing, and gave {kind}, which is no @flyc.jit launcher."
     elif offers(order.source):
         problem = "This file launches nothing by itself."
@@ -102,7 +95,7 @@ def _run(order: Order, script: scripts.Script, launches: Launches) -> None:
             _launch(value if order.call else _own_launchers(script), launches)
     except BaseException as error:
         # Code after a launch reads results that were never computed, so its failure is none of the kernel's.
-        if not launches.kept or error in launches.failures or isinstance(error, ImportError | LoweringError):
+        if not launches.kept or error in launches.failures or isinstance(error, LoweringError):
             raise
         launches.findings.append(_stopped(error, script, launches))
     if not launches.kept:
