@@ -10,7 +10,7 @@ ROOT = Path(__file__).parent.parent
 compileall.compile_dir(ROOT / "flyviz", quiet=1)  # as pip does on installing, so that cold starts are a user's
 sys.path.append(str(ROOT / "tests"))  # for JupyterLab and the generated kernels
 
-PARTS = ("encodings", "lowering", "waits", "studies", "interfaces", "browser")
+PARTS = ("encodings", "lowering", "triton_edits", "hip", "waits", "studies", "interfaces", "browser")
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))

@@ -12,6 +12,7 @@ import pytest
 SEVEN = ("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250")
 NINE = ("gfx900", "gfx1010", *SEVEN)
 needs_flydsl = pytest.mark.skipif(not find_spec("flydsl"), reason="flydsl is not installed")
+needs_triton = pytest.mark.skipif(not find_spec("triton"), reason="triton is not installed")
 
 
 def program(name):

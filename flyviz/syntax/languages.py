@@ -16,6 +16,7 @@ SUFFIXES: dict[str, Language] = {
     ".py": "flydsl",
     ".mlir": "mlir",
     ".ll": "llvm",
+    ".llir": "llvm",
 }
 _NAMES: dict[str, Language] = {
     **{"asm": "asm", "assembly": "asm", "isa": "asm", "hip": "hip", "c": "hip", "c++": "hip", "cpp": "hip"},

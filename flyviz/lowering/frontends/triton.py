@@ -7,10 +7,12 @@ from functools import partial
 from importlib.util import find_spec
 
 from flyviz.files.failures import trying_to
-from flyviz.findings import LoweringError
+from flyviz.findings import LoweringError, listed
 from flyviz.generations import CDNA2, GFX12, GFX94, RDNA3
 from flyviz.lowering import pool
 from flyviz.lowering.frontends.base import ISA, LLVM, FrontEnd, Order, Stage
+from flyviz.lowering.frontends.flydsl_offers import unfilled
+from flyviz.lowering.frontends.triton_offers import offers
 from flyviz.lowering.jobs import Output
 from flyviz.targets import Target
 
@@ -19,7 +21,7 @@ TTGIR = Stage("ttgir", "TTGIR", "mlir")
 _STAGES = TTIR, TTGIR, LLVM, ISA
 
 _KERNEL = re.compile(r"^[ \t]*@(?:triton\.(?:jit|autotune|heuristics)|gluon\.jit)\b", re.M)
-_IMPORT = re.compile(r"^[ \t]*(?:import|from) (?:[\w.]+\.)?triton\w*\b", re.M)
+_IMPORT = re.compile(r"^[ \t]*(?:import [\w., ]*|from [\w.]*)\btriton", re.M)
 _FLYDSL = re.compile(r"^[ \t]*(?:@flyc\.|(?:import|from) [\w.]*flydsl)", re.M)
 _FUNCTION = re.compile(r'^[ \t]*"?tt\.func\b', re.M)
 _SETTINGS = ("TRITON_", "AMDGCN_", "DISABLE_LLVM_OPT")
@@ -46,13 +48,21 @@ def _check(order: Order) -> None:
 def _ask(name: str, order: Order) -> Output:
     _check(order)
     settings = {key: value for key, value in os.environ.items() if key.startswith(_SETTINGS)}
-    server = pool.server("triton_tracer", environment=settings)
+    server = pool.server("triton_tracer", environment=settings | {"TRITON_INTERPRET": "0"})
     with trying_to("use the temporary folder"):
         cache = tempfile.TemporaryDirectory(prefix="flyviz-triton-", ignore_cleanup_errors=True)
     with cache:  # removed here, as the worker may be killed
         job = order._replace(arguments=dict(order.arguments), cancel=None)
         output: Output = pool.run_users_code(order, server, name, job, cache.name)
     return output
+
+
+def _compile(order: Order) -> Output:
+    if _FUNCTION.search(order.source) and not _is_script(order.source):  # a dump, with language="triton"
+        return _ask("lower_dump", order)
+    if order.call and (names := unfilled(order.call)):
+        raise LoweringError(f"In `call`, put a value in place of the ... for {listed(names)}.")
+    return _ask("lower_script", order)
 
 
 def _is_script(text: str) -> bool:
@@ -66,11 +76,12 @@ TRITON = FrontEnd(
     "Triton",
     "flydsl",
     _STAGES,
-    partial(_ask, "lower_script"),
+    _compile,
     runs_code=True,
     asked_in=LLVM,
     takes=("call",),
     claims=_is_script,
+    offers=offers,
 )
 TRITON_IR = FrontEnd(
     "triton-ir",

@@ -1,5 +1,6 @@
 """Takes the place of Triton's HIP driver. Triton binds, specialises, tunes and compiles as ever, and nothing runs."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from flyviz.generations import RDNA
 from flyviz.lowering.resources import resources_in
 from flyviz.targets import Target
 
+MAX_THREADS = 1024
 _KIB = 1 << 10
 
 
@@ -42,14 +44,10 @@ class Driver:
         return 0
 
     def get_active_torch_device(self) -> Any:
-        import torch
-
-        return torch.device("cuda", 0)
+        return sys.modules["torch"].device("cuda", 0)
 
     def get_device_interface(self) -> Any:
-        import torch
-
-        return torch.cuda
+        return sys.modules["torch"].cuda
 
     def get_benchmarker(self) -> Callable[..., Any]:
         return time_once
@@ -67,7 +65,7 @@ class Driver:
     def load_binary(self, name: str, binary: bytes, shared: int, device: object) -> tuple[int, int, int, int, int]:
         """The module and the function, the registers and the spilled words of a lane, and the most threads."""
         (kernel,) = (each for each in resources_in(self.isa_of[name]) if each.name == name)
-        return 1, 1, kernel.vgprs or 0, (kernel.scratch_bytes or 0) // 4, 1024
+        return 1, 1, kernel.vgprs or 0, (kernel.scratch_bytes or 0) // 4, MAX_THREADS
 
     def unload_module(self, module: int) -> None:
         pass

@@ -22,6 +22,7 @@ _OPTIONS = {
     "ttgir": (),
 }
 _LATE_OPTIONS = "waves_per_eu", "enable_fp_fusion", "allow_flush_denorm", "llvm_fn_attrs", "wgp_cu_mode"
+_KERNEL = re.compile(r'^[ \t]*(?:tt\.func +(?:public +)?@|"tt\.func"(?!.*"private"))', re.M)
 _OWN_TARGET = re.compile(r'(?<=ttg\.target = ")(\w+):([\w-]+)')
 
 
@@ -51,10 +52,15 @@ def lower_dump(order: Order, cache: str) -> Output:
     stage = "ttgir" if '"ttg.num-warps"' in text else "ttir"
     if stage == "ttir" and re.search(r"#ttg\.", text):
         raise LoweringError('TTGIR needs its module, with the attributes "ttg.num-warps" and "ttg.threads-per-warp".')
+    if (count := len(_KERNEL.findall(text))) != 1:
+        raise LoweringError(f"Triton compiles one kernel at a time, and this has {count} of `tt.func public`.")
     text, findings = _for_its_gpu(text, order)
     names = *_OPTIONS[stage], *_LATE_OPTIONS
     if unknown := order.arguments.keys() - set(names):
         raise LoweringError(f"For {stage.upper()}, `arguments` takes {listed(names)}; not {min(map(str, unknown))}.")
+    for name, value in order.arguments.items():
+        if not isinstance(value, str if name in ("llvm_fn_attrs", "wgp_cu_mode") else int):
+            raise LoweringError(f"{name} cannot be {value!r}.")
     saved = _saved_options(order.path)
     options = {name: saved[name] for name in names if name in saved} | dict(order.arguments)
 
@@ -71,6 +77,8 @@ def lower_dump(order: Order, cache: str) -> Output:
     if saved:
         findings.append(Finding("note", "saved-options", f"Compiled with {stated}, after the .json beside the dump."))
     elif not order.arguments:
-        message = f"A dump does not record its launch's options: {stated} were used. Pass `arguments` to choose others."
+        message = f"A dump does not record its launch's options, so it got {stated}. Pass `arguments` to choose others."
         findings.append(Finding("note", "assumed-arguments", message))
+    (kernel,) = kernels.compiled
+    kernel.asm.update({name: text.replace(path.name, SNIPPET) for name, text in kernel.asm.items()})
     return kernels.output(findings)

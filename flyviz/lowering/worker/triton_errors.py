@@ -9,10 +9,11 @@ from triton.runtime.jit import _triton_jit_function_registry
 from flyviz.findings import LoweringError
 from flyviz.lowering import faults
 from flyviz.lowering.frontends.base import Order
-from flyviz.lowering.origins import Origin, origin_of, own_line
+from flyviz.lowering.origins import SNIPPET, Origin, origin_of, own_line
 from flyviz.targets import Target
 
 _DIAGNOSTIC = re.compile(r'^(?:loc\(")?(.*?)"?:(\d+):\d+\)?: (error|note): (.*)', re.M)
+_ASSEMBLER = re.compile(r"triton-amdgpu-assembler:\d+:\d+: error: (?P<why>.*)\n\s*(?P<text>\S.*)")
 _MAX_MESSAGE = 600
 _STDERR = 2  # a worker's is a file
 
@@ -42,6 +43,9 @@ def _in_python(error: CompilationError) -> LoweringError:
 
 def _in_passes(error: Exception, printed: str, source: str, gpu: Target) -> LoweringError:
     first = "".join(re.split(r"(?m)^(?=.*\berror: )", printed)[1:2])  # with its notes
+    if refused := _ASSEMBLER.search(f"{first}{error}"):
+        message = f"The inline assembly `{refused['text']}` does not assemble for {gpu}: {refused['why']}"
+        return LoweringError(message, faults.line_with(source, rf"\b{re.escape(refused['text'].split()[0])}\b"))
     if places := _DIAGNOSTIC.findall(first):
         origin = origin_of((file, line) for file, line, _, _ in places)
         return _at(origin, f"Triton refuses this on {gpu}: {places[0][3]}")
@@ -59,4 +63,5 @@ def explained(error: Exception, since: int, order: Order) -> LoweringError:
     if isinstance(error, CompilationError):
         return _in_python(error)
     printed = os.pread(_STDERR, 1 << 20, since).decode(errors="replace")
+    printed = re.sub(rf"\S*/{SNIPPET}\.ttg?ir", SNIPPET, printed)
     return _in_passes(error, printed, order.source, order.gpu)

@@ -3,18 +3,23 @@
 import copy
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import triton.testing
 from triton.backends.amd.compiler import HIPOptions
 from triton.runtime.autotuner import Autotuner, Heuristics
+from triton.runtime.errors import OutOfResources
 from triton.runtime.jit import JITFunction
 
-from flyviz.findings import Finding, LoweringError
+from flyviz.findings import Finding, LoweringError, Severity
 from flyviz.lowering.frontends.base import Order
 from flyviz.lowering.worker import triton_errors
+from flyviz.lowering.worker.shape_only_torch import lacking
+from flyviz.lowering.worker.stand_in_torch import Placeholder
+from flyviz.lowering.worker.tensor_types import tensor_of
 from flyviz.lowering.worker.triton_driver import time_once
-from flyviz.lowering.worker.triton_kernels import Kernels, line_of
+from flyviz.lowering.worker.triton_kernels import Kernels
+from flyviz.lowering.worker.triton_variants import line_of
 
 MAX_KERNELS = 16
 MAX_CONFIGURATIONS = 8  # of one autotuned launch
@@ -24,6 +29,19 @@ _TIMERS = "do_bench", "do_bench_cudagraph", "do_bench_proton", "do_bench_cudagra
 
 class Enough(BaseException):
     """Stops a script at a limit. `except Exception` lets it pass."""
+
+    def __init__(self, why: str, severity: Severity = "warning") -> None:
+        super().__init__(why)
+        self.severity = severity
+
+
+class Failure(NamedTuple):
+    kernel: str
+    error: LoweringError
+
+    def as_finding(self) -> Finding:
+        message = f"{self.kernel} failed, and the script went on without it. {self.error}"
+        return Finding("warning", "launch-failed", message, self.error.line)
 
 
 def innermost(kernel: Any) -> JITFunction:
@@ -52,10 +70,10 @@ def _intercept(owner: type, name: str, replacement: Callable[..., Any]) -> None:
 
 
 class Launches:
-    def __init__(self, order: Order, kernels: Kernels, value_of: Callable[[JITFunction, str], Any]) -> None:
-        self._order, self._kernels, self._value_of = order, kernels, value_of
+    def __init__(self, order: Order, kernels: Kernels) -> None:
+        self._order, self._kernels = order, kernels
         self.unused = set(order.arguments)
-        self.failures: dict[BaseException, LoweringError] = {}  # by what Triton raised
+        self.failures: dict[BaseException, Failure] = {}  # by what Triton raised
         self.findings: list[Finding] = []
         self._repeats = 0
         self._slowest = 0.0
@@ -74,7 +92,11 @@ class Launches:
         function = innermost(kernel)
         names = self._order.arguments.keys() & {*function.arg_names, *HIPOptions.__dataclass_fields__}
         self.unused -= names
-        return {name: self._value_of(function, name) for name in names}
+        given = {name: self._order.arguments[name] for name in names}
+        for parameter in function.params:
+            if isinstance(text := given.get(parameter.name), str) and not parameter.is_constexpr:
+                given[parameter.name] = tensor_of(parameter.name, text)
+        return given
 
     def _pass_on(self, run: Callable[..., Any], kernel: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Only replaces, as a layer below may be the one to supply a name."""
@@ -102,22 +124,36 @@ class Launches:
     def _launch(self, run: Callable[..., Any], function: JITFunction, /, *args: Any, **kwargs: Any) -> Any:
         self._repeats += 1
         if self._repeats > _MAX_REPEATS:
-            raise Enough(f"it repeated its launches {_MAX_REPEATS} times")
+            raise Enough(f"it repeated its launches {_MAX_REPEATS} times", "note")
         by_position = function.arg_names[: len(args)]
         kwargs |= {name: value for name, value in self._given(function).items() if name not in by_position}
-        return self._pass_on(run, function, *args, **kwargs)
+        for value in (*args, *kwargs.values()):
+            if isinstance(value, Placeholder):  # as a constexpr, it would quietly make another kernel
+                raise NotImplementedError(lacking(value.__name__))
+        try:
+            return self._pass_on(run, function, *args, **kwargs)
+        except OutOfResources:
+            raise  # it did compile, and `Kernels` says that it is too big
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}".replace("dynamic_func()", function.__name__)
+            failure = LoweringError(f"The launch of {function.__name__} fails. {cause[:600]}")
+            self.failures.setdefault(error, Failure(function.__name__, failure))
+            raise
 
-    def _compile(self, compile: Callable[..., Any], function: JITFunction, /, *args: Any, **kwargs: Any) -> Any:
+    def _compile(self, compile: Callable[..., Any], function: JITFunction, /, *args: Any) -> Any:
         start, self._repeats = time.monotonic(), 0
         if len(self._kernels.compiled) >= MAX_KERNELS:
             raise Enough(f"{MAX_KERNELS} kernels are the limit; choose among them with `call` or `arguments`")
         if self._kernels.compiled and start + 2 * self._slowest > self._deadline:
-            raise Enough(f"more would not fit in {self._order.timeout:g} seconds; raise `timeout`")
+            raise Enough(f"more kernels would not fit in the `timeout` of {self._order.timeout:g} s")
         mark = triton_errors.printed_so_far()
         try:
-            return compile(function, *args, **kwargs)
+            return compile(function, *args)
         except Exception as error:  # which goes on as it is, since the autotuner or the script may expect it
-            self.failures[error] = triton_errors.explained(error, mark, self._order)
+            _key, _signature, _device, constants, *_ = args
+            values = [f"{function.arg_names[path[0]]}={value}" for path, value in constants.items() if len(path) == 1]
+            variant = f"{function.__name__}({', '.join(values)})"
+            self.failures[error] = Failure(variant, triton_errors.explained(error, mark, self._order))
             raise
         finally:
             self._slowest = max(self._slowest, time.monotonic() - start)

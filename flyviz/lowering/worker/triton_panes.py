@@ -17,7 +17,7 @@ def _mlir_pane(text: str) -> Pane:
     @cache
     def frames(location: str) -> list[tuple[str, str]]:
         """A call site is written callee first."""
-        places = []
+        places: list[tuple[str, str]] = []
         for file, line, alias in _PLACE_OR_ALIAS.findall(location):
             places += frames(aliases.get(alias, "")) if alias else [(file, line)]
         return places
