@@ -12,7 +12,7 @@ from flyviz.views import look
 from flyviz.views.code import CHUNK, ROW_HEIGHT
 from flyviz.views.drawing import INK
 
-_NARROWEST, _USUAL, _PADDING = 44, 80, 10  # of a lane, in pixels
+_USUAL, _PADDING, _LETTER = 80, 10, 7  # in pixels: of a lane, and of a letter in its name
 _SHARED = 140  # by all lanes, until their bars would merge
 _WIDEST_PITCH, _NARROWEST_PITCH, _MOST_TRACKS = 8, 3, 64
 _BRACKET_PITCH = 6
@@ -147,7 +147,7 @@ class Lanes:
             lit_by = " ".join(str(lines[place]) for place in strand.lit_by)
             marks = list(self._marks(strand))
             self._add(_Shape(left + track % count * pitch, top, bottom, marks, f'{stroke} data-of="{lit_by}"'))
-        self.widths[counter] = max(count * pitch + _PADDING, _NARROWEST)
+        self.widths[counter] = max(count * pitch + _PADDING, _LETTER * len(counter))
         self.width += self.widths[counter]
 
     def _add_brackets(self) -> None:

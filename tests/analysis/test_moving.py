@@ -99,3 +99,8 @@ def test_scc_that_the_loops_branch_reads_is_kept():
 def test_what_registers_do_not_tell(text, change, severity, words):
     (finding,) = breaks(bench_for(text), parse_change(change))
     assert finding.severity == severity and words in finding.message
+
+
+def test_a_write_under_a_mask_leaves_the_order_of_earlier_writes_to_matter():
+    bench = bench_for("v_mov_b32 v0, 1\nv_mov_b32 v0, 2\ns_mov_b64 exec, 1\nv_mov_b32 v0, 3")
+    assert breaks(bench, parse_change("move 2 before 1"))

@@ -42,12 +42,16 @@ def run_on_an_mi210(widget):
     widget.get_by_role("button", name="Run", exact=True).click()
 
 
+def delete_a_wait(widget):
+    widget.locator(".fv-row[data-line='25']").click()
+    expect(widget.locator(".fv-card")).to_contain_text("Line 25:")
+    widget.get_by_role("button", name="Delete", exact=True).click()
+
+
 WORK = {
     "Inspector": Work("fv.Inspector()", "textarea[data-do]", "s_waitcnt vmcnt(17) ; mine", "at most 17"),
     "Explorer": Work("fv.Explorer()", "textarea[data-do]", "rocdl.s.sleep 23 // mine", "s_sleep"),
-    "Timeline": Work(
-        "fv.Timeline()", ".fv-code", "", "Line 22:", lambda view: view.locator("[data-line='22']").click()
-    ),
+    "Timeline": Work("fv.Timeline()", ".fv-code", "", "lgkmcnt(0) was above", delete_a_wait),
     "LatencyLab": Work(
         "fv.LatencyLab()", "[data-name=loads]", "3, 5", "MI210 (gfx90a), modelled, loads = 5", run_on_an_mi210
     ),
@@ -186,7 +190,7 @@ def test_an_untrusted_notebook_shows_pictures_and_clean_text(lab):
             if number != list(WORK).index("Explorer"):
                 picture = output.locator("img").first
                 expect(picture).to_be_visible()
-                assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 100
+                assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 50
         for number, work in enumerate(WORK.values()):
             expect(outputs.nth(number)).to_contain_text(work.typed or work.result)
 

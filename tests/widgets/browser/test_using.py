@@ -224,7 +224,7 @@ def test_the_keyboard_goes_through_menus_and_round_the_editor(lab):
         targets.press("Enter")
         expect(explorer.locator("[data-do=drop_arch]")).to_have_text(["gfx942 ✕", f"{arch} ✕"])
         expect(targets).to_have_value("")
-        for key, reached in (("Shift+Tab", "[data-do=python]"), ("Tab", "[data-do=stage]"), ("Enter", "textarea")):
+        for key, reached in (("Shift+Tab", "[data-do=run]"), ("Tab", "[data-do=stage]"), ("Enter", "textarea")):
             editor.press("Escape")
             page.keyboard.press(key)
             expect(explorer.locator(reached).first).to_be_focused()
