@@ -16,7 +16,7 @@ _PLUMBING = {
     "asm": re.compile(r"(?![ \t]*[a-z]\w*_|\t+exp|[\w$]+:$|\.L(?!func|tmp)\w+:)"),
 }
 _SIGNATURE = re.compile(r'(?:define |\s*\w+\.func )[^@]*(@[\w$.]+|@"[^"]*")')
-_SET_UP = re.compile(r"\s*%\S+ = (?:arith\.constant|llvm\.mlir\.|alloca )")  # hoisted to the top of a function
+_SET_UP = re.compile(r"\s*(?:%\S+ = )?(?:arith\.constant|llvm\.mlir\.|alloca )")  # globals, and what was hoisted
 _SHORT_LINE = 40  # takes no more room than a fold would
 
 

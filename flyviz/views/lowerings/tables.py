@@ -52,6 +52,14 @@ def occupancies(lowering: Lowering) -> Iterator[str]:
             yield " ".join([*words, *kernel.occupancy.assumptions])
 
 
+def in_brief(lowering: Lowering) -> str:
+    """For a heading; '' unless there is one kernel."""
+    kernels = lowering.report.kernels if lowering.report else ()
+    if len(kernels) != 1 or kernels[0].occupancy is None:
+        return ""
+    return f" · occupancy {kernels[0].occupancy.waves} of {kernels[0].occupancy.most}"
+
+
 def as_text(lowering: Lowering) -> list[str]:
     waits = _asked_first(lowering)
     rows = [(lowering.arch, _place(wait), wait.asked or "–", wait.emitted or "–", wait.verdict) for wait in waits]

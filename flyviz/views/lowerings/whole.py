@@ -45,7 +45,8 @@ def cells(results: Results, stage: Stage, extent: Extent) -> str:
             body = panes.of_stage(result, stage, shared, extent)
         else:
             body = f'<p class="fv-dim">Missing: {escape(result.missing.get(stage.name, "it was not made"))}.</p>'
-        parts.append(f"<div><h4>{stage.title} <span class='fv-dim'>{escape(arch)}</span></h4>{body}</div>")
+        brief = tables.in_brief(result) if stage.name == ISA.name and isinstance(result, Lowering) else ""
+        parts.append(f"<div><h4>{stage.title} <span class='fv-dim'>{escape(arch)}{brief}</span></h4>{body}</div>")
     return "".join(parts)
 
 

@@ -1,5 +1,6 @@
 """Notices when files change on disk. It polls, which works on network and container mounts too."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -85,5 +86,8 @@ class Watcher:
 
     def _run(self) -> None:
         while not self._closed.wait(SECONDS):
-            if changed := self._changed():
-                self._on_change(changed)
+            try:
+                if changed := self._changed():
+                    self._on_change(changed)
+            except Exception:  # of an observer of the user's, say, which must not end the following
+                logging.getLogger(__name__).exception("Following a file failed.")

@@ -93,8 +93,8 @@ def options(build: Build, lowered: Lowered | None) -> str:
         is_current = lowered is not None and lowered.build.source == build.source
         found = [offer for each in lowered.good for offer in each.offers] if lowered and is_current else []
         offers = controls.choices([*_offers_in(front_end, build.source), *found])
-        menu = {"": {"": "Choose…" if offers else "None", **offers}}
-        boxes["call"] += controls.picker("offer", "Offered", menu, None)
+        menu = {"": {"": "Offered…" if offers else "No offers", **offers}}
+        boxes["call"] += controls.select("offer", "Offered calls", menu, None)
     return f'<div class="fv-bar fv-options" data-enter="run">{"".join(boxes.values())}</div>'
 
 

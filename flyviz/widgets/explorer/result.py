@@ -82,7 +82,9 @@ class Lowered:
     def html(self, state: ExplorerState) -> str:
         stages = whole.stages_of(self.results, state.stages_in(self.build.front_end))
         rows = "".join(f'<div class="fv-stage">{self._cells(stage)}</div>' for stage in stages)
-        compared = f'<div class="fv-diff" tabindex="0">{self._diffs}</div>' if self._diffs else "<div hidden></div>"
+        compared = "<div hidden></div>"  # always one node, so that the panes keep their places and their scrolling
+        if state.pinned and self._diffs:
+            compared = f'<div class="fv-diff" tabindex="0">{self._diffs}</div>'
         return f'<div class="fv-result">{compared}{rows}</div>{self._beside}'
 
     def still(self, state: ExplorerState) -> str:

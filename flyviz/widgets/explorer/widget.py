@@ -124,7 +124,7 @@ class Explorer(Edits, Widget[ExplorerState, Lowered]):
             page.options(build, lowered),
             page.stage_bar(state, can_pin=is_current),
         )
-        main = lowered.html(state) if lowered else ""
+        main = lowered.html(state) if lowered else '<div class="fv-result"></div>'
         card, note = page.card(state.card, lowered), page.timeline_note(state, lowered)
         return Page(page.top(state), "".join(editor), main, card, note)
 
