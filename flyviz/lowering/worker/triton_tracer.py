@@ -15,9 +15,11 @@ from triton.backends.compiler import GPUTarget  # noqa: E402
 from flyviz.findings import Finding, LoweringError, listed  # noqa: E402
 from flyviz.lowering.frontends.base import Order  # noqa: E402
 from flyviz.lowering.jobs import Output  # noqa: E402
+from flyviz.lowering.resources import resources_in  # noqa: E402
 from flyviz.lowering.worker import triton_dumps, triton_unlaunched  # noqa: E402
 from flyviz.lowering.worker.triton_kernels import Kernels, keep_to  # noqa: E402
 from flyviz.lowering.worker.triton_launches import Enough, Launches, innermost  # noqa: E402
+from flyviz.lowering.worker.triton_panes import panes_of  # noqa: E402
 
 lower_dump = triton_dumps.lower_dump
 if torch.dtype.__module__ != "torch":
@@ -87,4 +89,5 @@ def warm_up() -> None:
     with tempfile.TemporaryDirectory() as cache:
         keep_to(cache)
         source = triton.compiler.ASTSource(triton.jit(_square), {"x": "*fp16", "size": "constexpr"}, {"size": 16})
-        triton.compile(source, target=GPUTarget("hip", "gfx942", 64))
+        asm = triton.compile(source, target=GPUTarget("hip", "gfx942", 64)).asm
+    resources_in(panes_of(asm)["isa"].text)
