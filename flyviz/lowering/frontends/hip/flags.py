@@ -22,7 +22,7 @@ _PLAIN = re.compile(
     rf"-f(?:no-)?(?:{_FEATURES})"
     r"|-f(?:fp-contract|fp-model|denormal-fp-math|template-depth|constexpr-depth|constexpr-steps|bracket-depth)=[\w,-]+"
     r"|-m(?:no-)?(?:cumode|tgsplit|unsafe-fp-atomics|amdgpu-ieee|amdgpu-precise-memory-op)"
-    r"|-mcode-object-version=\d|--gpu-max-threads-per-block=\d+|-std=[\w+]+|-w|-W[\w+=-]+"
+    r"|-mcode-object-version=[56]|--gpu-max-threads-per-block=\d+|-std=[\w+]+|-w|-W[\w+=-]+"
 )
 _FOR_LLVM = re.compile(
     r"--?(?!.*(?:print|dump|view|file|graph|debug))"
