@@ -160,9 +160,9 @@ def _places(pairs: Iterable[tuple[_Key, int]]) -> dict[_Key, tuple[int, ...]]:
 
 def bars_of(report: Report) -> list[Bar]:
     """By counter, operation and lap."""
-    if report._in_flight is None:
+    if report.flow is None:
         return []
-    flow = report._in_flight.flow
+    flow = report.flow
     laps, rank = _Laps(flow), dataflow.ranks(flow.entries, flow.successors)
     entries: dict[ProgramPoint, _State] = {entry: {} for entry in flow.entries}
     dataflow.solve(laps, entries, rank.__getitem__)

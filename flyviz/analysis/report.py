@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from flyviz.analysis.control_flow import ControlFlow
 from flyviz.analysis.cost.estimates import KernelCost
 from flyviz.analysis.cost.results import Load, RegionCost
 from flyviz.analysis.descriptors import Descriptor
@@ -97,6 +98,11 @@ class Report(Shown):
     def passes(self) -> bool:
         """Whether every error, and all that was not followed, is accepted by a comment."""
         return not any(finding.severity == "error" or finding.kind == "incomplete" for finding in self.findings)
+
+    @property
+    def flow(self) -> ControlFlow | None:
+        """The edges that can be taken; in a trace, those that were."""
+        return (self._in_flight.as_run or self._in_flight).flow if self._in_flight else None
 
     @cached_property
     def capacities(self) -> dict[str, int]:

@@ -7,7 +7,7 @@ from flyviz.analysis.report import Report, Slot
 from flyviz.analysis.waits import Wait
 from flyviz.findings import Finding, counted, listed
 from flyviz.shown import as_html
-from flyviz.views import costs, descriptors, diagram, lds, look, measured, terminal, values  # noqa: F401  (terminal registers the text)
+from flyviz.views import costs, descriptors, diagram, lds, look, measured, terminal, values  # noqa: F401  (two only register views)
 from flyviz.views.diagnostics import Diagnostic, repeats, worst_first
 from flyviz.views.facts import facts, verdict
 from flyviz.views.timeline import Chart
@@ -129,10 +129,6 @@ def summary(report: Report, links: bool | look.Link = False) -> str:
         look.folded(heading, _first_few(_grouped(report, notes, link), _FINDINGS_KEPT) + assumed),
     ]
     return "".join(parts)
-
-
-def measured_section(report: Report) -> str:
-    return measured.as_section(report)
 
 
 @as_html.register

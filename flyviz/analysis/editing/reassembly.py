@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flyviz.files.reading import read_bytes
 from flyviz.findings import FlyvizError
 from flyviz.isa.listing import Listing
+from flyviz.isa.opcodes import opcodes_of
 from flyviz.isa.operands import Immediate, Label
 from flyviz.isa.program import direct_target
 from flyviz.isa.readers import code_objects
@@ -17,6 +18,7 @@ _DISASSEMBLERS_OWN = re.compile(r"file format|Disassembly of|Dump of assembler|E
 _DESCRIPTOR = re.compile(r"^\.amdhsa_kernel .*?^\.end_amdhsa_kernel", re.S | re.M)
 _NOTE = re.compile(r"---\n.*?^\.\.\.$", re.S | re.M)
 _PLAIN_NAME = re.compile(r"[A-Za-z_.$][\w.$]*")
+_S_NOP, _S_CODE_END = 0xBF800000, 0xBF9F0000
 _PC_SUMS = 5  # instructions, in which the program counter has a distance added to it
 
 
@@ -91,6 +93,12 @@ def _from_disassembly(listing: Listing, branches: dict[int, int]) -> Iterator[Ro
         yield Row(line, f"\t{text} {semicolon}{comment}".rstrip())
 
 
+def _padding(listing: Listing) -> tuple[str, str]:
+    """The hardware fetches instructions ahead, so LLVM pads past the last one."""
+    word = _S_CODE_END if "s_code_end" in opcodes_of(listing.gpu.generation) else _S_NOP
+    return f"\t.p2alignl 7, {word:#x}", f"\t.fill 256, 4, {word:#x}"
+
+
 def _comments(lines: list[str]) -> Iterator[Row]:
     for line in lines:
         if line.lstrip().startswith((";", "//", "#")) and not _DISASSEMBLERS_OWN.search(line):
@@ -160,4 +168,5 @@ def rows_of(listing: Listing) -> list[Row]:
     metadata = list(_metadata(listing))
     names_it = declared_target("\n".join(metadata))
     target = [] if names_it else [Row(None, f'\t.amdgcn_target "amdgcn-amd-amdhsa--{listing.gpu.chipset}"')]
-    return [*target, *_from_disassembly(listing, branches), *(Row(None, text) for text in (*metadata, ""))]
+    ending = (*_padding(listing), *metadata, "") if metadata else ("",)
+    return [*target, *_from_disassembly(listing, branches), *(Row(None, text) for text in ending)]

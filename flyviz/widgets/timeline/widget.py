@@ -16,7 +16,7 @@ from flyviz.bits import whole
 from flyviz.findings import FlyvizError
 from flyviz.simulation.request import Arguments, Threads
 from flyviz.simulation.timing.model import Model, default_model
-from flyviz.views import lds, reports, waves
+from flyviz.views import lds, measured, reports, waves
 from flyviz.views.timeline import Chart
 from flyviz.views.waves import Window
 from flyviz.widgets import recipes
@@ -214,7 +214,7 @@ class Timeline(Widget[TimelineState, Charted]):
     def _measurements(self, state: TimelineState) -> str:
         if state.edits:
             return '<p class="fv-dim">The trace measured the original. Undo the edits to see its figures.</p>'
-        self._measured = self._measured or reports.measured_section(state.bench.opened)
+        self._measured = self._measured or measured.as_section(state.bench.opened)
         return self._measured or '<p class="fv-dim">Only a rocprofv3 --att trace has measurements.</p>'
 
     def _still(self, state: TimelineState) -> str:
