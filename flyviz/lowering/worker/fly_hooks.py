@@ -1,5 +1,6 @@
 """FlyDSL, changed so that a launch builds its MLIR and goes no further. All use of its private names is here."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
@@ -15,6 +16,7 @@ from flydsl._mlir import ir  # noqa: E402
 from flydsl.autotune import Autotuner  # noqa: E402
 from flydsl.compiler import jit_argument, jit_function  # noqa: E402
 from flydsl.compiler.jit_function import JitFunction  # noqa: E402
+from flydsl.compiler.kernel_function import KernelFunction  # noqa: E402
 
 __all__ = ["Autotuner", "JitFunction", "flyc", "fx", "torch"]
 
@@ -98,6 +100,23 @@ def build(launcher: Any, args: Any, kwargs: Any) -> Build:
 
 def hints(launcher: Any) -> Any:
     return launcher._effective_compile_hints()
+
+
+def captured(function: Any) -> dict[str, Any]:
+    """The variables of its builder that a function uses."""
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # set only in a branch that the builder did not take
+            values[name] = cell.cell_contents
+    return values
+
+
+def builder_variables(launcher: Any) -> dict[str, Any]:
+    """Those that a launcher or its kernels use."""
+    variables = captured(launcher.func)
+    for kernel in [each for each in variables.values() if isinstance(each, KernelFunction)]:
+        variables |= captured(kernel._func)
+    return variables
 
 
 def on_launch(take: Callable[[Any, Any, Any], None]) -> None:

@@ -117,8 +117,7 @@ class Launches:
         if build.dynamic_lds and identity not in self.kept:
             if len(self.kept) == _MOST:
                 raise Enough(f"flyviz lowers {_MOST} specialisations at most")
-            closure = inspect.getclosurevars(launcher.func).nonlocals
-            values = {**closure, **bound.arguments, **fly_hooks.hints(launcher)}
+            values = {**fly_hooks.builder_variables(launcher), **bound.arguments, **fly_hooks.hints(launcher)}
             described = {name: written(value) for name, value in values.items()}
             self.kept[identity] = _Specialisation(build, launcher, described, _calling_line())
             self._wasted, self._repeats = 0.0, 0

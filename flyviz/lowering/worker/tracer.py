@@ -34,7 +34,7 @@ def _signature_behind(value: Any, depth: int = _MOST_WRAPPERS) -> inspect.Signat
         return inspect.signature(value.func)
     if not depth or not inspect.isfunction(value):
         return None
-    captured = inspect.getclosurevars(value).nonlocals.values()
+    captured = fly_hooks.captured(value).values()
     behind = next(filter(None, (_signature_behind(each, depth - 1) for each in captured)), None)
     own = inspect.signature(value).parameters
     if not behind or any(each.kind == each.VAR_POSITIONAL for each in own.values()):
