@@ -346,17 +346,17 @@ def test_the_precompiled_header_is_kept_until_what_it_read_changes(clang, tmp_pa
         isa = fv.lower(source, "gfx942", folder=tmp_path, flags=[*NO_ROCM, "-Ifar"]).isa
         return int(re.search(r"s_sleep (\d+)", isa)[1])
 
-    header.write_text("#define SIZE 1")
+    header.write_text("enum { SIZE = 1 };")
     assert slept() == 1
     (built,) = cache.folder().glob("*.pch")
     first = built.stat().st_ino
     assert slept(edit=1) == 2 and built.stat().st_ino == first
 
     before = header.stat()
-    header.write_text("#define SIZE 3")
+    header.write_text("enum { SIZE = 3 };")
     os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))  # clang's own check passes this
     assert slept() == 3
-    (tmp_path / "size.h").write_text("#define SIZE 4")
+    (tmp_path / "size.h").write_text("enum { SIZE = 4 };")
     assert slept() == 4
     built.write_bytes(b"damaged")
     assert slept() == 4

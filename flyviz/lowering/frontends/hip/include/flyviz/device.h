@@ -1,6 +1,8 @@
 // What kernels call: their indices, barriers, shuffles, atomics and bit tricks.
 #pragma once
 
+#include <type_traits>
+
 #define FLYVIZ_DEVICE __device__ inline __attribute__((always_inline))
 
 #define FLYVIZ_INDEX(name, function)                                       \
@@ -87,15 +89,18 @@ template <class T> FLYVIZ_DEVICE T __shfl_xor(T value, int mask, int width = war
 #define __shfl_down_sync(lanes, ...) __shfl_down(__VA_ARGS__)
 #define __shfl_xor_sync(lanes, ...) __shfl_xor(__VA_ARGS__)
 
-// HIP's atomics work on any memory unless -munsafe-fp-atomics is given, which can take a compare-and-swap loop.
+// Without -munsafe-fp-atomics, HIP's float atomics work on any memory, which can take a compare-and-swap loop.
 #if __has_extension(clang_atomic_attributes) && !defined(__AMDGCN_UNSAFE_FP_ATOMICS__)
 #define FLYVIZ_ANY_MEMORY [[clang::atomic(fine_grained_memory, remote_memory)]]
 #else
 #define FLYVIZ_ANY_MEMORY
 #endif
-#define FLYVIZ_ATOMIC(name, builtin)                                                                     \
-  template <class T, class V> FLYVIZ_DEVICE T name(T* address, V value) {                                \
-    FLYVIZ_ANY_MEMORY { return builtin(address, T(value), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); } \
+#define FLYVIZ_ATOMIC(name, builtin)                                                                       \
+  template <class T, class V> FLYVIZ_DEVICE T name(T* address, V value) {                                  \
+    if (std::is_floating_point<T>::value) {                                                                \
+      FLYVIZ_ANY_MEMORY { return builtin(address, T(value), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); } \
+    }                                                                                                      \
+    return builtin(address, T(value), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);                         \
   }
 FLYVIZ_ATOMIC(atomicAdd, __hip_atomic_fetch_add)
 FLYVIZ_ATOMIC(atomicSub, __hip_atomic_fetch_sub)
