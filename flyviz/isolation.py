@@ -53,7 +53,7 @@ def _work(module: ModuleType, connection: Connection, memory: int) -> NoReturn:
     limits = {
         resource.RLIMIT_CORE: 0,
         resource.RLIMIT_FSIZE: _MAX_FILE,
-        **({resource.RLIMIT_AS: memory} if memory else {}),
+        **({resource.RLIMIT_DATA: memory} if memory else {}),  # not libraries, of which torch maps gigabytes
     }
     try:
         for limit, most in limits.items():

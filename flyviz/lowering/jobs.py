@@ -23,7 +23,6 @@ class Traced(NamedTuple):
     modules: list[str]
     passes: list[str]
     llvm_options: dict[str, Any]
-    findings: list[Finding]
 
 
 class Launched(NamedTuple):

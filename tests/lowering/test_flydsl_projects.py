@@ -202,7 +202,6 @@ def test_dynamic_lds_comes_from_the_launch_or_is_unknown(scale):
     assert fv.lower(FILL + "launch(a, 1, 512)", "gfx942").dynamic_lds == {}
 
 
-@pytest.mark.xfail(strict=True, reason="a compiler worker is used again after a launcher's LLVM options")
 def test_one_launchers_llvm_options_do_not_reach_the_next():
     """This option has a third value, unset, which cannot be put back."""
     loop = """import torch

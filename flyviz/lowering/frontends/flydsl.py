@@ -1,12 +1,10 @@
 """FlyDSL: Python that is run to build MLIR, which FlyDSL's own passes then compile."""
 
-import pickle
 import time
 from itertools import chain
 
 from flyviz.findings import LoweringError, listed
-from flyviz.isolation import Crashed, Worker
-from flyviz.lowering import faults, mlir_compiler
+from flyviz.lowering import mlir_compiler, pool
 from flyviz.lowering.frontends.base import ISA, LLVM, OPTIMIZED, ROCDL, FrontEnd, Order, too_slow
 from flyviz.lowering.frontends.flydsl_offers import offers, unfilled
 from flyviz.lowering.jobs import Launched, Output
@@ -14,28 +12,11 @@ from flyviz.lowering.panes import Pane
 
 
 def _trace(order: Order) -> Launched:
-    """Runs the user's Python in a process that serves only this snippet, so nothing it does can outlast it."""
-    arguments = dict(order.arguments)
-    try:
-        pickle.dumps(arguments)
-    except (pickle.PicklingError, AttributeError, TypeError) as error:
-        raise LoweringError(f"`arguments` takes numbers and tensor types such as '128x64xf16': {error}.") from None
     server = mlir_compiler.server("tracer")
     mlir_compiler.server()  # the two warm up side by side
-    worker = server.take()
-    try:
-        sendable = order._replace(arguments=arguments, cancel=None)
-        launched: Launched = worker.call("trace", sendable, seconds=order.timeout, cancel=order.cancel)
-        return launched
-    except TimeoutError:
-        raise too_slow(order.timeout) from None
-    except Crashed as crash:
-        if not str(crash).strip():
-            raise LoweringError("The snippet ended its own process before it launched a kernel.") from None
-        raise faults.explained(str(crash), order.source, order.gpu) from None
-    finally:
-        worker.close()
-        server.give_back(Worker(server))
+    sendable = order._replace(arguments=dict(order.arguments), cancel=None)
+    launched: Launched = pool.run_users_code(order, server, "trace", sendable)
+    return launched
 
 
 def _compile(order: Order) -> Output:

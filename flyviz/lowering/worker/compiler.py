@@ -128,7 +128,7 @@ def _run_flydsl_passes(module: Any, passes: list[str], job: Job) -> None:
 
 def lower(job: Job, traced: Traced | None) -> Output:
     stages: Stages = defaultdict(list)
-    findings = list(traced.findings) if traced else []
+    findings: list[Finding] = []
     missing = dict(bindings.MISSING)
     with next(_contexts), ir.Location.unknown():
         if traced:

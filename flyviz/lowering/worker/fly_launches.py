@@ -145,6 +145,6 @@ class Launches:
                 message = f"{self._label(one)} built {listed(names)}."
                 findings.append(Finding("note", "specialisation", message, one.line))
             files.update(re.findall(r'"([^"\n]+)":\d+:\d', module))
-            traces.append(Traced([module], one.build.passes, one.build.llvm_options, []))
+            traces.append(Traced([module], one.build.passes, one.build.llvm_options))
         known = {kernel: size for kernel, size in sizes.items() if size is not None}
         return Launched(traces, findings, scripts.texts_of(sorted(files)), known)
