@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -21,10 +22,15 @@ SLOW = "%y = arith.mulf %x, %x : vector<65536xf32>"
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples(name):
+    if "HIP" in name:
+        program("clang-22")
+    if "Triton" in name:
+        pytest.importorskip("triton")
     for lowering in fv.lower_many(EXAMPLES[name].source, EXAMPLES[name].archs).values():
-        assert "s_endpgm" in lowering.isa and "define" in lowering.llvm and "define" in lowering.optimized
-        assert (lowering.rocdl is None) == (lowering.language == "llvm") and lowering.compiler.startswith("LLVM 24")
-        assert "!dbg" not in lowering.llvm + lowering.optimized and ".loc" not in lowering.isa
+        assert "s_endpgm" in lowering.isa and "define" in lowering.llvm
+        assert {"hip": "clang", "triton": "Triton"}.get(lowering.language, "LLVM 24") in lowering.compiler
+        assert (lowering.rocdl is not None) == (lowering.language in ("mlir", "flydsl"))
+        assert not any(re.search(r"!dbg|\.loc\b", text) for text in lowering.stages.values())
 
 
 @pytest.mark.parametrize(
