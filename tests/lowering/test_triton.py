@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from oracles import SEVEN, instructions, kinds, needs_triton
+from oracles import instructions, kinds, needs_triton
 
 import flyviz as fv
 from flyviz.lowering.frontends.table import FRONT_ENDS, front_end_of
@@ -115,7 +115,7 @@ def test_a_launch_gets_its_real_specialisation(judged, launch):
     assert alike == [launch]
 
 
-@pytest.mark.parametrize("arch", [arch for arch in SEVEN if arch != "gfx1030"])
+@pytest.mark.parametrize("arch", ["gfx90a", "gfx950", "gfx1100", "gfx1201", "gfx1250", "gfx1250-strict"])
 def test_the_isa_is_tritons_own(judged, arch):
     low = fv.lower(SCRIPT, arch)
     isa, lds = judged[arch]

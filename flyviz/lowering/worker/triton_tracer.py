@@ -54,7 +54,7 @@ def _stopped(error: BaseException, script: scripts.Script, kernels: Kernels) -> 
 
 
 def lower_script(order: Order, cache: str) -> Output:
-    script = scripts.Script(order.source, order.path, order.folder, order.gpu.name, {"triton": triton, "tl": tl})
+    script = scripts.Script(order.source, order.path, order.folder, order.gpu.chipset, {"triton": triton, "tl": tl})
     kernels = Kernels(order.gpu, cache)
     launches = Launches(order, kernels)
     launches.install()
