@@ -1,9 +1,11 @@
 """The torch that scripts get. The expected layouts are those of torch 2.13 with real tensors."""
 
 import json
+import os
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -37,12 +39,15 @@ print(json.dumps({{each: layout(eval(each)) for each in {list(LAYOUTS)}}}))
 """
 INSTALL = "from flyviz.lowering.worker import scripts\ntorch = scripts.install_torch()\n"
 HIDE_TORCH = "import sys\nsys.modules['torch'] = None\n"
-needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
+PYTHON = os.environ.get("FLYVIZ_TORCH_PYTHON", sys.executable)  # the other tests need a Python without torch
+needs_torch = pytest.mark.skipif(
+    PYTHON == sys.executable and not find_spec("torch"), reason="FLYVIZ_TORCH_PYTHON names no Python with torch"
+)
 both = pytest.mark.parametrize("start", [HIDE_TORCH, pytest.param("", marks=needs_torch)], ids=["stand-in", "real"])
 
 
 def printed(code):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    done = subprocess.run([PYTHON, "-c", code], cwd=Path(__file__).parents[2], capture_output=True, text=True)
     return done.stdout or done.stderr
 
 
