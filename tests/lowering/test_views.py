@@ -33,6 +33,7 @@ def test_each_view_has_the_languages_own_stages():
 def test_lds_that_a_launch_sizes_is_not_shown_as_none():
     low = fv.lower(DYNAMIC, "gfx942")
     assert "set at launch" in str(low) and "set at launch" in low._repr_html_()
+    assert "occupancy at most 8" in low._repr_html_()
 
 
 def test_the_magic_names_the_line_of_an_error():

@@ -114,7 +114,7 @@ def _file(path: str, text: str, language: str, used: set[int], marks: Mapping[Or
     file_runs = []
     for is_near, group in groupby(range(1, len(lines) + 1), near.__contains__):
         numbers = list(group)
-        fold = "" if is_near or len(numbers) <= _CONTEXT else f"{counted(len(numbers), 'lines')} that gave no code"
+        fold = "" if is_near or len(numbers) <= _CONTEXT else counted(len(numbers), "lines")
         file_runs.append(Run(range(numbers[0], numbers[-1] + 1), fold))
 
     def row(line: int) -> str:

@@ -57,7 +57,8 @@ def in_brief(lowering: Lowering) -> str:
     kernels = lowering.report.kernels if lowering.report else ()
     if len(kernels) != 1 or kernels[0].occupancy is None:
         return ""
-    return f" · occupancy {kernels[0].occupancy.waves} of {kernels[0].occupancy.most}"
+    bound = "at most " if any(used.dynamic_lds_bytes is None for used in lowering.resources) else ""
+    return f" · occupancy {bound}{kernels[0].occupancy.waves} of {kernels[0].occupancy.most}"
 
 
 def as_text(lowering: Lowering) -> list[str]:

@@ -43,8 +43,8 @@ class FollowedFile:
         if not self.is_readable:
             return "cannot be read"
         if self.text == source:
-            return "follows the file"
-        return "has changed on disk; your edits are kept" if self.was_passed_over else "is edited here"
+            return "is followed on disk"
+        return "changed on disk; your edits are kept" if self.was_passed_over else "is edited here"
 
 
 def _stamp(path: Path) -> Stamp:

@@ -34,9 +34,9 @@ def top(state: ExplorerState) -> str:
 
 def source_bar(build: Build, is_waiting: bool, of_file: str, can_load: bool) -> str:
     """`of_file` says how the text stands to its file."""
-    name = f'<b title="{escape(str(build.path))}">{escape(build.path.name)}</b> {of_file} · ' if build.path else ""
+    name = f' · <b title="{escape(str(build.path))}">{escape(build.path.name)}</b> {of_file}' if build.path else ""
     waiting = ": <b>press Shift-Enter to run</b>" if is_waiting else ""
-    status = f'<span>{name}{build.front_end.title}{waiting}<span class="fv-working">: lowering…</span></span>'
+    status = f'<span>{build.front_end.title}{waiting}{name}<span class="fv-working">: lowering…</span></span>'
     load = controls.button("Load it", "load", True, "Undo brings your text back") if can_load else "<i></i>"
     return toolbar(status, load, look.button("Run", "run"), classes="fv-source-bar")
 
