@@ -17,8 +17,8 @@ from benchmarks.timing import Row, race, run
 FIVE = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201")
 # The peer gets flyviz's light stand-in for torch, which spares it the real import.
 _FRESH_PROCESS = """import runpy, sys
-import flyviz.lowering.worker.shape_only_torch as torch
-sys.modules["torch"] = torch
+from flyviz.lowering.worker.scripts import install_torch
+install_torch()
 import flydsl.compiler as flyc
 from flydsl.compiler.jit_argument import TorchTensorJitArg
 flyc.from_dlpack = lambda tensor, **options: TorchTensorJitArg(tensor, dynamic_layout=False, **options)

@@ -22,7 +22,7 @@ BINDINGS = "FLYVIZ_MLIR"
 _BUILD_SECONDS = 20.0
 
 
-def server(role: str = "compiler", bindings: str = "") -> Server:
+def server(role: str = "mlir.compiler", bindings: str = "") -> Server:
     python, environment = sys.executable, {BINDINGS: bindings}
     if os.path.isdir(bindings):
         environment["PYTHONPATH"] = bindings

@@ -8,7 +8,7 @@ SNIPPET = "snippet"
 """The file name under which every compiler knows the user's text."""
 
 _LIBRARY = re.compile(
-    r"/(?:site|dist)-packages/|^/usr/|^/opt/rocm|/lib/clang/|/include/c\+\+/|/sysroot/usr/"
+    r"/(?:site|dist)-packages/|^/usr/(?:local/)?(?:include|lib)|^/opt/rocm|/lib/clang/|/include/c\+\+/|/sysroot/usr/"
     r"|/flyviz/lowering/|^<|^flydsl$|^flyviz$"
 )
 

@@ -6,13 +6,14 @@ from itertools import chain
 from flyviz.findings import LoweringError, listed
 from flyviz.lowering import mlir_compiler, pool
 from flyviz.lowering.frontends.base import ISA, LLVM, OPTIMIZED, ROCDL, FrontEnd, Order, too_slow
-from flyviz.lowering.frontends.flydsl_offers import offers, unfilled
+from flyviz.lowering.frontends.flydsl_offers import offers
+from flyviz.lowering.frontends.python_functions import unfilled
 from flyviz.lowering.jobs import Launched, Output
 from flyviz.lowering.panes import Pane
 
 
 def _trace(order: Order) -> Launched:
-    server = mlir_compiler.server("tracer")
+    server = mlir_compiler.server("flydsl.tracer")
     mlir_compiler.server()  # the two warm up side by side
     sendable = order._replace(arguments=dict(order.arguments), cancel=None)
     launched: Launched = pool.run_users_code(order, server, "trace", sendable)

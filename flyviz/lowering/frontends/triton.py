@@ -11,7 +11,7 @@ from flyviz.findings import LoweringError, listed
 from flyviz.generations import CDNA2, GFX12, GFX94, RDNA3
 from flyviz.lowering import pool
 from flyviz.lowering.frontends.base import ISA, LLVM, FrontEnd, Order, Stage
-from flyviz.lowering.frontends.flydsl_offers import unfilled
+from flyviz.lowering.frontends.python_functions import unfilled
 from flyviz.lowering.frontends.triton_offers import offers
 from flyviz.lowering.jobs import Output
 from flyviz.targets import Target
@@ -48,7 +48,7 @@ def _check(order: Order) -> None:
 def _ask(name: str, order: Order) -> Output:
     _check(order)
     settings = {key: value for key, value in os.environ.items() if key.startswith(_SETTINGS)}
-    server = pool.server("triton_tracer", environment=settings | {"TRITON_INTERPRET": "0"})
+    server = pool.server("triton.triton_tracer", environment=settings | {"TRITON_INTERPRET": "0"})
     with trying_to("use the temporary folder"):
         cache = tempfile.TemporaryDirectory(prefix="flyviz-triton-", ignore_cleanup_errors=True)
     with cache:  # removed here, as the worker may be killed

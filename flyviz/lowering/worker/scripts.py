@@ -13,7 +13,7 @@ from typing import Any
 
 from flyviz.findings import Finding, LoweringError
 from flyviz.lowering.origins import SNIPPET, origin_of
-from flyviz.lowering.worker import torch_devices
+from flyviz.lowering.worker.tensors import torch_devices
 
 CALL = "<call>"
 _ROOT_MARKS = (".git", "pyproject.toml", "setup.py")
@@ -22,7 +22,7 @@ _ROOT_MARKS = (".git", "pyproject.toml", "setup.py")
 def install_torch() -> Any:
     """A torch whose tensors hold no data. Call it once, before anything imports torch."""
     provider = "meta_torch" if find_spec("torch") else "stand_in_torch"
-    torch = importlib.import_module(f"{__package__}.{provider}").install()
+    torch = importlib.import_module(f"{__package__}.tensors.{provider}").install()
     torch_devices.pretend(torch)
     return torch
 

@@ -9,7 +9,7 @@ import torch.testing
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import _device_constructors
 
-from flyviz.lowering.worker.torch_devices import ADDRESS
+from flyviz.lowering.worker.tensors.torch_devices import ADDRESS
 
 _GPU = torch.device("cuda", 0)
 _ANSWERS: dict[Any, Callable[[Any], Any]] = {

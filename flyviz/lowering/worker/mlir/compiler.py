@@ -16,8 +16,8 @@ from flyviz.lowering import faults
 from flyviz.lowering.jobs import Job, Output, Traced
 from flyviz.lowering.origins import SNIPPET
 from flyviz.lowering.panes import Pane, isa_pane, llvm_pane, mlir_pane
-from flyviz.lowering.worker import bindings, device_library, from_llvm, from_mlir
-from flyviz.lowering.worker.bindings import children, ir, run_passes, serialized
+from flyviz.lowering.worker.mlir import bindings, device_library, from_llvm, from_mlir
+from flyviz.lowering.worker.mlir.bindings import children, ir, run_passes, serialized
 from flyviz.targets import target
 
 _LINE_TABLES = "ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly}"

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from flyviz.lowering.worker.strides import view_strides, with_unit_axes
-from flyviz.lowering.worker.torch_devices import ADDRESS
+from flyviz.lowering.worker.tensors.strides import view_strides, with_unit_axes
+from flyviz.lowering.worker.tensors.torch_devices import ADDRESS
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,8 +5,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
-from flyviz.lowering.worker import torch_factories
-from flyviz.lowering.worker.shape_only_torch import Tensor, lacking
+from flyviz.lowering.worker.tensors import torch_factories
+from flyviz.lowering.worker.tensors.shape_only_torch import Tensor, lacking
 
 
 class _Base:

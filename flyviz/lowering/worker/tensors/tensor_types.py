@@ -16,11 +16,15 @@ ELEMENTS = {  # MLIR's names, and torch's
 }
 
 
-def tensor_of(name: str, text: str) -> Any:
-    """`name` is the parameter's. A type without sizes has one element."""
+def parsed(name: str, text: str) -> tuple[list[int], str]:
+    """Its sizes and its element. `name` is the parameter's."""
     found = re.fullmatch(r"((?:\d+x)*)(\w+)", text)
     if not found or found[2] not in ELEMENTS:
         raise LoweringError(f"Write {name}'s type like 128x64xf16, with one of {', '.join(ELEMENTS)}; not {text!r}.")
-    torch = sys.modules["torch"]
-    sizes = [int(size) for size in found[1].split("x")[:-1]]
-    return torch.empty(sizes or [1], dtype=getattr(torch, ELEMENTS[found[2]]))
+    return [int(size) for size in found[1].split("x")[:-1]], found[2]
+
+
+def tensor_of(name: str, text: str) -> Any:
+    """A type without sizes has one element."""
+    torch, (sizes, element) = sys.modules["torch"], parsed(name, text)
+    return torch.empty(sizes or [1], dtype=getattr(torch, ELEMENTS[element]))

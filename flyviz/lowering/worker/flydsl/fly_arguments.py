@@ -7,26 +7,24 @@ from inspect import Parameter
 from typing import Any
 
 from flyviz.findings import LoweringError
-from flyviz.lowering.worker.fly_hooks import flyc, fx, torch
-from flyviz.lowering.worker.torch_devices import ADDRESS
+from flyviz.lowering.worker.flydsl.fly_hooks import flyc, fx, torch
+from flyviz.lowering.worker.tensors.tensor_types import ELEMENTS, parsed, tensor_of
+from flyviz.lowering.worker.tensors.torch_devices import ADDRESS
 
 SHAPES = ("1024", "256x256")
 _COUNT = 64
-_ELEMENTS = {  # by MLIR's name: torch's and FlyDSL's
-    **{f"f{bits}": (f"float{bits}", f"Float{bits}") for bits in (16, 32, 64)},
-    **{f"i{bits}": (f"int{bits}", f"Int{bits}") for bits in (8, 16, 32, 64)},
-    **{f"f8{kind}": (f"float8_{kind.lower()}", f"Float8{kind}") for kind in ("E5M2", "E4M3FN", "E5M2FNUZ", "E4M3FNUZ")},
-    "bf16": ("bfloat16", "BFloat16"),
-    "i1": ("bool", "Boolean"),
-    "u8": ("uint8", "Uint8"),
-}
+_IN_FLYDSL = {"bf16": "BFloat16", "i1": "Boolean", "u8": "Uint8"}
+
+
+def _in_flydsl(element: str) -> str:
+    return _IN_FLYDSL.get(element) or {"f": "Float", "i": "Int"}[element[0]] + element[1:]
 
 
 def usual_element(source: str, call: str) -> str:
     """The first float type that `call` names, or else the one that the source mentions most."""
     if named := re.search(r"""['"](bf16|fp?16|fp?32)['"]""", call):
         return named[1].replace("p", "")
-    return max(("f32", "f16", "bf16"), key=lambda name: source.count("." + _ELEMENTS[name][1]))
+    return max(("f32", "f16", "bf16"), key=lambda name: source.count("." + _in_flydsl(name)))
 
 
 def _kind(parameter: Parameter) -> str:
@@ -43,14 +41,9 @@ def value_of(parameter: Parameter, given: Any) -> Any:
         return fx.Stream(None)
     if not isinstance(given, str) or is_constant(parameter):
         return given
-    found, is_pointer = re.fullmatch(r"((?:\d+x)*)(\w+)", given), "Pointer" in _kind(parameter)
-    if not found or found[2] not in _ELEMENTS or not (found[1] or is_pointer):
-        kinds = ", ".join(_ELEMENTS)
-        raise LoweringError(f"Write {parameter.name}'s type like 128x64xf16, with one of {kinds}; not {given!r}.")
-    in_torch, in_flydsl = _ELEMENTS[found[2]]
-    if is_pointer:
-        return flyc.from_c_void_p(getattr(fx, in_flydsl), ADDRESS)
-    return torch.empty([int(size) for size in found[1].split("x")[:-1]], dtype=getattr(torch, in_torch))
+    if "Pointer" in _kind(parameter):
+        return flyc.from_c_void_p(getattr(fx, _in_flydsl(parsed(parameter.name, given)[1])), ADDRESS)
+    return tensor_of(parameter.name, given)
 
 
 def _default(parameter: Parameter, tensor_type: str) -> Any:
@@ -80,6 +73,6 @@ def written(value: Any) -> str:
     """As in `arguments`, where it can be."""
     if isinstance(value, torch.Tensor):
         in_torch = str(value.dtype).removeprefix("torch.")
-        element = next((name for name, each in _ELEMENTS.items() if each[0] == in_torch), in_torch)
+        element = next((name for name, each in ELEMENTS.items() if each == in_torch), in_torch)
         return "x".join([*map(str, value.shape), element])
     return repr(value) if isinstance(value, int | float | str | tuple) else ""

@@ -12,9 +12,9 @@ from triton.backends.amd.compiler import get_amd_codegen_revision
 from flyviz.findings import Finding
 from flyviz.lowering.jobs import Output
 from flyviz.lowering.panes import Pane
-from flyviz.lowering.worker.triton_driver import MAX_THREADS, Driver, lds_limit
-from flyviz.lowering.worker.triton_panes import panes_of
-from flyviz.lowering.worker.triton_variants import Kernel, line_of, told_apart, variant_notes
+from flyviz.lowering.worker.triton.triton_driver import MAX_THREADS, Driver, lds_limit
+from flyviz.lowering.worker.triton.triton_panes import panes_of
+from flyviz.lowering.worker.triton.triton_variants import Kernel, line_of, told_apart, variant_notes
 from flyviz.targets import Target
 
 _STAGES = "ttir", "ttgir", "llir", "amdgcn"

@@ -13,13 +13,13 @@ from triton.runtime.jit import JITFunction
 
 from flyviz.findings import Finding, LoweringError, Severity
 from flyviz.lowering.frontends.base import Order
-from flyviz.lowering.worker import triton_errors
-from flyviz.lowering.worker.shape_only_torch import lacking
-from flyviz.lowering.worker.stand_in_torch import Placeholder
-from flyviz.lowering.worker.tensor_types import tensor_of
-from flyviz.lowering.worker.triton_driver import time_once
-from flyviz.lowering.worker.triton_kernels import Kernels
-from flyviz.lowering.worker.triton_variants import line_of
+from flyviz.lowering.worker.tensors.shape_only_torch import lacking
+from flyviz.lowering.worker.tensors.stand_in_torch import Placeholder
+from flyviz.lowering.worker.tensors.tensor_types import tensor_of
+from flyviz.lowering.worker.triton import triton_errors
+from flyviz.lowering.worker.triton.triton_driver import time_once
+from flyviz.lowering.worker.triton.triton_kernels import Kernels
+from flyviz.lowering.worker.triton.triton_variants import line_of
 
 MAX_KERNELS = 16
 MAX_CONFIGURATIONS = 8  # of one autotuned launch

@@ -10,7 +10,7 @@ from typing import Any
 
 from flyviz.findings import Finding, LoweringError
 from flyviz.lowering.panes import source_line
-from flyviz.lowering.worker.bindings import children, ir, parse, symbol_name
+from flyviz.lowering.worker.mlir.bindings import children, ir, parse, symbol_name
 
 INSTALLED = Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "amdgcn", "bitcode").is_dir()
 EXPANDED = "tanh,sinh,cosh,tan,asinh,acosh,atanh,powf,fpowi"

@@ -8,8 +8,8 @@ from flyviz.findings import Finding, LoweringError
 from flyviz.lowering.jobs import Job
 from flyviz.lowering.origins import SNIPPET
 from flyviz.lowering.panes import source_line
-from flyviz.lowering.worker import device_library
-from flyviz.lowering.worker.bindings import children, has_pass, ir, parse, run_passes, symbol_name
+from flyviz.lowering.worker.mlir import device_library
+from flyviz.lowering.worker.mlir.bindings import children, has_pass, ir, parse, run_passes, symbol_name
 from flyviz.targets import target
 
 _HAS_FUNCTIONS = re.compile(r'^\s*"?(?:(?:func|llvm|gpu)\.func|(?:gpu\.|builtin\.)?module)\b', re.M)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from flyviz.lowering.worker.shape_only_torch import DTYPES, Tensor, device, dtype
+from flyviz.lowering.worker.tensors.shape_only_torch import DTYPES, Tensor, device, dtype
 
 _BY_NUMPY_KIND = {"b": DTYPES["bool"], "i": DTYPES["int64"], "f": DTYPES["float32"]}
 

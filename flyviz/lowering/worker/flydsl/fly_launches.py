@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from flyviz.findings import Finding, listed
 from flyviz.lowering.jobs import Launched, Traced
 from flyviz.lowering.origins import SNIPPET
-from flyviz.lowering.worker import fly_arguments, fly_hooks, scripts
-from flyviz.lowering.worker.fly_arguments import written
-from flyviz.lowering.worker.fly_hooks import Build, torch
+from flyviz.lowering.worker import scripts
+from flyviz.lowering.worker.flydsl import fly_arguments, fly_hooks
+from flyviz.lowering.worker.flydsl.fly_arguments import written
+from flyviz.lowering.worker.flydsl.fly_hooks import Build, torch
 
 _MOST = 32
 _TRUST_SECONDS = 0.25  # of rebuilding to no purpose, after which equal arguments are taken to build equal kernels

@@ -16,10 +16,13 @@ from flyviz.findings import Finding, LoweringError, listed  # noqa: E402
 from flyviz.lowering.frontends.base import Order  # noqa: E402
 from flyviz.lowering.jobs import Output  # noqa: E402
 from flyviz.lowering.resources import resources_in  # noqa: E402
-from flyviz.lowering.worker import triton_dumps, triton_unlaunched  # noqa: E402
-from flyviz.lowering.worker.triton_kernels import Kernels, keep_to  # noqa: E402
-from flyviz.lowering.worker.triton_launches import Enough, Launches, innermost  # noqa: E402
-from flyviz.lowering.worker.triton_panes import panes_of  # noqa: E402
+from flyviz.lowering.worker.triton import (  # noqa: E402
+    triton_dumps,
+    triton_unlaunched,
+)
+from flyviz.lowering.worker.triton.triton_kernels import Kernels, keep_to  # noqa: E402
+from flyviz.lowering.worker.triton.triton_launches import Enough, Launches, innermost  # noqa: E402
+from flyviz.lowering.worker.triton.triton_panes import panes_of  # noqa: E402
 
 lower_dump = triton_dumps.lower_dump
 if torch.dtype.__module__ != "torch":

@@ -12,8 +12,8 @@ from flyviz.lowering.frontends.base import Order
 from flyviz.lowering.jobs import Output
 from flyviz.lowering.origins import SNIPPET
 from flyviz.lowering.triton_ir import without_locations
-from flyviz.lowering.worker import triton_errors
-from flyviz.lowering.worker.triton_kernels import Kernels
+from flyviz.lowering.worker.triton import triton_errors
+from flyviz.lowering.worker.triton.triton_kernels import Kernels
 from flyviz.targets import TARGETS
 
 # A launch's options that a dump does not record.

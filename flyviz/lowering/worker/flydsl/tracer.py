@@ -12,9 +12,10 @@ from flyviz.lowering.frontends.flydsl_offers import offers
 from flyviz.lowering.jobs import Launched
 from flyviz.lowering.origins import SNIPPET
 from flyviz.lowering.panes import source_line
-from flyviz.lowering.worker import fly_arguments, fly_hooks, scripts
-from flyviz.lowering.worker.fly_hooks import Autotuner, JitFunction, flyc, fx
-from flyviz.lowering.worker.fly_launches import Enough, Launches
+from flyviz.lowering.worker import scripts
+from flyviz.lowering.worker.flydsl import fly_arguments, fly_hooks
+from flyviz.lowering.worker.flydsl.fly_hooks import Autotuner, JitFunction, flyc, fx
+from flyviz.lowering.worker.flydsl.fly_launches import Enough, Launches
 
 _MOST_OFFERS = 6
 _MOST_WRAPPERS = 3

@@ -10,8 +10,8 @@ from flyviz.findings import LoweringError, listed
 from flyviz.lowering.frontends import triton_offers
 from flyviz.lowering.frontends.base import Order
 from flyviz.lowering.worker.scripts import Script
-from flyviz.lowering.worker.triton_launches import innermost
-from flyviz.lowering.worker.triton_variants import line_of
+from flyviz.lowering.worker.triton.triton_launches import innermost
+from flyviz.lowering.worker.triton.triton_variants import line_of
 
 KERNEL = JITFunction | Autotuner | Heuristics
 _MOST_OFFERS = 6

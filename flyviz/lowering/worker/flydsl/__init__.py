@@ -1,0 +1,1 @@
+"""Running a FlyDSL script, up to the MLIR that it builds."""

@@ -1,0 +1,1 @@
+"""The MLIR bindings and their LLVM."""

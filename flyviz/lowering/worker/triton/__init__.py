@@ -1,0 +1,1 @@
+"""Running a Triton script behind a stand-in driver, and compiling what it launches."""
