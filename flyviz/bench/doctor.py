@@ -37,6 +37,7 @@ def _gpus() -> str:
 _CHECKS: dict[str, Callable[[], str]] = {
     "decoding, explaining and the model": lambda: "they need nothing more",
     "lowering": lambda: lower("%lane = gpu.thread_id x", "gfx942").compiler,
+    "lowering HIP": lambda: lower("__global__ void k() {}", "gfx942", language="hip").compiler,
     "llvm-mc": lambda: tools.require("llvm-mc", "Explaining macros and .long words"),
     "llvm-objdump": lambda: tools.require("llvm-objdump", "Explaining code objects"),
     "linker": lambda: tools.require("ld.lld", "Measuring"),

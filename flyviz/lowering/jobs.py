@@ -43,4 +43,3 @@ class Output(NamedTuple):
     compiler: str
     files: Mapping[str, str] = {}  # by path: the text of each of the user's other files that it read
     dynamic_lds: Mapping[str, int] = {}  # by kernel: the bytes that its launch adds
-    offers: tuple[str, ...] = ()  # expressions that `call` could be

@@ -37,7 +37,6 @@ class Lowering(Shown):
     front_end: FrontEnd = field(repr=False)
     files: Mapping[str, str] = field(repr=False)  # by path: the modules and headers of the user's that it came from
     dynamic_lds: Mapping[str, int] = field(repr=False)  # by kernel, where its launch is known
-    offers: tuple[str, ...] = ()  # expressions that `call` could be
 
     @classmethod
     def of(cls, order: Order, front_end: FrontEnd, output: Output) -> Self:
@@ -53,7 +52,6 @@ class Lowering(Shown):
             front_end,
             output.files,
             output.dynamic_lds,
-            output.offers,
         )
 
     @property
@@ -92,21 +90,31 @@ class Lowering(Shown):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The notes, and what is wrong with the snippet's own constants on this GPU, and with its ISA."""
+        return tuple(finding for finding, _ in self.findings_with_origins)
+
+    @cached_property
+    def findings_with_origins(self) -> list[tuple[Finding, Origin | None]]:
+        """One that is in another file has no `line`."""
         faults = scan(self.source, self.arch, language=self.front_end.language).findings
         warnings = [fault for fault in faults if fault.severity == "warning"]
         told = {"incomplete", *(warning.kind for warning in warnings)}
-        in_isa = (fault for fault in self._faults_in_isa() if fault.kind not in told)
-        return (*self.notes, *self._lost_stores(), *warnings, *in_isa)
+        own = (*self.notes, *self._lost_stores(), *warnings)
+        in_isa = ((fault, origin) for fault, origin in self._faults_in_isa() if fault.kind not in told)
+        return [*((finding, Origin(finding.line) if finding.line else None) for finding in own), *in_isa]
 
-    def _faults_in_isa(self) -> Iterator[Finding]:
-        """Each at the snippet's line. The lines in its message are those of the ISA."""
-        origins = self.panes["isa"].origins if "isa" in self.panes else ()
-        for finding in self.report.findings if self.report else ():
+    def _faults_in_isa(self) -> Iterator[tuple[Finding, Origin | None]]:
+        """Each at the user's line. The lines in its message are those of the ISA."""
+        if self.report is None:
+            return
+        origins = self.panes["isa"].origins
+        for finding in self.report.findings:
             if finding.severity != "note" and finding.line:
                 origin = origins[finding.line - 1]
+                if origin is None and (race := self.report.race_at(finding.line)):  # merged code has no line
+                    origin = origins[race.earlier.line - 1]
                 elsewhere = f", from {origin}" if origin and origin.file else ""
                 message = f"In the ISA for {self.arch}, line {finding.line}{elsewhere}: {finding.message}"
-                yield replace(finding, message=message, line=own_line(origin), edits=())
+                yield replace(finding, message=message, line=own_line(origin), edits=()), origin
 
     def _lost_stores(self) -> list[Finding]:
         if self.llvm and self.optimized and "addrspace(3)" not in self.optimized:

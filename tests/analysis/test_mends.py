@@ -25,7 +25,11 @@ def edited(lines, finding):
         ("does-nothing", "gfx942", "s_waitcnt vmcnt(0) / v_mov_b32 v4, v2 / s_endpgm"),
         ("lds-race", "gfx942", f"{WORDS} / ds_write_b32 v1, v4 / ds_read_b32 v3, v2"),
         ("lds-race", "gfx1201", f"{WORDS} / ds_store_b32 v1, v4 / ds_load_b32 v3, v2"),
-        ("lds-race", "gfx950", f"{WORDS} / v_readfirstlane_b32 s9, v1 / s_mov_b32 m0, s9 / {COPY} / s_barrier / ds_read_b32 v3, v1"),
+        (
+            "lds-race",
+            "gfx950",
+            f"{WORDS} / v_readfirstlane_b32 s9, v1 / s_mov_b32 m0, s9 / {COPY} / s_barrier / ds_read_b32 v3, v1",
+        ),
         ("missing-wait-states", "gfx950", "v_mfma_f32_32x32x1_2b_f32 v[0:31], v40, v41, 0 / v_mov_b32 v42, v0"),
         ("missing-wait-states", "gfx1250", f"{WMMA} / v_mov_b32 v42, v0"),
         ("missing-dependency-wait", "gfx942", "buffer_wbl2 sc0 sc1 / global_store_dword v0, v2, s[2:3] sc0 sc1"),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from oracles import flyviz, needs_flydsl
+from oracles import flyviz, needs_flydsl, program
 
 import flyviz as fv
 from flyviz.course import exercises, export, lab
@@ -92,6 +92,10 @@ def test_the_encodings_page_is_current():
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
 )
 def test_the_docs_python_runs_and_gives_the_values_in_its_comments(page, tmp_path, monkeypatch):
+    if page.stem == "hip":
+        program("clang-22")
+    if page.stem == "triton":
+        pytest.importorskip("triton")
     monkeypatch.chdir(tmp_path)
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
     exec(re.sub(r"(?m)^(\S.*?) +# → (.*)", r"assert (\1) == (\2), (\1)", code), {"fv": fv})

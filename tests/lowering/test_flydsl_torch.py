@@ -41,7 +41,7 @@ INSTALL = "from flyviz.lowering.worker import scripts\ntorch = scripts.install_t
 HIDE_TORCH = "import sys\nsys.modules['torch'] = None\n"
 PYTHON = os.environ.get("FLYVIZ_TORCH_PYTHON", sys.executable)  # the other tests need a Python without torch
 needs_torch = pytest.mark.skipif(
-    PYTHON == sys.executable and not find_spec("torch"), reason="FLYVIZ_TORCH_PYTHON names no Python with torch"
+    sys.executable == PYTHON and not find_spec("torch"), reason="FLYVIZ_TORCH_PYTHON names no Python with torch"
 )
 both = pytest.mark.parametrize("start", [HIDE_TORCH, pytest.param("", marks=needs_torch)], ids=["stand-in", "real"])
 

@@ -55,7 +55,7 @@ class FrontEnd(NamedTuple):
     compile: Callable[[Order], Output]
     runs_code: bool = False  # the user's, so a widget compiles it only when asked
     asked_in: Stage | None = None  # the stage that shows the waits asked for, where the source does not
-    takes: tuple[str, ...] = ()  # which of `call`, `flags` and `wave_size` it has a use for
+    takes: tuple[str, ...] = ()  # which of `call`, `arguments`, `flags` and `wave_size` it has a use for
     suffixes: tuple[str, ...] = ()  # of files that are its own, whatever they hold
     claims: Callable[[str], object] | None = None  # a text, before others of the same language
     offers: Callable[[str], tuple[str, ...]] | None = None  # expressions that `call` could be; runs nothing

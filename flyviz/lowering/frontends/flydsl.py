@@ -51,6 +51,6 @@ FLYDSL = FrontEnd(
     _compile,
     runs_code=True,
     asked_in=ROCDL,
-    takes=("call",),
+    takes=("call", "arguments"),
     offers=offers,
 )

@@ -79,7 +79,7 @@ TRITON = FrontEnd(
     _compile,
     runs_code=True,
     asked_in=LLVM,
-    takes=("call",),
+    takes=("call", "arguments"),
     claims=_is_script,
     offers=offers,
 )
@@ -90,6 +90,7 @@ TRITON_IR = FrontEnd(
     _STAGES,
     partial(_ask, "lower_dump"),
     asked_in=LLVM,
+    takes=("arguments",),
     suffixes=(".ttir", ".ttgir"),
     claims=_FUNCTION.search,
 )

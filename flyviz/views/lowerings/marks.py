@@ -18,15 +18,7 @@ class Mark(NamedTuple):
 
 
 def _of_findings(lowering: Lowering) -> Iterator[Mark]:
-    """A finding in another file has no line of the source, but its message holds that of the ISA's finding."""
-    origins = lowering.panes["isa"].origins
-    in_isa = [each for each in lowering.report.findings if each.line] if lowering.report else []
-    for finding in lowering.findings:
-        origin = Origin(finding.line) if finding.line else None
-        if origin is None:
-            same = (each for each in in_isa if each.kind == finding.kind and f"line {each.line}," in finding.message)
-            origin = next((origins[each.line - 1] for each in same if each.line), None)
-        yield Mark(finding.severity, finding.message, origin)
+    return (Mark(finding.severity, finding.message, origin) for finding, origin in lowering.findings_with_origins)
 
 
 def _of_waits(lowering: Lowering) -> Iterator[Mark]:

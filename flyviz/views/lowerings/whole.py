@@ -92,10 +92,9 @@ def _(results: Lowerings) -> str:
 
 @as_data.register
 def _(lowering: Lowering) -> dict[str, Any]:
-    names = ("arch", "language", "compiler", "missing", "resources", "waits", "findings", "offers")
-    texts = {stage.name: lowering.stages.get(stage.name) for stage in lowering.front_end.stages}
+    names = ("arch", "language", "compiler", "rocdl", "llvm", "optimized", "missing", "resources", "waits", "findings")
     lists = {"stages": list(lowering.panes), "files": list(lowering.files)}
-    return {name: as_data(getattr(lowering, name)) for name in names} | lists | texts
+    return {name: as_data(getattr(lowering, name)) for name in names} | lists | lowering.stages
 
 
 @as_data.register

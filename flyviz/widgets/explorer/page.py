@@ -76,10 +76,10 @@ def _is_readable(build: Build) -> bool:
     return True
 
 
-def options(build: Build, lowered: Lowered | None) -> str:
+def options(build: Build) -> str:
     """A box for each option that the language takes, and for any other that holds text."""
     front_end = build.front_end
-    taken = {*front_end.takes, "arguments"} if front_end.runs_code else set(front_end.takes)
+    taken = front_end.takes
     texts = {"call": build.call, "arguments": arguments_text(build.arguments), "flags": build.flags}
     boxes = {}
     for name, text in texts.items():
@@ -90,9 +90,7 @@ def options(build: Build, lowered: Lowered | None) -> str:
             )
             boxes[name] = controls.labelled(name.title(), box)
     if "call" in taken:
-        is_current = lowered is not None and lowered.build.source == build.source
-        found = [offer for each in lowered.good for offer in each.offers] if lowered and is_current else []
-        offers = controls.choices([*_offers_in(front_end, build.source), *found])
+        offers = controls.choices(_offers_in(front_end, build.source))
         menu = {"": {"": "Offered…" if offers else "No offers", **offers}}
         boxes["call"] += controls.select("offer", "Offered calls", menu, None)
     return f'<div class="fv-bar fv-options" data-enter="run">{"".join(boxes.values())}</div>'

@@ -121,7 +121,7 @@ class Explorer(Edits, Widget[ExplorerState, Lowered]):
         editor = (
             page.source_bar(build, not self._may_compute(state), self._file.relation_to(build.source), can_load),
             page.editor(build, error_line, lowered.marks_in(build.source) if lowered else {}),
-            page.options(build, lowered),
+            page.options(build),
             page.stage_bar(state, can_pin=is_current),
         )
         main = lowered.html(state) if lowered else '<div class="fv-result"></div>'
