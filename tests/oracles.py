@@ -1,5 +1,6 @@
 """Outside programs that tests take their expectations from."""
 
+import cProfile
 import re
 import shutil
 import subprocess
@@ -65,3 +66,10 @@ def flyviz(*arguments, text=None, **options):
 
 def kinds(result, *severities):
     return [each.kind for each in result.findings if not severities or each.severity in severities]
+
+
+def calls_made(job):
+    """Its work, counted in a way that a busy machine does not change."""
+    with cProfile.Profile() as profile:
+        job()
+    return sum(entry.callcount for entry in profile.getstats())

@@ -2,11 +2,10 @@
 
 import json
 import random
-import time
 from dataclasses import replace
 
 import pytest
-from oracles import build_object
+from oracles import build_object, calls_made
 
 import flyviz as fv
 from flyviz.analysis.changes import costs
@@ -247,11 +246,13 @@ def test_pairing_loses_nothing(pair_up):
 
 
 def test_pairing_is_near_linear_where_keys_repeat():
-    old = [number % 2 for number in range(3_000)]
-    new = [2 if number % 7 == 0 else key for number, key in enumerate(old)]
-    started = time.process_time()
-    pairs = list(in_order(old, new, int, anything))
-    assert pairs == list(zip(old, new, strict=True)) and time.process_time() - started < 5
+    def work(count):
+        old = [number % 2 for number in range(count)]
+        new = [2 if number % 7 == 0 else key for number, key in enumerate(old)]
+        assert list(in_order(old, new, int, anything)) == list(zip(old, new, strict=True))
+        return calls_made(lambda: list(in_order(old, new, int, anything)))
+
+    assert work(3_000) < 4 * work(1_000)
 
 
 def test_one_long_insertion_shifts_nothing():

@@ -1,10 +1,9 @@
 """What the hazards check tells a user: its messages, paths, warnings and notes. Lines are separated by ` / `."""
 
 import re
-import time
 
 import pytest
-from oracles import SEVEN, encodings, instructions, run
+from oracles import SEVEN, calls_made, encodings, instructions, run
 
 import flyviz as fv
 
@@ -259,10 +258,9 @@ def test_only_the_waits_that_no_rule_asks_for_are_unchecked():
     ],
 )
 def test_many_faults_among_many_branches_take_linear_time(arch, start, body):
-    def seconds(count):
+    def work(count):
         text = " / ".join([start, *(body.replace("#", str(number)) for number in range(count))])
-        began = time.process_time()
         assert len(hazards(text, arch)) >= count
-        return time.process_time() - began
+        return calls_made(lambda: hazards(text, arch))
 
-    assert seconds(1600) < 20 * max(seconds(200), 0.02)
+    assert work(800) < 5 * work(200)

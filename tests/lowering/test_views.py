@@ -25,7 +25,7 @@ define amdgpu_kernel void @k(i32 %at) {
 def test_each_view_has_the_languages_own_stages():
     low = fv.lower(EXAMPLES["LLVM IR: a wait that gets tightened"].source, "gfx942")
     data, own = as_data(low), ["llvm", "optimized", "isa"]
-    assert data["stages"] == own and "rocdl" not in data and data["optimized"] == low.optimized
+    assert data["stages"] == own and data["rocdl"] is None and data["optimized"] == low.optimized
     assert re.findall(r'data-pane="(\w+)', low._repr_html_()) == own
     assert "stages: llvm, optimized, isa" in str(low) and f"line 11: {low.waits[0].why}" in str(low)
 
