@@ -3,6 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from flyviz.findings import Finding
@@ -59,9 +61,14 @@ class Program:
     def loops_of(self, kernel: Kernel) -> Sequence[Loop]:
         return self.loops[bisect_left(self.loops, (kernel.start,)) : bisect_left(self.loops, (kernel.stop,))]
 
+    @cached_property
+    def _furthest_ends(self) -> list[int]:
+        """For each loop: the last place that it, or one before it, holds."""
+        return list(accumulate((loop.last for loop in self.loops), max))
+
     def innermost_loop(self, place: int) -> Loop | None:
-        earlier = reversed(range(bisect_left(self.loops, (place + 1,))))
-        return next((self.loops[index] for index in earlier if self.loops[index].last >= place), None)
+        candidates = range(bisect_left(self._furthest_ends, place), bisect_left(self.loops, (place + 1,)))
+        return next((self.loops[index] for index in reversed(candidates) if self.loops[index].last >= place), None)
 
     def metadata_of(self, kernel: Kernel) -> Mapping[str, Any]:
         return self.listing.metadata.kernels.get(kernel.name, {})

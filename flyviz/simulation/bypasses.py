@@ -1,5 +1,6 @@
 """The branches that skip a barrier between two uses of LDS. Reaching every access does not try them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,9 +13,14 @@ class Bypass(NamedTuple):
     target: int
 
 
+def has_any(sorted_places: Sequence[int], within: range) -> bool:
+    return bisect_left(sorted_places, within.start) < bisect_left(sorted_places, within.stop)
+
+
 def bypasses_in(program: Program, kernel: Kernel, places: Sequence[int]) -> Iterator[Bypass]:
     """`places` has its barriers and LDS accesses, in order. Branches round a whole loop, or on EXEC, are left out."""
-    code, loops = program.listing.instructions, program.loops_of(kernel)
+    code = program.listing.instructions
+    loop_ends = sorted(end for loop in program.loops_of(kernel) for end in loop)
     barriers = [place for place in places if code[place].control]
     accesses = [place for place in places if not code[place].control]
     for block in program.blocks_of(kernel) if barriers and accesses else ():
@@ -23,6 +29,5 @@ def bypasses_in(program: Program, kernel: Kernel, places: Sequence[int]) -> Iter
             continue
         skipped = range(block.stop, block.targets[0])
         is_between_accesses = accesses[0] < skipped.start < skipped.stop <= accesses[-1]
-        skips_a_barrier = is_between_accesses and any(barrier in skipped for barrier in barriers)
-        if skips_a_barrier and not any(loop.first in skipped or loop.last in skipped for loop in loops):
+        if is_between_accesses and has_any(barriers, skipped) and not has_any(loop_ends, skipped):
             yield Bypass(block.stop - 1, skipped.stop)

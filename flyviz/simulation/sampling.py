@@ -7,7 +7,7 @@ from flyviz.isa.lds import may_touch_lds
 from flyviz.isa.operands import Immediate
 from flyviz.isa.program import Kernel, Loop, Program
 from flyviz.simulation.abi import Abi, Shape, ShapeSource
-from flyviz.simulation.bypasses import Bypass, bypasses_in
+from flyviz.simulation.bypasses import Bypass, bypasses_in, has_any
 from flyviz.simulation.footprints import Footprint
 from flyviz.simulation.guesses import Guesser
 from flyviz.simulation.launch import FIRST_SAMPLES, Launch, Samples
@@ -62,12 +62,9 @@ class Sampler:
             for place, instruction in enumerate(listing.instructions[kernel.start : kernel.stop], kernel.start)
             if instruction.notable and (instruction.control == "barrier" or may_touch_lds(instruction, listing))
         }
-        self._loops = [
-            loop
-            for loop in program.loops_of(kernel)
-            if any(loop.first <= place <= loop.last for place in self._unreached)
-        ]
-        self._bypasses = set(bypasses_in(program, kernel, sorted(self._unreached)))
+        places = sorted(self._unreached)
+        self._loops = [loop for loop in program.loops_of(kernel) if has_any(places, range(loop.first, loop.last + 1))]
+        self._bypasses = set(bypasses_in(program, kernel, places))
         self._trials: dict[tuple[Shape, Samples, Guesser], Run] = {}
         self._first_guesser = self._new_guesser(attempt=0)
         self._fitter = Fitter(abi, listing.wave_size, self._trial)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, mode
 from typing import NamedTuple
 
 from flyviz.analysis.cost.results import Load, RegionCost
@@ -95,7 +95,7 @@ class KernelCost:
             instruction = listing.instructions[place]
             if instruction.result or (instruction.touches_lds and instruction.opcode.unit != "lds"):
                 latencies, hidden_parts, waits = zip(*executions, strict=True)
-                wait = listing.lines[max(waits, key=waits.count) if len(set(waits)) > 1 else waits[0]]
+                wait = listing.lines[mode(waits)]
                 latency, hidden = (round(sum(cycles) / len(cycles)) for cycles in (latencies, hidden_parts))
                 yield Load(listing.lines[place], instruction.text, latency, hidden, wait, place)
 
