@@ -58,7 +58,7 @@ def in_brief(lowering: Lowering) -> str:
     if len(kernels) != 1 or kernels[0].occupancy is None:
         return ""
     bound = "at most " if any(used.dynamic_lds_bytes is None for used in lowering.resources) else ""
-    return f" · occupancy {bound}{kernels[0].occupancy.waves} of {kernels[0].occupancy.most}"
+    return f" · modelled occupancy {bound}{kernels[0].occupancy.waves} of {kernels[0].occupancy.most}"
 
 
 def as_text(lowering: Lowering) -> list[str]:
