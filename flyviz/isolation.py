@@ -221,6 +221,11 @@ class Server:
         else:
             worker.close()
 
+    def renew(self, worker: Worker) -> None:
+        """For one that must serve no other job. Its successor warms up meanwhile."""
+        worker.close()
+        self.give_back(Worker(self))
+
 
 def _shut_down(process: subprocess.Popen[bytes], *resources: Any) -> None:
     if process.poll() is None:

@@ -77,8 +77,11 @@ def lds_form(instruction: Instruction) -> LdsForm | None:
     return _form(instruction.mnemonic) if event and (event.lds or len(event.traffic) > 1) else None
 
 
-def may_touch_lds(instruction: Instruction, listing: Listing) -> bool:
-    return instruction.touches_lds or (listing.names_the_lds_aperture and lds_form(instruction) is not None)
+def bears_on_lds(instruction: Instruction, listing: Listing) -> bool:
+    """It is a barrier, or may touch LDS."""
+    if instruction.control == "barrier" or instruction.touches_lds:
+        return True
+    return listing.names_the_lds_aperture and lds_form(instruction) is not None
 
 
 @cache

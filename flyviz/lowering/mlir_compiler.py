@@ -9,7 +9,7 @@ from typing import Any
 
 from flyviz import tools
 from flyviz.findings import LoweringError
-from flyviz.isolation import Crashed, Server, Worker
+from flyviz.isolation import Crashed, Server
 from flyviz.lowering import faults, pool
 from flyviz.lowering.frontends.base import Order, too_slow
 from flyviz.lowering.jobs import Job, Output, Traced
@@ -49,9 +49,9 @@ def _ask(name: str, job: Job, more: object, bindings: str, seconds: float, cance
         raise faults.explained(str(crash), job.source, target(job.arch)) from None
     finally:
         if isinstance(more, Traced) and more.llvm_options:
-            worker.close()  # an option that was unset cannot be put back
-            worker = Worker(compiler)
-        compiler.give_back(worker)
+            compiler.renew(worker)  # an option that was unset cannot be put back
+        else:
+            compiler.give_back(worker)
 
 
 def _in_halves(job: Job, traced: Traced | None, order: Order) -> Output:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from flyviz.findings import LoweringError
-from flyviz.isolation import Crashed, Server, Worker
+from flyviz.isolation import Crashed, Server
 from flyviz.lowering import faults
 from flyviz.lowering.frontends.base import Order, too_slow
 
@@ -63,5 +63,4 @@ def run_users_code(order: Order, server: Server, name: str, *arguments: object) 
             raise LoweringError("The snippet ended its own process before it launched a kernel.") from None
         raise faults.explained(str(crash), order.source, order.gpu) from None
     finally:
-        worker.close()
-        server.give_back(Worker(server))
+        server.renew(worker)

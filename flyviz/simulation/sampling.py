@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from flyviz.isa.lds import may_touch_lds
+from flyviz.isa.lds import bears_on_lds
 from flyviz.isa.operands import Immediate
 from flyviz.isa.program import Kernel, Loop, Program
 from flyviz.simulation.abi import Abi, Shape, ShapeSource
@@ -60,7 +60,7 @@ class Sampler:
         self._unreached = {
             place
             for place, instruction in enumerate(listing.instructions[kernel.start : kernel.stop], kernel.start)
-            if instruction.notable and (instruction.control == "barrier" or may_touch_lds(instruction, listing))
+            if instruction.notable and bears_on_lds(instruction, listing)
         }
         places = sorted(self._unreached)
         self._loops = [loop for loop in program.loops_of(kernel) if has_any(places, range(loop.first, loop.last + 1))]

@@ -14,7 +14,7 @@ from flyviz.analysis.waits import Wait
 from flyviz.findings import Edit, Finding, lines_in_words, listed
 
 if TYPE_CHECKING:
-    from flyviz.analysis.lds.usage import Usage
+    from flyviz.analysis.lds.usage import Overrun, Usage
 
 _LANES_NAMED = 4
 
@@ -34,29 +34,28 @@ def check(solved: Solved) -> Iterator[Finding]:
     yield from _at_accesses(solved)
 
 
+def _reach(usage: Usage, overrun: Overrun) -> str:
+    fixed, footprint = usage.sampler.abi.fixed_lds, overrun.footprint
+    size, owner = (fixed, "the kernel's") if fixed else (footprint.limit, "the GPU's")
+    byte = footprint.high - 1 if footprint.high > size else footprint.low % (1 << 32)
+    return (
+        f"With {prod(overrun.run.launch.threads):,} threads this reaches byte {byte:#x}, beyond {owner} {size:,} bytes "
+        "of LDS. There a read gives 0 and a write is lost."
+    )
+
+
 def _overruns(usage: Usage) -> Iterator[Finding]:
     """Not an error: the hardware drops such a lane, some kernels mask lanes that way, and a launch may add LDS."""
-    sampler, lines = usage.sampler, usage.program.listing.lines
-    overruns = list(usage.overruns())
-    by_samples = [overrun for overrun in overruns if overrun.depends_on_samples]
-    for place, footprint, run, depends_on_samples in (
-        *by_samples[:1],
-        *(each for each in overruns if not each.depends_on_samples),
-    ):
-        size = sampler.abi.fixed_lds or footprint.limit
-        owner = "the kernel's" if sampler.abi.fixed_lds else "the GPU's"
-        byte = footprint.high - 1 if footprint.high > size else footprint.low % (1 << 32)
-        message = (
-            f"With {prod(run.launch.threads):,} threads this reaches byte {byte:#x}, beyond {owner} {size:,} bytes of "
-            "LDS. There a read gives 0 and a write is lost."
-        )
-        if depends_on_samples:
-            message += (
-                f" On {lines_in_words(lines[each.place] for each in by_samples)} that depends on the sample arguments."
-            )
-            yield Finding("note", "lds-out-of-bounds", message, lines[place])
+    lines, by_samples = usage.program.listing.lines, []
+    for overrun in usage.overruns():
+        if overrun.depends_on_samples:
+            by_samples.append(overrun)
         else:
-            yield Finding("warning", "lds-out-of-bounds", message, lines[place])
+            yield Finding("warning", "lds-out-of-bounds", _reach(usage, overrun), lines[overrun.place])
+    if by_samples:
+        where = lines_in_words(lines[overrun.place] for overrun in by_samples)
+        message = f"{_reach(usage, by_samples[0])} On {where} that depends on the sample arguments."
+        yield Finding("note", "lds-out-of-bounds", message, lines[by_samples[0].place])
 
 
 def _bank_conflicts(usage: Usage) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from flyviz.analysis.control_flow import ControlFlow
 from flyviz.analysis.descriptors import Descriptor, find_descriptors
 from flyviz.analysis.known_bits import Given
 from flyviz.analysis.waits import Summary
-from flyviz.isa.lds import may_touch_lds
+from flyviz.isa.lds import bears_on_lds
 from flyviz.isa.program import Kernel
 from flyviz.simulation.abi import Abi, Shape, abi_of
 from flyviz.simulation.request import Budget, Request
@@ -39,7 +39,7 @@ class Runs:
 
         def uses_lds(kernel: Kernel) -> bool:
             notable = (each for each in listing.instructions[kernel.start : kernel.stop] if each.notable)
-            return any(may_touch_lds(each, listing) or each.control == "barrier" for each in notable)
+            return any(bears_on_lds(each, listing) for each in notable)
 
         is_used_by_callees = any(uses_lds(kernel) for kernel in kernels if kernel.is_callee)
         return (kernel for kernel in kernels if not kernel.is_callee and (is_used_by_callees or uses_lds(kernel)))
