@@ -9,7 +9,7 @@ import os
 import warnings
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -22,6 +22,7 @@ from flyviz.simulation.timing.model import Model
 from flyviz.targets import target
 
 FORMAT, VERSION = "flyviz-study", 1
+MAX_RUN_NAME = 100
 Provenance = Literal["measured", "modelled"]
 _OTHER_FORMATS = (".pdf", ".svg", ".png", ".jpg", ".jpeg", ".eps", ".html", ".xlsx", ".ipynb")
 
@@ -68,10 +69,23 @@ class Study(Shown):
     samples: list[list[float]]  # for each row, in cycles
     kernels: list[str]  # for each row, the assembly that was timed
     complete: bool
+    run_name: str = ""  # the user's own
+
+    def named(self, run_name: str) -> "Study":
+        """This run under a name of your own, which legends, tables and file names then use."""
+        return replace(self, run_name=checked_run_name(run_name))
+
+    @property
+    def qualifiers(self) -> tuple[str, ...]:
+        """What must stand beside each of its numbers."""
+        return (self.provenance,) if self.complete else (self.provenance, "incomplete")
+
+    def labelled(self, name: str) -> str:
+        return ", ".join([f"{name} ({self.device['arch']})", *self.qualifiers])
 
     @property
     def label(self) -> str:
-        return f"{self.device['name']} ({self.device['arch']}), {self.provenance}"
+        return self.labelled(self.run_name or self.device["name"])
 
     @property
     def standing(self) -> Standing:
@@ -143,6 +157,15 @@ class Study(Shown):
         if place.message:
             warnings.warn(f"{place.message} force=True replaces it.", stacklevel=2)
         return place.path
+
+
+def checked_run_name(run_name: str) -> str:
+    if not isinstance(run_name, str):
+        raise FlyvizError(f"A run's name is text, not {run_name!r}.")
+    words = " ".join(run_name.split())
+    if len(words) > MAX_RUN_NAME or not words.isprintable():
+        raise FlyvizError(f"A run's name has up to {MAX_RUN_NAME} printable characters.")
+    return words
 
 
 def check_study_name(path: Path) -> None:
@@ -267,7 +290,7 @@ def study_from(text: str, name: str) -> Study:
     if design := studies.DESIGNS.get(data["name"]):  # tools such as jq may have sorted the keys
         order = [*design.sweeps(target("gfx942")), *data["parameters"]]
         data["parameters"] = {key: data["parameters"][key] for key in order if key in data["parameters"]}
-    return Study(**{each.name: data[each.name] for each in fields(Study)})
+    return Study(**{each.name: data[each.name] for each in fields(Study) if each.name in data})
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:

@@ -16,7 +16,7 @@ from flyviz.findings import FlyvizError
 from flyviz.simulation.timing.model import Model
 from flyviz.targets import GENERATIONS, target
 from flyviz.views import look
-from flyviz.views import studies as study_views
+from flyviz.views.studies import tables as study_views
 from flyviz.widgets import controls, recipes
 from flyviz.widgets.base import Page, Reply, Setting, Widget, describe
 from flyviz.widgets.controls import toolbar

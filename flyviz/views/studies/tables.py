@@ -44,7 +44,7 @@ def _landmarks(study: Study) -> list[str]:
 
 @as_text.register
 def _(study: Study) -> str:
-    heading = f"{study.name} on {study.label}{'' if study.complete else ' (incomplete: it was stopped early)'}"
+    heading = f"{study.name} on {study.label}"
     return "\n".join(filter(None, [heading, look.text_table(_cells(study)), *_landmarks(study), model_note(study)]))
 
 

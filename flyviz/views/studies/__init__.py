@@ -1,0 +1,3 @@
+"""Views of studies. Importing this registers them."""
+
+from flyviz.views.studies import tables as tables
