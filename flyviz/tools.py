@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import shutil
 import subprocess
 import sysconfig
 from collections.abc import Iterator
@@ -14,6 +13,8 @@ from flyviz.findings import FlyvizError
 
 SECONDS = 60
 _KIB_OF_MEMORY = 4 << 20
+# Debian's package and conda-forge's. Debian 12's plain `llvm` and `clang` are version 14, which predates gfx942.
+_PACKAGES = {"ld.lld": ("lld", "lld"), "llvm-mc": ("llvm-22", "llvm-tools"), "clang": ("clang-22", "clangxx")}
 
 
 class MissingTool(FlyvizError):
@@ -31,22 +32,42 @@ def _llvm_folders() -> Iterator[Path]:
         yield from (root / "llvm" / "bin", root / "lib" / "llvm" / "bin")
 
 
-def find(name: str) -> str | None:
-    """ROCm's copy of a tool; otherwise the newest on PATH, where distributions add a suffix such as `-22`."""
-    if in_rocm := shutil.which(name, path=os.pathsep.join(map(str, _llvm_folders()))):
-        return in_rocm
+def _with_version_suffix(name: str) -> list[str]:
     patterns = (os.path.join(glob.escape(folder), f"{name}-[0-9][0-9]") for folder in os.get_exec_path())
-    versioned = [path for pattern in patterns for path in glob.glob(pattern)]
-    return max(versioned, key=os.path.basename) if versioned else shutil.which(name)
+    return sorted((path for pattern in patterns for path in glob.glob(pattern)), key=os.path.basename, reverse=True)
+
+
+def find_all(name: str) -> list[str]:
+    """ROCm's copies of a tool; then those on PATH, where distributions add a suffix such as `-22`, newest first.
+
+    This Python's own folder comes last: a notebook's kernel often runs without it on PATH.
+    """
+    in_rocm = [os.path.join(folder, name) for folder in _llvm_folders()]
+    plain = [os.path.join(folder, name) for folder in (*os.get_exec_path(), sysconfig.get_path("scripts"))]
+    by_file: dict[str, str] = {}
+    for path in (*in_rocm, *_with_version_suffix(name), *plain):
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            by_file.setdefault(os.path.realpath(path), path)
+    return list(by_file.values())
+
+
+def find(name: str) -> str | None:
+    return next(iter(find_all(name)), None)
+
+
+def how_to_get(name: str) -> str:
+    debian, conda = _PACKAGES.get(name, _PACKAGES["llvm-mc"])
+    return f"To get one: `apt install {debian}`, or `conda install -c conda-forge {conda}`."
+
+
+def missing(name: str, purpose: str) -> MissingTool:
+    return MissingTool(f"{purpose} needs {name}, which is not in ROCm or on PATH. {how_to_get(name)}")
 
 
 def require(name: str, purpose: str) -> str:
     if path := find(name):
         return path
-    package = "lld" if name == "ld.lld" else "llvm"
-    raise MissingTool(
-        f"{purpose} needs {name}, which is not in ROCm or on PATH. Install ROCm or the `{package}` package."
-    )
+    raise missing(name, purpose)
 
 
 def capped(*command: str) -> list[str]:
@@ -58,8 +79,15 @@ def capped(*command: str) -> list[str]:
 def run(
     name: str, purpose: str, *arguments: str, text: str = "", seconds: float = SECONDS
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a tool with caps on its time and memory."""
-    command = capped(require(name, purpose), *arguments)
+    """Runs the preferred copy of a tool."""
+    return run_at(require(name, purpose), purpose, *arguments, text=text, seconds=seconds)
+
+
+def run_at(
+    path: str, purpose: str, *arguments: str, text: str = "", seconds: float = SECONDS
+) -> subprocess.CompletedProcess[str]:
+    """Runs a program with caps on its time and memory."""
+    name, command = os.path.basename(path), capped(path, *arguments)
     try:
         with trying_to(f"run {name}"):
             return subprocess.run(
@@ -71,5 +99,5 @@ def run(
 
 def first_error(output: str) -> tuple[int | None, str]:
     """The line and the text of a tool's first `file:line:column: error:`."""
-    found = re.search(r":(\d+):\d+: error: (.*)", output)
-    return (int(found[1]), found[2]) if found else (None, output.strip()[-300:])
+    error = re.search(r":(\d+):\d+: error: (.*)", output)
+    return (int(error[1]), error[2]) if error else (None, output.strip()[-300:])

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from typing import Any
 
-from flyviz import tools
 from flyviz.findings import LoweringError
 from flyviz.isolation import Crashed, Server
 from flyviz.lowering import faults, pool
 from flyviz.lowering.frontends.base import Order, too_slow
 from flyviz.lowering.jobs import Job, Output, Traced
+from flyviz.lowering.linking import link
 from flyviz.targets import Target, target
 
 USUAL_LEVEL = 2
@@ -80,9 +80,14 @@ def compiled(job: Job, order: Order, traced: Traced | None = None) -> Output:
     return whole
 
 
+def build_unlinked(llvm_ir: str, gpu: Target) -> tuple[bytes, str]:
+    """A relocatable object, and its ISA."""
+    job = Job("llvm", llvm_ir, gpu.name, gpu.wave_size, USUAL_LEVEL)
+    built: tuple[bytes, str] = _ask("build", job, None, "", _BUILD_SECONDS, None)
+    return built
+
+
 def build(llvm_ir: str, gpu: Target) -> tuple[bytes, str]:
     """A loadable code object, and its ISA."""
-    linker = tools.require("ld.lld", "Building a code object")
-    job = Job("llvm", llvm_ir, gpu.name, gpu.wave_size, USUAL_LEVEL)
-    built: tuple[bytes, str] = _ask("build", job, linker, "", _BUILD_SECONDS, None)
-    return built
+    unlinked, isa = build_unlinked(llvm_ir, gpu)
+    return link(unlinked).code_object, isa

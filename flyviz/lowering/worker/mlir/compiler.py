@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ from flyviz.lowering.worker.mlir.bindings import children, ir, run_passes, seria
 from flyviz.targets import target
 
 _LINE_TABLES = "ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly}"
+_KEEP_OBJECT = Path(__file__).with_name("keep_object.sh")  # not written at run time: /tmp may be noexec
 _contexts = bindings.contexts()
 Stages = dict[str, list[Pane]]
 
@@ -43,13 +43,12 @@ def _checked(module: Any, options: str, job: Job) -> list[bytes]:
             raise faults.explained(printed, job.source, target(job.arch))
 
 
-@contextlib.contextmanager
-def _toolkit(linker: str) -> Iterator[str]:
-    """MLIR looks for its linker only at llvm/bin/ld.lld under a folder."""
+def _unlinked_objects(module: Any, job: Job) -> list[bytes]:
+    """MLIR gives an object only to its linker, which it looks for at llvm/bin/ld.lld under a folder."""
     with scratch_folder() as folder:
         Path(folder, "llvm", "bin").mkdir(parents=True)
-        Path(folder, "llvm", "bin", "ld.lld").symlink_to(linker)
-        yield f"format=bin toolkit={folder}"
+        Path(folder, "llvm", "bin", "ld.lld").symlink_to(_KEEP_OBJECT)
+        return _checked(module, f"format=bin toolkit={folder}", job)
 
 
 def _check_isa(module: Any, isa: str, job: Job) -> None:
@@ -61,8 +60,7 @@ def _check_isa(module: Any, isa: str, job: Job) -> None:
         message = "memref.alloc became a call of malloc, which a GPU lacks. Use a fixed size in LDS, or an argument."
         raise LoweringError(message, faults.line_with(job.source, r"memref\.alloc\b"))
     if ";;#ASMSTART" in isa or "module asm" in job.source:  # only building an object assembles inline asm
-        with _toolkit(shutil.which("true") or "/bin/true") as options:
-            _checked(module, options, job)
+        _unlinked_objects(module, job)
 
 
 def _optimized(module: Any) -> list[Pane]:
@@ -150,10 +148,10 @@ def lower(job: Job, traced: Traced | None) -> Output:
     return Output(joined, missing, list(dict.fromkeys(findings)), bindings.compiler_name())
 
 
-def build(job: Job, linker: str) -> tuple[bytes, str]:
-    """Code object version 5, which every ROCm from 6.0 on loads."""
-    with next(_contexts), _linking(job, "500") as module, _toolkit(linker) as options:
-        return _checked(module, options, job)[0], isa_pane(_checked(module, "format=isa", job)[0].decode()).text
+def build(job: Job, _: None) -> tuple[bytes, str]:
+    """An unlinked object and its ISA, in code object version 5, which every ROCm from 6.0 on loads."""
+    with next(_contexts), _linking(job, "500") as module:
+        return _unlinked_objects(module, job)[0], isa_pane(_checked(module, "format=isa", job)[0].decode()).text
 
 
 def warm_up() -> None:
