@@ -4,16 +4,16 @@ import base64
 import csv
 import io
 import json
-import math
 import os
 import warnings
 import zlib
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from flyviz.bench import calibration, statistics, studies
+from flyviz.bench import calibration, clock, statistics, studies
+from flyviz.bench.comparison import Comparison, compare
+from flyviz.bench.damage import damage
 from flyviz.files import saving
 from flyviz.files.reading import MAX_BYTES, decoded, read_text
 from flyviz.findings import FlyvizError
@@ -27,6 +27,10 @@ Provenance = Literal["measured", "modelled"]
 _OTHER_FORMATS = (".pdf", ".svg", ".png", ".jpg", ".jpeg", ".eps", ".html", ".xlsx", ".ipynb")
 
 
+class NotAStudy(FlyvizError):
+    """Whole JSON of some other kind."""
+
+
 class Standing(NamedTuple):
     """What decides whether one saved result may replace another."""
 
@@ -36,6 +40,7 @@ class Standing(NamedTuple):
     points: int
     device: str = ""  # this and `arch` are empty where the file does not say
     arch: str = ""
+    run_name: str = ""
 
     def lost_to(self, new: "Standing") -> str:
         """Why this result is not to be given up for `new`; '' if it may be."""
@@ -45,6 +50,8 @@ class Standing(NamedTuple):
             return f"holds another study, {self.name}"
         if self.device and not self._is_for_the_device_of(new):
             return f"holds a study of another device, {self.device} ({self.arch})"
+        if self.run_name and self.run_name != new.run_name:
+            return f"holds another run, {self.run_name}"
         if self.complete and not new.complete:
             return "holds a more complete study"
         if self.points > new.points:
@@ -90,7 +97,7 @@ class Study(Shown):
     @property
     def standing(self) -> Standing:
         device, arch = self.device["name"], self.device["arch"]
-        return Standing(self.name, self.provenance, self.complete, len(self.rows), device, arch)
+        return Standing(self.name, self.provenance, self.complete, len(self.rows), device, arch, self.run_name)
 
     @property
     def levels(self) -> tuple[statistics.Level, ...]:
@@ -101,6 +108,11 @@ class Study(Shown):
     def hidden_at(self) -> int | None:
         """The work from which a hiding study's stall is gone, at every buffer size that it has."""
         return statistics.vanishing_point(self.rows) if self.name == "hiding" else None
+
+    @property
+    def drift(self) -> clock.Drift | None:
+        """How the shader clock moved during the run, if it did."""
+        return clock.drift(self.rows)
 
     def calibrate(self, model: Model) -> Model:
         """The model with the parameters that this study found. They count as assumed unless it was measured."""
@@ -114,12 +126,19 @@ class Study(Shown):
                 return kernel
         raise FlyvizError(f"No row has {point}; the sweeps are of {', '.join(self.parameters)}.")
 
+    def compare(self, other: "Study") -> Comparison:
+        """`other` less this run, at each point that both have, with its confidence interval."""
+        if not isinstance(other, Study):
+            raise FlyvizError("A study is compared with another Study; open a saved one with load_study.")
+        return compare(self, other)
+
     def plot(self, *others: "Study", published: bool = True) -> Any:
         """A matplotlib figure, with any other runs of the same study laid over it."""
         return as_plot(self, *others, published=published)
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, allow_nan=False) + "\n"
+        contents = {field.name: getattr(self, field.name) for field in fields(self)}
+        return json.dumps({"format": FORMAT, "version": VERSION, **contents}, allow_nan=False) + "\n"
 
     def packed(self) -> str:
         """The whole study file as a short text that is safe in a cell or a message."""
@@ -134,17 +153,15 @@ class Study(Shown):
         return study_from(decoded(data), "The packed study")
 
     def to_csv(self) -> str:
-        text = io.StringIO()
-        about = {
-            "study": self.name,
-            "provenance": self.provenance,
-            "device": self.device["name"],
-            "arch": self.device["arch"],
-        }
-        writer = csv.writer(text)
-        columns = [*about, *self.rows[0]]
-        table: list[list[Any]] = [columns, *([{**row, **about}.get(column) for column in columns] for row in self.rows)]
-        writer.writerows([_as_text_cell(cell) for cell in cells] for cells in table)
+        about = {"study": self.name, "provenance": self.provenance}
+        about |= {"device": self.device["name"], "arch": self.device["arch"]}
+        standing = {"run_name": self.run_name, "complete": self.complete}
+        columns = [*about, *self.rows[0], *standing]
+        writer = csv.writer(text := io.StringIO())
+        writer.writerow(map(_as_cell, columns))
+        for row in self.rows:
+            cells = row | about | standing
+            writer.writerow(_as_cell(cells.get(column)) for column in columns)
         return text.getvalue()
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
@@ -196,79 +213,24 @@ def _standing_of_json(text: str) -> Standing | None:
 
 
 def _standing_of_csv(text: str) -> Standing | None:
-    """The rows do not say whether they are all there, so they count as complete."""
+    """Rows that do not say whether they are all there count as complete."""
     if not text.startswith("study,provenance,device,arch,"):
         return None
     try:
-        _header, *rows = filter(None, csv.reader(io.StringIO(text, newline="")))
-        name, provenance, device, arch, *_ = rows[0]
-    except (csv.Error, IndexError, ValueError):
+        first, *others = csv.DictReader(io.StringIO(text, newline=""), restval="")
+    except (csv.Error, ValueError):
         return None
-    return Standing(name, provenance, True, len(rows), device, arch)
+    is_complete = first.get("complete") != "False"
+    device, arch, run_name = (first.get(key, "").removeprefix("'") for key in ("device", "arch", "run_name"))
+    return Standing(first["study"], first["provenance"], is_complete, 1 + len(others), device, arch, run_name)
 
 
-def _as_text_cell(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith((*"=+-@\t\r\n",)) else cell
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and abs(value) < 1e15 and math.isfinite(value)
-
-
-def _is_parameter(value: object) -> bool:
-    return (
-        isinstance(value, Mapping) and _is_number(value.get("value")) and isinstance(value.get("source", 0), str | None)
-    )
-
-
-def _damage(data: Mapping[str, Any]) -> str | None:
-    kinds = {
-        "name": str,
-        "device": dict,
-        "versions": dict,
-        "created": str,
-        "seed": int,
-        "parameters": dict,
-        "complete": bool,
-    }
-    for name, kind in {**kinds, "rows": list, "samples": list, "kernels": list}.items():
-        if not isinstance(data.get(name), kind):
-            return f"`{name}` is missing or of the wrong type"
-    rows, swept, model = data["rows"], data["parameters"], data["device"].get("model", {})
-    needed = {"working_set": "bytes", "hiding": "work"}.get(data["name"], "median")
-    checks: dict[str, Callable[[], object]] = {
-        "`provenance` is neither measured nor modelled": lambda: data.get("provenance") in ("measured", "modelled"),
-        "it says measured, but its device is a model": lambda: data["provenance"] == "modelled" or not model,
-        "`device` lacks its name or arch": lambda: all(
-            isinstance(data["device"].get(key), str) for key in ("name", "arch")
-        ),
-        "the model's parameters are not whole": lambda: (
-            isinstance(model, dict) and all(map(_is_parameter, model.values()))
-        ),
-        "rows, samples and kernels differ in number": lambda: (
-            0 < len(rows) == len(data["samples"]) == len(data["kernels"])
-        ),
-        "a row lacks its statistics": lambda: all(
-            isinstance(row, dict) and all(_is_number(row.get(key)) for key in ("median", "p5", "p95", needed))
-            for row in rows
-        ),
-        "a row's numbers are impossible": lambda: all(
-            row["p5"] <= row["median"] <= row["p95"] and (needed != "bytes" or row["bytes"] > 0) for row in rows
-        ),
-        "a row lacks a swept parameter": lambda: (
-            swept
-            and all(
-                all(_is_number(row.get(key)) for row in rows) or all(isinstance(row.get(key), str) for row in rows)
-                for key in swept
-            )
-        ),
-        "a row has no samples, or one that is not a number": lambda: all(
-            isinstance(each, list) and each and all(map(_is_number, each)) for each in data["samples"]
-        ),
-        "a kernel is not text": lambda: all(isinstance(each, str) for each in data["kernels"]),
-    }
-    return next((damage for damage, holds in checks.items() if not holds()), None)
+def _as_cell(value: Any) -> Any:
+    if isinstance(value, list):
+        value = " ".join(map(str, value))
+    if isinstance(value, str) and value.lstrip(" ").startswith((*"=+-@\t\r\n",)):
+        return f"'{value}"  # a spreadsheet would run it as a formula
+    return value
 
 
 def study_from(text: str, name: str) -> Study:
@@ -276,21 +238,22 @@ def study_from(text: str, name: str) -> Study:
         data = json.loads(text)
         json.dumps(data, allow_nan=False, ensure_ascii=False).encode()  # a file that opens must be one that saves again
     except (ValueError, RecursionError) as error:
-        hint = " A CSV export holds no samples; load the JSON." * ("provenance" in text[:200] and text[:1] != "{")
-        raise FlyvizError(f"{name} is damaged, or is not JSON: {error}.{hint}") from None
+        if "provenance" in text[:200] and not text.lstrip().startswith("{"):
+            raise FlyvizError(f"{name} is a CSV export, which holds no samples; load the JSON.") from None
+        raise FlyvizError(f"{name} is damaged, or is not JSON: {error}.") from None
     if not isinstance(data, dict) or data.get("format") != FORMAT or not isinstance(data.get("version"), int):
-        raise FlyvizError(f"{name} is not a flyviz study.")
+        raise NotAStudy(f"{name} is not a flyviz study.")
     if data["version"] > VERSION:
         raise FlyvizError(
             f"{name} has format version {data['version']}, and this flyviz reads up to {VERSION}: "
             "upgrade to a newer one."
         )
-    if damage := _damage(data):
-        raise FlyvizError(f"{name} is damaged: {damage}.")
+    if fault := damage(data):
+        raise FlyvizError(f"{name} is damaged: {fault}.")
     if design := studies.DESIGNS.get(data["name"]):  # tools such as jq may have sorted the keys
         order = [*design.sweeps(target("gfx942")), *data["parameters"]]
         data["parameters"] = {key: data["parameters"][key] for key in order if key in data["parameters"]}
-    return Study(**{each.name: data[each.name] for each in fields(Study) if each.name in data})
+    return Study(**{field.name: data[field.name] for field in fields(Study) if field.name in data})
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:

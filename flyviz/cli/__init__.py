@@ -25,6 +25,10 @@ _FOR_CI: dict[str, dict[str, Any]] = {
     "--sarif": {"nargs": "?", "const": "-", "metavar": "FILE", "help": "write the findings as SARIF, or print them so"},
     **_FORCE,
 }
+_FOR_A_RUN: dict[str, dict[str, Any]] = {
+    "--name": {"dest": "run_name", "metavar": "NAME", "default": "", "help": "the run's name in legends and tables"},
+    "--seed": {"type": int, "default": 0, "help": "of the pointer chase and the order of the points"},
+}
 _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
     "decode": {
         "value": {"nargs": "+", "help": "a number, 32-bit words, a line of code, or - for standard input"},
@@ -106,7 +110,22 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
         "--set": {"action": "append", "default": [], "metavar": "NAME=A,B,C", "help": "replace a sweep"},
         "-o": {"dest": "output", "metavar": "FILE", "help": "save the study as .json, or its rows as .csv"},
         "--plot": {"metavar": "FILE", "help": "save the plot as .pdf, .svg or .png"},
-        **{"--seed": {"type": int, "default": 0}, **_FORCE, **_JSON},
+        **{**_FOR_A_RUN, **_FORCE, **_JSON},
+    },
+    "survey": {
+        "folder": {"help": "for the study files; what is there already is kept"},
+        "--device": {"action": "append", "help": "hip:N, or model:MI300X; may be repeated (default: the first GPU)"},
+        **_FOR_A_RUN,
+    },
+    "compare": {
+        "first": {"help": "a study file"},
+        "second": {"help": "another run of that study; differences are this less the first"},
+        **_JSON,
+    },
+    "report": {
+        "paths": {"nargs": "+", "metavar": "PATH", "help": "folders or study files; the first is the reference"},
+        "-o": {"dest": "output", "metavar": "PAGE", "default": "flyviz-report.html", "help": "default: %(default)s"},
+        **_FORCE,
     },
     "doctor": _JSON,
     "lab": {"--folder": {"default": "flyviz-notebooks", "help": "for your copy; other options go to JupyterLab"}},

@@ -171,26 +171,30 @@ def explain_command(options: Namespace) -> bool:
 
 def measure_command(options: Namespace) -> bool:
     """Run a latency study on a GPU or on the model."""
-    from flyviz.bench.studies import design, sweep_from
-    from flyviz.cli.outputs import save_or_rescue, study_outputs, tell
+    from flyviz.cli import studies
 
-    outputs = study_outputs(options)
-    sweeps: dict[str, Any] = {name: sweep_from(name, text) for name, text in _pairs(options.set).items()}
-    known = design(options.name).sweeps(fv.target("gfx942"))
-    if unknown := sweeps.keys() - known:  # one might pass for a keyword of `measure`
-        raise unknown_name(f"parameter of {options.name}", min(unknown), known)
-    failure = None
-    try:
-        study = fv.measure(options.name, options.device, seed=options.seed, **sweeps)
-    except FlyvizError as error:
-        if error.study is None:
-            raise
-        study, failure = error.study, error
-    displaced = tell([save_or_rescue(study, output, options.force) for output in outputs])
-    if failure:
-        print(f"flyviz: {failure}", file=sys.stderr)
-    print(study.to_json() if options.json else study)
-    return displaced or not study.complete
+    return studies.measure(options, _pairs(options.set))
+
+
+def survey_command(options: Namespace) -> bool:
+    """Run every latency study, and save them in a folder."""
+    from flyviz.cli import studies
+
+    return studies.survey(options)
+
+
+def compare_command(options: Namespace) -> bool:
+    """Give the difference between two saved runs, and say where it is within the noise."""
+    from flyviz.cli import studies
+
+    return studies.compare(options)
+
+
+def report_command(options: Namespace) -> bool:
+    """Turn folders of studies into one HTML page."""
+    from flyviz.cli import studies
+
+    return studies.report(options)
 
 
 def doctor_command(options: Namespace) -> bool:

@@ -1,3 +1,4 @@
 """Views of studies. Importing this registers them."""
 
 from flyviz.views.studies import tables as tables
+from flyviz.views.studies import comparisons as comparisons

@@ -3,11 +3,15 @@
 from html import escape
 from typing import Any
 
+from flyviz.bench.names import labels
 from flyviz.bench.studies import DESIGNS
 from flyviz.bench.study import Study
 from flyviz.findings import FlyvizError, listed
 from flyviz.shown import as_html, as_plot, as_text
 from flyviz.views import look
+
+_UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10}
+_FIGURES = ("median", "p5", "p95", "ns", "mhz")
 
 
 def model_note(study: Study) -> str:
@@ -21,38 +25,73 @@ def model_note(study: Study) -> str:
     return f"Modelled, not measured, by the {study.device['name']}. {'; '.join(parts)}." if parts else ""
 
 
+def value_in_words(parameter: str, value: object) -> str:
+    """A size is rounded only where that is exact, so that it can be typed back."""
+    if parameter == "bytes" and isinstance(value, int):
+        for unit, size in _UNITS.items():
+            if value >= size and value % size == 0:
+                return f"{value // size} {unit}"
+    return str(value).strip()
+
+
+def cycles_in_words(cycles: float) -> str:
+    return f"{cycles:.1f}".removesuffix(".0")
+
+
+def cell_html(cell: str) -> str:
+    return f"<pre>{escape(cell)}</pre>" if "\n" in cell else escape(cell)
+
+
+def text_table(cells: list[list[str]]) -> str:
+    """Instructions stand as a sweep takes them."""
+    return look.text_table([[" | ".join(cell.splitlines()) for cell in row] for row in cells])
+
+
+def html_table(cells: list[list[str]]) -> str:
+    heads, *rows = cells
+    return look.table(heads, ([cell_html(cell) for cell in row] for row in rows))
+
+
+def _row_cells(study: Study, row: dict[str, Any], samples: list[float]) -> list[str]:
+    point = [value_in_words(name, row[name]) for name in study.parameters]
+    figures = ["unknown" if row.get(name) is None else cycles_in_words(row[name]) for name in _FIGURES]
+    count = str(len(samples)) if row.get("stable", True) else f"{len(samples)}, unstable"
+    return [*point, *figures, count]
+
+
 def _cells(study: Study) -> list[list[str]]:
-    columns = [*study.parameters, "median", "p5", "p95", "ns"]
-    heads = [*study.parameters, f"median (cycles, {study.provenance})", "p5", "p95", "ns", "samples"]
-    rows = [
-        [
-            *("unknown" if row.get(key) is None else "; ".join(str(row[key]).split("\n")) for key in columns),
-            f"{len(samples)}{', unstable' * (not row.get('stable', True))}",
-        ]
-        for row, samples in zip(study.rows, study.samples, strict=True)
-    ]
-    return [heads, *rows]
+    heads = [*study.parameters, f"median (cycles, {study.provenance})", "p5", "p95", "ns", "MHz", "samples"]
+    return [heads, *(_row_cells(study, row, samples) for row, samples in zip(study.rows, study.samples, strict=True))]
 
 
-def _landmarks(study: Study) -> list[str]:
-    found = [
-        f"{level.name}: {level.cycles:.0f} cycles, seen from {level.first_bytes:,} to {level.last_bytes:,} bytes"
-        for level in study.levels
-    ]
-    return found + [f"The stall vanishes from {study.hidden_at} instructions of work."] * (study.hidden_at is not None)
+def landmarks(study: Study) -> list[str]:
+    """What a run found, and what to doubt in it."""
+    sentences = []
+    for level in study.levels:
+        first, last = (value_in_words("bytes", size) for size in (level.first_bytes, level.last_bytes))
+        sentences.append(f"{level.name}: {level.cycles:.0f} cycles, seen from {first} to {last}.")
+    if study.hidden_at is not None:
+        sentences.append(f"The stall vanishes from {study.hidden_at} instructions of work.")
+    if study.drift:
+        sentences.append(study.drift.sentence)
+    if not study.complete:
+        sentences.append("It was stopped early, so some of its points are missing.")
+    return sentences
 
 
 @as_text.register
 def _(study: Study) -> str:
     heading = f"{study.name} on {study.label}"
-    return "\n".join(filter(None, [heading, look.text_table(_cells(study)), *_landmarks(study), model_note(study)]))
+    return "\n".join(filter(None, [heading, text_table(_cells(study)), *landmarks(study), model_note(study)]))
 
 
-def numbers(study: Study) -> str:
-    heads, *rows = _cells(study)
-    return look.folded(
-        f"The numbers ({study.provenance})", look.table(heads, ([escape(cell) for cell in row] for row in rows))
-    )
+def numbers(*studies: Study) -> str:
+    """A folded table for each run."""
+    folds = []
+    for study, label in zip(studies, labels(studies), strict=True):
+        said = "".join(f"<p>{escape(sentence)}</p>" for sentence in landmarks(study))
+        folds.append(look.folded(f"The numbers of {label}", said + html_table(_cells(study))))
+    return "".join(folds)
 
 
 @as_html.register
