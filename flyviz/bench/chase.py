@@ -9,7 +9,7 @@ LINE_BYTES = 128
 MAX_BYTES = 1 << 31
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chase:
     bytes: int
     offsets: NDArray[np.uint32]  # in the order of the cycle; the word at each holds the next

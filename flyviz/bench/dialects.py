@@ -25,6 +25,7 @@ class Dialect:
     wall_clock: str
     load: str
     store: str
+    store_pair: str
     scalar_load: str
     lds_load: str
     vector_add: str
@@ -34,13 +35,14 @@ class Dialect:
 
 _CDNA = Dialect(
     "s_memtime s[{n}:{m}]", 32, True, "s_memrealtime s[{n}:{m}]",
-    "global_load_dword", "global_store_dword", "s_load_dword", "ds_read", "v_add_u32", "s_nop 4",
+    "global_load_dword", "global_store_dword", "global_store_dwordx2", "s_load_dword", "ds_read", "v_add_u32", "s_nop 4",
     "global_load_dword {offset}, {buffer} lds",
 )  # fmt: skip
 _RDNA3 = Dialect(
     "s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES, 0, 20)", 20, False,
     "s_sendmsg_rtn_b64 s[{n}:{m}], sendmsg(MSG_RTN_GET_REALTIME)",
-    "global_load_b32", "global_store_b32", "s_load_b32", "ds_load", "v_add_nc_u32", "s_waitcnt_depctr 0", None,
+    "global_load_b32", "global_store_b32", "global_store_b64", "s_load_b32", "ds_load", "v_add_nc_u32",
+    "s_waitcnt_depctr 0", None,
 )  # fmt: skip
 # The low word alone is read: a difference modulo 2^32 needs no high word, and so no check for a carry into it.
 _RDNA4 = replace(

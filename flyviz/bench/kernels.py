@@ -60,14 +60,22 @@ def lane_addresses(probe: Probe) -> str:
     return f"v_mul_u32_u24 {LANE_ADDRESS}, {probe.lane_stride or 0}, v0"
 
 
-def _counted_loop(label: str, count: str, body: list[str]) -> list[str]:
+def counted_loop(label: str, count: str, body: list[str]) -> list[str]:
     step = ["s_sub_i32 s26, s26, 1", "s_cmp_gt_i32 s26, 0", f"s_cbranch_scc1 {label}"]
     return [f"s_mov_b32 s26, {count}", f"{label}:", *body, *step]
 
 
+def drain(gpu: Target) -> list[str]:
+    return [*wait_for(gpu, 0, *_ALL_TRAFFIC), dialect(gpu).settle_alu]
+
+
+def listing(lines: Sequence[str]) -> str:
+    return "\n".join(line if line.endswith(":") else f"\t{line}" for line in lines)
+
+
 def assembly(probe: Probe, gpu: Target) -> str:
     words = dialect(gpu)
-    drain = [*wait_for(gpu, 0, *_ALL_TRAFFIC), words.settle_alu]
+    drained = drain(gpu)
     chases = range(probe.chases)
     cursors = [_WARM, *map(cursor, chases)]
     move_on = [f"v_mov_b32 {cursor(chase)}, {fetched(chase)}" for chase in chases]
@@ -82,36 +90,36 @@ def assembly(probe: Probe, gpu: Target) -> str:
             *region,
             "; }",
             stamps[1],
-            *drain,
-            *move_on * probe.loads_in(region),
+            *drained,
+            *(move_on if probe.loads_in(region) else []),
         ]
 
-    warm_up = [f"{words.load} {_SCRATCH}, {_WARM}, {BUFFER}", *drain, f"v_mov_b32 {_WARM}, {_SCRATCH}"]
+    warm_up = [f"{words.load} {_SCRATCH}, {_WARM}, {BUFFER}", *drained, f"v_mov_b32 {_WARM}, {_SCRATCH}"]
     one_round = [
         words.wall_clock.format(n=_STAMPS[0], m=_STAMPS[0] + 1),
-        *drain,
+        *drained,
         *timed("baseline", probe.baseline, *_STAMPS[1:3]),
         *timed("timed", probe.timed, *_STAMPS[3:]),
-        *([] if probe.loads_in(probe.timed) else [*(hop(gpu, chase) for chase in chases), *drain, *move_on]),
+        *([] if probe.loads_in(probe.timed) else [*(hop(gpu, chase) for chase in chases), *drained, *move_on]),
         *(f"v_mov_b32 v{74 + n}, s{stamp}" for n, stamp in enumerate(_STAMPS)),
         *(f"{words.store} {_RECORD_AT}, v{74 + n}, {OUT} offset:{4 * n}" for n in range(len(RECORD))),
-        *drain,
+        *drained,
         f"{words.vector_add} {_RECORD_AT}, {4 * len(RECORD)}, {_RECORD_AT}",
     ]
     lines = [
-        *drain,
+        *drained,
         f"v_mov_b32 {_ZERO}, 0",
         f"v_mov_b32 {_RECORD_AT}, {4 * HEADER_WORDS}",
         lane_addresses(probe),
         *probe.setup,
-        *(f"{words.load} {each}, {_ZERO}, {OUT} offset:{4 * n}" for n, each in enumerate(cursors)),
-        *drain,
-        *_counted_loop(".Lwarm", WARM_HOPS, warm_up),
-        *_counted_loop(".Lround", ROUNDS, one_round),
-        *(f"{words.store} {_ZERO}, {each}, {OUT} offset:{4 * n}" for n, each in enumerate(cursors)),
-        *drain,
+        *(f"{words.load} {register}, {_ZERO}, {OUT} offset:{4 * n}" for n, register in enumerate(cursors)),
+        *drained,
+        *counted_loop(".Lwarm", WARM_HOPS, warm_up),
+        *counted_loop(".Lround", ROUNDS, one_round),
+        *(f"{words.store} {_ZERO}, {register}, {OUT} offset:{4 * n}" for n, register in enumerate(cursors)),
+        *drained,
     ]
-    return "\n".join(line if line.endswith(":") else f"\t{line}" for line in lines)
+    return listing(lines)
 
 
 def llvm_ir(code: str) -> str:

@@ -3,48 +3,43 @@
 import contextlib
 import platform
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 import flyviz
-from flyviz.bench import kernels, statistics, studies
-from flyviz.bench.chase import Chase
-from flyviz.bench.devices.device import Device, Launch
+from flyviz.bench import kernels, schedule, stopping, studies
+from flyviz.bench.devices.device import Device
 from flyviz.bench.devices.hip import HipDevice
 from flyviz.bench.devices.model import ModelDevice
-from flyviz.bench.dialects import dialect
-from flyviz.bench.kernels import HEADER_WORDS, RECORD, Probe
-from flyviz.bench.study import Study
+from flyviz.bench.kernels import Probe
+from flyviz.bench.sampling import Sampled, Sampler
+from flyviz.bench.study import Study, checked_run_name
 from flyviz.bits import whole
 from flyviz.findings import FlyvizError, NoDeviceError
+from flyviz.isolation import Cancelled
 from flyviz.simulation.timing.model import Model
 from flyviz.targets import Target, target
 
 SECONDS_PER_POINT = 2.0
-_ROUNDS, _WARM_ROUNDS = 32, 4
-_HOPS_PER_ROUND = 256  # warming a large buffer takes most of a point's time, so its launch takes more samples
-_MAX_SAMPLES = 4096
 _QUIET_SECONDS = 2
 
 DeviceName = str | int | Model | None
 Progress = Callable[[int, int], None]
 
 
-def open_device(name: DeviceName) -> Device:
+def open_device(name: DeviceName, cancel: threading.Event | None = None) -> Device:
     if isinstance(name, Model):
         return ModelDevice(name)
     kind, _, which = str("hip" if name is None else name).strip().partition(":")
     if kind.lower() == "model":
         return ModelDevice(Model.of(which or "MI300X"))
-    number = kind if kind.isdecimal() else (which or "0") if kind.lower() == "hip" else ""
+    number = (which or "0") if kind.lower() == "hip" else kind
     if not number.isdecimal():
         raise FlyvizError(f"Unknown device {name!r}. Use 'hip:0' for a GPU by its number, or 'model:MI300X'.")
-    return HipDevice(int(number))
+    return HipDevice(int(number), cancel)
 
 
 def best_device() -> str:
@@ -61,48 +56,6 @@ def kernel(name: str, arch: str | Target, **point: Any) -> str:
     return kernels.assembly(studies.points(name, gpu := target(arch), point)[0][1], gpu)
 
 
-def _launch(device: Device, probe: Probe, code: str, chase: Chase, position: int) -> Any:
-    """One launch's records, once the cursors are seen to have ended where the chase leads."""
-    warm_hops = device.warm_hops(len(chase.offsets))
-    rounds = _WARM_ROUNDS + min(max(warm_hops // _HOPS_PER_ROUND, _ROUNDS), _MAX_SAMPLES)
-    starts = [position + n * len(chase.offsets) // probe.chases for n in range(probe.chases)]
-    cursors = [chase.at(position - warm_hops), *map(chase.at, starts)]
-    lanes = 1 if probe.lane_stride is None else device.gpu.wave_size
-    out = device.run(Launch(code, chase, cursors, HEADER_WORDS + rounds * len(RECORD), rounds, warm_hops, lanes))
-    expected = [chase.at(position), *(chase.at(start + rounds * probe.hops_per_round) for start in starts)]
-    records = out[HEADER_WORDS:].reshape(rounds, len(RECORD))
-    if out[: len(expected)].tolist() != expected or not records.any(axis=1).all():
-        raise FlyvizError(
-            "The pointer chase did not end where it should, so the kernel did not run as written. "
-            "Its times are discarded."
-        )
-    return records[_WARM_ROUNDS:]
-
-
-def _sample(
-    device: Device, probe: Probe, code: str, chase: Chase, seconds: float
-) -> tuple[list[float], dict[str, Any]]:
-    bits, deadline = dialect(device.gpu).timer_bits, time.monotonic() + seconds
-    samples: list[float] = []
-    cycles = ticks = 0
-    while True:
-        wall, base_start, base_end, start, end = _launch(device, probe, code, chase, 4 * len(samples)).T
-        overhead = np.median(statistics.elapsed(base_start, base_end, bits))
-        samples += (statistics.elapsed(start, end, bits) - overhead).tolist()
-        cycles += int(statistics.elapsed(base_start[:-1], base_start[1:], bits).sum())
-        ticks += int(statistics.elapsed(wall[:-1], wall[1:], 32).sum())
-        if (stable := statistics.is_stable(samples)) or time.monotonic() > deadline or len(samples) >= _MAX_SAMPLES:
-            break
-    row = statistics.summary(samples)
-    mhz = cycles / ticks * device.wall_clock_khz / 1000 if ticks and cycles and device.wall_clock_khz else None
-    return samples, {
-        **row,
-        "ns": mhz and round(row["median"] * 1000 / mhz, 2),
-        "mhz": mhz and round(mhz),
-        "stable": stable,
-    }
-
-
 def _print_progress() -> Progress:
     begun = time.monotonic()
 
@@ -114,59 +67,76 @@ def _print_progress() -> Progress:
     return show
 
 
+def _points(name: str, device: Device, sweeps: Mapping[str, Any]) -> list[tuple[dict[str, Any], Probe]]:
+    """Default sizes that the device has no room for are left out."""
+    room = device.free_bytes // 2
+    planned = studies.points(name, device.gpu, sweeps)
+    fitting = [(point, probe) for point, probe in planned if probe.bytes <= room]
+    if not fitting or (len(fitting) < len(planned) and "bytes" in sweeps):
+        raise FlyvizError(f"A buffer may take half of the GPU's free memory, which is {room:,} bytes.")
+    return fitting
+
+
+def _check_options(seed: int, seconds_per_point: float, progress: object, cancel: object) -> None:
+    if whole("seed", seed) < 0:
+        raise FlyvizError(f"seed is a whole number from 0 up, not {seed}.")
+    if not isinstance(seconds_per_point, int | float) or not seconds_per_point >= 0:
+        raise FlyvizError(f"seconds_per_point is a number from 0 up, not {seconds_per_point!r}.")
+    if progress is not None and not callable(progress):
+        raise FlyvizError(f"progress is a function of (done, total), not {progress!r}.")
+    if cancel is not None and not hasattr(cancel, "is_set"):
+        raise FlyvizError(f"cancel is a threading.Event, not {cancel!r}.")
+
+
 def measure(
     name: str,
     device: DeviceName = None,
     *,
     seed: int = 0,
     seconds_per_point: float = SECONDS_PER_POINT,
+    run_name: str = "",
     progress: Progress | None = None,
+    cancel: threading.Event | None = None,
     **sweeps: Any,
 ) -> Study:
     """Runs a study on the attached GPU, or on `device='model:MI300X'`. Other keywords replace its sweeps.
 
-    After an interrupt the finished points are returned. After a failure they are in the error's `study`.
+    After an interrupt, or once `cancel` is set, the finished points are returned; with none, the interrupt or a
+    FlyvizError is raised. After a failure they are in the error's `study`.
     """
     studies.design(name)
-    if whole("seed", seed) < 0 or not isinstance(seconds_per_point, int | float):
-        raise FlyvizError("seed is a whole number from 0 up, and seconds_per_point a number.")
-    with contextlib.closing(open_device(device)) as opened:
-        planned = studies.points(name, opened.gpu, sweeps)
-        fitting = [(point, probe) for point, probe in planned if probe.bytes <= opened.free_bytes // 2]
-        if not fitting or (len(fitting) < len(planned) and "bytes" in sweeps):
-            raise FlyvizError(
-                f"A buffer may take half of the GPU's free memory, which is {opened.free_bytes // 2:,} bytes."
-            )
-        chase = lru_cache(maxsize=1)(lambda size: Chase.random(size, seed, opened.most_lines))
-        progress = progress or _print_progress()
-        done: list[tuple[dict[str, Any], list[float], str]] = []
+    _check_options(seed, seconds_per_point, progress, cancel)
+    run_name, seed, progress = checked_run_name(run_name), int(seed), progress or _print_progress()
+    with contextlib.closing(open_device(device, cancel)) as opened:
+        points = stopping.unless_cancelled(cancel, lambda: _points(name, opened, sweeps))
+        probes = [probe for _, probe in points]
+        sampler = Sampler(opened, probes, seed, seconds_per_point, cancel)
+        done: dict[int, Sampled] = {}  # by place in the sweep, in the order that they were taken
 
         def so_far() -> Study:
-            versions = {"flyviz": flyviz.__version__, "python": platform.python_version(), **opened.versions}
-            parameters = {key: list(dict.fromkeys(point[key] for point, _ in fitting)) for key in fitting[0][0]}
-            rows, samples, code = map(list, zip(*done, strict=True))
-            created, complete = datetime.now(UTC).isoformat(timespec="seconds"), len(done) == len(fitting)
+            order = {index: turn for turn, index in enumerate(done)}
+            finished = sorted(done)
             return Study(
-                name,
-                opened.provenance,
-                opened.about,
-                versions,
-                created,
-                int(seed),
-                parameters,
-                rows,
-                samples,
-                code,
-                complete,
+                name=name,
+                provenance=opened.provenance,
+                device=opened.about,
+                versions={"flyviz": flyviz.__version__, "python": platform.python_version(), **opened.versions},
+                created=datetime.now(UTC).isoformat(timespec="seconds"),
+                seed=seed,
+                parameters={key: list(dict.fromkeys(point[key] for point, _ in points)) for key in points[0][0]},
+                rows=[{**points[index][0], **done[index].row, "order": order[index]} for index in finished],
+                samples=[done[index].samples for index in finished],
+                kernels=[done[index].code for index in finished],
+                complete=len(done) == len(points),
+                run_name=run_name,
             )
 
         try:
-            for point, probe in fitting:
-                code = kernels.assembly(probe, opened.gpu)
-                samples, row = _sample(opened, probe, code, chase(probe.bytes), seconds_per_point)
-                done.append(({**point, **row}, samples, code))
-                progress(len(done), len(fitting))
-        except KeyboardInterrupt:
+            progress(0, len(points))
+            for index in schedule.shuffled([probe.bytes for probe in probes], seed, opened.free_bytes // 2):
+                done[index] = sampler.sample(probes[index])
+                progress(len(done), len(points))
+        except (KeyboardInterrupt, Cancelled):
             if not done:
                 raise
         except FlyvizError as error:

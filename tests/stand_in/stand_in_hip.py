@@ -92,7 +92,8 @@ def hipModuleLoadData(module, image, *_):
     with tempfile.NamedTemporaryFile() as file:
         file.write(ctypes.string_at(image, sections + entry_size * entries))
         file.flush()
-        modules[1] = [
+        handle = next(bases)
+        modules[handle] = [
             subprocess.check_output([tool, *options, file.name], text=True)
             for tool, *options in (
                 ["llvm-objdump-22", "-d"],
@@ -100,7 +101,7 @@ def hipModuleLoadData(module, image, *_):
                 ["llvm-readelf-22", "--notes"],
             )
         ]
-    put(module, "q", 1)
+    put(module, "q", handle)
 
 
 def hipModuleUnload(module, *_):

@@ -20,6 +20,23 @@ class Launch(NamedTuple):
     lanes: int
 
 
+class LoadedKernel(NamedTuple):
+    handle: int  # in the HIP worker
+    places: list[tuple[int, int]]  # each argument's offset and size, from the code object's metadata
+
+
+class Dispatch(NamedTuple):
+    """A launch of what the HIP worker already holds."""
+
+    kernel: LoadedKernel
+    rounds: int
+    lanes: int
+    workgroups: int = 1
+    lds_bytes: int = 0
+    buffer: int | None = None  # the chase's handle
+    warm_hops: int = 0
+
+
 class Device(Protocol):
     provenance: Provenance
     gpu: Target

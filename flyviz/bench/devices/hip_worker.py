@@ -1,9 +1,10 @@
 """The hip-python calls. This module runs in a worker process."""
 
 import ctypes
+import itertools
 import os
 import re
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -12,12 +13,18 @@ import numpy as np
 from hip import hip
 from numpy.typing import NDArray
 
-from flyviz.bench.devices.device import Launch
-from flyviz.bench.kernels import LDS_BYTES
+from flyviz.bench.chase import Chase
+from flyviz.bench.devices.device import Dispatch
 from flyviz.findings import FlyvizError, NoDeviceError
 
 _DRIVER = "/dev/kfd"
 _BUFFER_POINTER, _BUFFER_SIZE, _END = 1, 2, 3  # HIP_LAUNCH_PARAM_*
+
+# What this process holds on the GPU. hip-python's objects cannot leave it, so the caller knows them by number.
+_handles = itertools.count()
+_releases: dict[int, Callable[[], object]] = {}
+_functions: dict[int, Any] = {}
+_pointers: dict[int, Any] = {}
 
 
 def warm_up() -> None:
@@ -77,59 +84,72 @@ def describe() -> list[dict[str, Any]]:
     return gpus
 
 
-def free_bytes(number: int) -> int:
+def choose(number: int) -> int:
+    """Makes this the GPU of all later calls, and returns its free bytes."""
     _call(hip.hipSetDevice, number)
     return int(_call(hip.hipMemGetInfo)[0])
 
 
-def _hold(held: ExitStack, release: Any, handle: Any) -> None:
-    """After a fault every call fails, so a release that fails then must not hide the first error."""
+def load(code_object: bytes) -> int:
+    """Returns a handle for `launch` and `release`."""
+    module = _call(hip.hipModuleLoadData, code_object)
+    handle = _hold(partial(_call, hip.hipModuleUnload, module))
+    _functions[handle] = _call(hip.hipModuleGetFunction, module, b"probe")
+    return handle
 
-    def on_exit(failure: object, *_: object) -> None:
-        (release if failure else partial(_call, release))(handle)
 
-    held.push(on_exit)
+def upload(chase: Chase) -> int:
+    """Returns a handle for `launch` and `release`."""
+    return _upload(chase.image())
 
 
-def _uploaded(words: NDArray[np.uint32], held: ExitStack) -> Any:
+def _upload(words: NDArray[np.uint32]) -> int:
     pointer = _call(hip.hipMalloc, words.nbytes)
-    _hold(held, hip.hipFree, pointer)
+    handle = _hold(partial(_call, hip.hipFree, pointer))
+    _pointers[handle] = pointer
     _call(hip.hipMemcpy, pointer, words, words.nbytes, hip.hipMemcpyKind.hipMemcpyHostToDevice)
-    return pointer
+    return handle
 
 
-def run(number: int, code_object: bytes, places: list[tuple[int, int]], launch: Launch) -> NDArray[np.uint32]:
-    """`places` has each argument's offset and size, from the code object's metadata."""
-    _call(hip.hipSetDevice, number)
-    out = np.zeros(launch.out_words, np.uint32)
-    out[: len(launch.cursors)] = launch.cursors
-    with ExitStack() as held:
-        module = _call(hip.hipModuleLoadData, code_object)
-        _hold(held, hip.hipModuleUnload, module)
-        function = _call(hip.hipModuleGetFunction, module, b"probe")
-        buffer, results = _uploaded(launch.chase.image(), held), _uploaded(out, held)
-        values = int(buffer), int(results), launch.rounds, launch.warm_hops
-        packed = ctypes.create_string_buffer(max(offset + size for offset, size in places[: len(values)]))
-        for (offset, size), value in zip(places, values, strict=False):
-            ctypes.memmove(ctypes.byref(packed, offset), value.to_bytes(size, "little"), size)
-        length = ctypes.c_size_t(len(packed))
-        extra = (ctypes.c_void_p * 5)(
-            _BUFFER_POINTER, ctypes.addressof(packed), _BUFFER_SIZE, ctypes.addressof(length), _END
-        )
-        _call(
-            hip.hipModuleLaunchKernel,
-            function,
-            1,
-            1,
-            1,
-            launch.lanes,
-            1,
-            1,
-            LDS_BYTES,
-            None,
-            None,
-            ctypes.addressof(extra),
-        )
-        _call(hip.hipDeviceSynchronize)
-        _call(hip.hipMemcpy, out, results, out.nbytes, hip.hipMemcpyKind.hipMemcpyDeviceToHost)
+def _hold(undo: Callable[[], object]) -> int:
+    handle = next(_handles)
+    _releases[handle] = undo
+    return handle
+
+
+def release(handle: int) -> None:
+    _functions.pop(handle, None)
+    _pointers.pop(handle, None)
+    _releases.pop(handle)()
+
+
+def release_all() -> None:
+    for handle in list(_releases):
+        release(handle)
+
+
+def _packed(values: Sequence[int], places: Sequence[tuple[int, int]]) -> ctypes.Array[ctypes.c_char]:
+    """HIP adds the hidden arguments that follow these."""
+    places = places[: len(values)]
+    packed = bytearray(max(offset + size for offset, size in places))
+    for (offset, size), value in zip(places, values, strict=True):
+        packed[offset : offset + size] = value.to_bytes(size, "little")
+    return ctypes.create_string_buffer(bytes(packed), len(packed))
+
+
+def launch(dispatch: Dispatch, out: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """`out` as the kernel leaves it."""
+    results = _upload(out)
+    buffer = 0 if dispatch.buffer is None else int(_pointers[dispatch.buffer])
+    values = buffer, int(_pointers[results]), dispatch.rounds, dispatch.warm_hops
+    packed = _packed(values, dispatch.kernel.places)
+    length = ctypes.c_size_t(len(packed))
+    extra = (ctypes.c_void_p * 5)(
+        _BUFFER_POINTER, ctypes.addressof(packed), _BUFFER_SIZE, ctypes.addressof(length), _END
+    )
+    function, shape = _functions[dispatch.kernel.handle], (dispatch.workgroups, 1, 1, dispatch.lanes, 1, 1)
+    _call(hip.hipModuleLaunchKernel, function, *shape, dispatch.lds_bytes, None, None, ctypes.addressof(extra))
+    _call(hip.hipDeviceSynchronize)
+    _call(hip.hipMemcpy, out, _pointers[results], out.nbytes, hip.hipMemcpyKind.hipMemcpyDeviceToHost)
+    release(results)
     return out
