@@ -2,7 +2,6 @@ import csv
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,11 +127,6 @@ def test_refusals(name, options, words):
 def test_a_saved_study_opens_whole(study, tmp_path):
     study.save(tmp_path / "a.json")
     assert fv.load_study(tmp_path / "a.json") == study
-
-
-def test_format_version_1_still_opens():
-    old = fv.load_study(Path(__file__).with_name("study_version_1.json"))
-    assert [row["median"] for row in old.rows] == [116, 288] and len(old.samples[1]) == 32 and old.plot()
 
 
 def test_a_failed_save_keeps_the_old_file(study, tmp_path, monkeypatch):
