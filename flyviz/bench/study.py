@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from flyviz.bench import calibration, clock, statistics, studies
+from flyviz.bench import calibration, clock, sequences, statistics, studies
 from flyviz.bench.comparison import Comparison, compare
 from flyviz.bench.damage import damage
 from flyviz.files import saving
@@ -19,7 +19,7 @@ from flyviz.files.reading import MAX_BYTES, decoded, read_text
 from flyviz.findings import FlyvizError
 from flyviz.shown import Shown, as_plot
 from flyviz.simulation.timing.model import Model
-from flyviz.targets import target
+from flyviz.targets import TARGETS, target
 
 FORMAT, VERSION = "flyviz-study", 1
 MAX_RUN_NAME = 100
@@ -114,6 +114,14 @@ class Study(Shown):
         """How the shader clock moved during the run, if it did."""
         return clock.drift(self.rows)
 
+    @property
+    def cautions(self) -> list[str]:
+        """What a custom study's times leave out, such as a load that is never waited for."""
+        gpu = TARGETS.get(self.device["arch"])
+        if self.name != "custom" or gpu is None:
+            return []
+        return sequences.cautions(list(dict.fromkeys(str(row.get("code")) for row in self.rows)), gpu)
+
     def calibrate(self, model: Model) -> Model:
         """The model with the parameters that this study found. They count as assumed unless it was measured."""
         source = f"measured on {self.device['name']}, {self.created[:10]}" if self.provenance == "measured" else None
@@ -132,9 +140,9 @@ class Study(Shown):
             raise FlyvizError("A study is compared with another Study; open a saved one with load_study.")
         return compare(self, other)
 
-    def plot(self, *others: "Study", published: bool = True) -> Any:
-        """A matplotlib figure, with any other runs of the same study laid over it."""
-        return as_plot(self, *others, published=published)
+    def plot(self, *others: "Study", published: bool = True, width: float = 7.0) -> Any:
+        """A matplotlib figure, `width` inches wide, with any other runs of the same study laid over it."""
+        return as_plot(self, *others, published=published, width=width)
 
     def to_json(self) -> str:
         contents = {field.name: getattr(self, field.name) for field in fields(self)}
