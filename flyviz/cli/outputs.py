@@ -68,7 +68,7 @@ def study_outputs(options: Namespace) -> list[Output]:
         check_study_name(path)
         outputs.append(Output(path, save_study))
     if options.plot:
-        from flyviz.views.plots import check_plot_name, save_plot
+        from flyviz.views.studies.figures.files import check_plot_name, save_plot
 
         path = saving.output_path(options.plot)
         check_plot_name(path)

@@ -1,4 +1,5 @@
 """Views of studies. Importing this registers them."""
 
+from flyviz.views.studies import figures as figures
 from flyviz.views.studies import tables as tables
 from flyviz.views.studies import comparisons as comparisons

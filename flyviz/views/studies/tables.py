@@ -4,10 +4,9 @@ from html import escape
 from typing import Any
 
 from flyviz.bench.names import labels
-from flyviz.bench.studies import DESIGNS
 from flyviz.bench.study import Study
-from flyviz.findings import FlyvizError, listed
-from flyviz.shown import as_html, as_plot, as_text
+from flyviz.findings import listed
+from flyviz.shown import as_html, as_text
 from flyviz.views import look
 
 _UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10}
@@ -97,15 +96,3 @@ def numbers(*studies: Study) -> str:
 @as_html.register
 def _(study: Study) -> str:
     return look.standalone(study.plot().html() + numbers(study))
-
-
-@as_plot.register
-def _(study: Study, *others: Study, published: bool = True) -> Any:
-    from flyviz.views import plots  # matplotlib takes half a second to load
-
-    if not all(isinstance(other, Study) for other in others):
-        raise FlyvizError("Only studies can be laid over a study's plot; open saved ones with load_study.")
-    notes = [note for note in dict.fromkeys(map(model_note, (study, *others))) if note]
-    return plots.study(
-        [study, *others], DESIGNS[study.name].question if study.name in DESIGNS else study.name, notes, published
-    )

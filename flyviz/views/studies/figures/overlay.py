@@ -1,0 +1,48 @@
+"""Runs of one study on one figure."""
+
+from collections.abc import Sequence
+
+from flyviz.bench.studies import DESIGNS
+from flyviz.bench.study import Study
+from flyviz.findings import listed
+from flyviz.views import plots
+from flyviz.views.studies.figures.bars import Bars
+from flyviz.views.studies.figures.curves import Curves
+from flyviz.views.studies.figures.runs import Reading, runs_of
+from flyviz.views.studies.figures.sweep_axis import SweepAxis
+from flyviz.views.studies.tables import model_note
+
+# What is left of the timed region once its baseline is taken off.
+_TIMED = {
+    "working_set": "Load latency",
+    "wait_depth": "Stall in the wait",
+    "hiding": "Stall in the wait",
+    "counters": "From issue to the end of the wait",
+    "lds_conflicts": "Latency of a wave's LDS read",
+    "cache_policy": "Load latency",
+}
+
+
+def _title(studies: Sequence[Study]) -> str:
+    name = studies[0].name
+    question = DESIGNS[name].question if name in DESIGNS else name
+    standing = listed(dict.fromkeys(study.provenance for study in studies))
+    stopped = sum(not study.complete for study in studies)
+    if stopped == len(studies):
+        standing += ", incomplete"
+    elif stopped:
+        standing += f"; {stopped} of {len(studies)} incomplete"
+    return f"{question} ({standing})"
+
+
+def overlay(studies: Sequence[Study], published: bool, width: float) -> plots.Plot:
+    runs = runs_of(studies)
+    readings = [Reading(run, row) for run in runs for row in run.study.rows]
+    axis = SweepAxis(studies[0].parameters, [reading.row for reading in readings], width)
+    chart = Bars(runs, readings, axis) if axis.is_named else Curves(runs, readings, axis)
+    models = filter(None, dict.fromkeys(map(model_note, studies)))
+    with plots.figure(width, chart.height) as figure:
+        keys = chart.draw(figure, f"{_TIMED.get(studies[0].name, 'Time')} (cycles)", published)
+        plots.caption(figure, _title(studies), keys, [" ".join([chart.spread, *axis.notes]), *models])
+        chart.annotate(figure)
+    return figure
