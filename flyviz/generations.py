@@ -40,14 +40,6 @@ DOCUMENTED = BEFORE_GFX12 | GFX12
 EVERY = ~Generation(0)  # any that is added too, so only for what no new GPU changes
 
 
-class Caches(NamedTuple):
-    """Those of one product, nearest first. The L2 is the part that one compute unit sees."""
-
-    product: str
-    sizes: tuple[int, ...]
-    source: str | None = None  # None where they are assumed
-
-
 class Banking(NamedTuple):
     """How LDS serves one kind of access: lanes conflict only within a group, and banks are 4 bytes wide."""
 
@@ -61,6 +53,17 @@ class Lds(NamedTuple):
     size: int  # the most that a workgroup can have
     reads: Mapping[int, Banking]
     writes: Mapping[int, Banking]
+
+    @property
+    def banks(self) -> int:
+        return self.reads[4].banks
+
+    def with_banks(self, banks: int) -> "Lds":
+        """As it would be with another number. No such GPU exists, so a group is as many adjacent lanes as fill them."""
+        if banks == self.banks:
+            return self
+        rows = {width: _adjacent(banks, max(4 * banks // width, 1)) for width in self.reads}
+        return Lds(self.size, rows, rows)
 
 
 class Pool(NamedTuple):
@@ -96,13 +99,11 @@ class Hardware(NamedTuple):
     zeroes_high_half: bool = False  # a 16-bit result does, unless its instruction has op_sel
     lds: Lds | None = None
     compute_unit: ComputeUnit | None = None
-    caches: Caches | None = None
     provisional: bool = False
     opcodes_of: Generation | None = None  # for a generation that the table's LLVM does not know
 
 
-_SPECS = "ROCm documentation, GPU hardware specifications"
-_KIB, _MIB = 1 << 10, 1 << 20
+_KIB = 1 << 10
 _SHARED = {"lds": "lgkmcnt", "scalar": "lgkmcnt", "export": "expcnt", "load": "vmcnt"}
 _IMAGES = {"sample": "vmcnt", "bvh": "vmcnt"}
 _SPLIT = {"load": "loadcnt", "store": "storecnt", "lds": "dscnt", "scalar": "kmcnt"}
@@ -142,27 +143,21 @@ HARDWARE = {
     GCN5: _CDNA._replace(
         typical="gfx900", counters={**_CDNA.counters, "sample": "vmcnt"}, packs_thread_ids=False, compute_unit=_GCN_UNIT
     ),
-    CDNA2: _CDNA._replace(typical="gfx90a", caches=Caches("MI210", (16 * _KIB, 8 * _MIB), _SPECS)),
-    CDNA3: _CDNA._replace(typical="gfx942", caches=Caches("MI300X", (32 * _KIB, 4 * _MIB, 256 * _MIB), _SPECS)),
+    CDNA2: _CDNA._replace(typical="gfx90a"),
+    CDNA3: _CDNA._replace(typical="gfx942"),
     CDNA4: _CDNA._replace(
         typical="gfx950",
         lds=Lds(160 * _KIB, _CDNA4_READS, _ADJACENT_32),
         compute_unit=_CDNA_UNIT._replace(lds=Pool(160 * _KIB, 1280)),
-        caches=Caches("MI355X", (32 * _KIB, 4 * _MIB, 256 * _MIB)),
     ),
     RDNA1: _GFX10._replace(typical="gfx1010", compute_unit=_RDNA1_UNIT),
-    RDNA2: _GFX10._replace(
-        typical="gfx1030",
-        compute_unit=_RDNA_UNIT,
-        caches=Caches("RX 6900 XT", (16 * _KIB, 4 * _MIB, 128 * _MIB), _SPECS),
-    ),
+    RDNA2: _GFX10._replace(typical="gfx1030", compute_unit=_RDNA_UNIT),
     RDNA3: Hardware(
         "gfx1100",
         32,
         {**_SHARED, "store": "vscnt", **_IMAGES},
         lds=_LDS,
         compute_unit=_RDNA_UNIT,
-        caches=Caches("RX 7900 XTX", (32 * _KIB, 6 * _MIB, 96 * _MIB), _SPECS),
     ),
     RDNA4: Hardware(
         "gfx1201",
@@ -172,7 +167,6 @@ HARDWARE = {
         has_ids_in_ttmp=True,
         lds=Lds(64 * _KIB, _ADJACENT_32, _ADJACENT_32),
         compute_unit=_RDNA_UNIT._replace(vgprs=LARGE_VGPR_FILE),
-        caches=Caches("RX 9070 XT", (32 * _KIB, 8 * _MIB, 64 * _MIB)),
     ),
     GFX125: Hardware(
         "gfx1250",
@@ -185,7 +179,6 @@ HARDWARE = {
         has_ids_in_ttmp=True,
         lds=Lds(320 * _KIB, _ADJACENT_64, _ADJACENT_64),
         compute_unit=ComputeUnit(4, 16, vgprs=Pool(1024, 16), lds=Pool(320 * _KIB, 2048)),
-        caches=Caches("gfx1250", (64 * _KIB, 4 * _MIB, 256 * _MIB)),
     ),
     GFX13: Hardware(
         "gfx1310",

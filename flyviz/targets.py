@@ -78,7 +78,7 @@ _ROWS = (
     Target("gfx90a", CDNA2, 0x3F, ("MI210", "MI200", "MI250", "MI250X", "CDNA2")),
     Target("gfx942", CDNA3, 0x4C, ("MI300X", "MI300", "MI300A", "MI308X", "MI325X", "CDNA3", "gfx940", "gfx941")),
     Target("gfx9-4-generic", CDNA3, 0x5F, chip="gfx942"),
-    Target("gfx950", CDNA4, 0x4F, ("MI355X", "MI350", "MI350X", "MI355", "CDNA4")),
+    Target("gfx950", CDNA4, 0x4F, ("MI355X", "MI350", "MI350X", "MI350P", "MI355", "CDNA4")),
     Target("gfx1010", RDNA1, 0x33, ("RX 5700 XT", "RX 5700", "RX 5600 XT", "RDNA1")),
     Target("gfx1011", RDNA1, 0x34, ("Pro V520",)),
     Target("gfx1012", RDNA1, 0x35, ("RX 5500 XT",)),

@@ -1,14 +1,15 @@
 """The parameters of a model that each study measures."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from flyviz.bench import kernels, statistics, studies
+from flyviz.bench import kernels, levels, studies
 from flyviz.bench.devices.machine import Machine
 from flyviz.findings import FlyvizError, listed
-from flyviz.simulation.timing.model import LEVELS, Model, Parameter
+from flyviz.simulation.timing.model import Model, Parameter
 
 Rows = Sequence[Mapping[str, Any]]
 Parameters = dict[str, Parameter]
@@ -18,16 +19,26 @@ _COPIES = ("copy to LDS", "async copy")
 _LEAST_STALL = 0.05  # of the longest: one that is less is noise
 
 
-def _from_working_set(model: Model, rows: Rows, source: str | None) -> Parameters:
-    levels = statistics.levels(rows)
-    names = [level.name for level in levels]
-    if len(names) < 2 or names != [*LEVELS[: len(names) - 1], "DRAM"]:
+def _from_working_set(model: Model, rows: Rows, source: str | None, device: Mapping[str, Any]) -> Model:
+    """Levels that the sweep does not show stay as they were. Of a GPU that is unknown, the model's caches are tried."""
+    caches = levels.caches_of(device)
+    if caches:
+        model = model.with_only([cache.name for cache in caches])
+    else:
+        caches = [levels.Cache(name, size, size) for name, size in model.caches.items()]
+    named = {level.name: level for level in levels.named_plateaus(rows, caches) if level.is_named}
+    if not named:
         raise FlyvizError(
-            f"A model needs every level from L1 to DRAM, and the study found {listed(names) or 'none'}. "
-            "Use the default sweep of sizes."
+            f"A model needs a plateau that fits DRAM or a cache of {device['name']}, and the study has none. "
+            "Use the default sweep of sizes; for a GPU with other caches, calibrate a model that assumes their bytes."
         )
-    latencies = {level.name: Parameter(level.cycles, source) for level in levels}
-    return latencies | {f"{level.name} bytes": Parameter(level.last_bytes, source) for level in levels[:-1]}
+    parameters = dict(model.parameters) | {name: Parameter(level.cycles, source) for name, level in named.items()}
+    for cache in caches:
+        if level := named.get(cache.name):
+            size = min(max(level.last_bytes, cache.least_bytes), cache.most_bytes)
+            if size != model.caches.get(cache.name):
+                parameters[f"{cache.name} bytes"] = Parameter(size, cache.source)
+    return replace(model, parameters=parameters)
 
 
 def _from_counters(model: Model, rows: Rows, source: str | None) -> Parameters:
@@ -43,7 +54,7 @@ def _from_counters(model: Model, rows: Rows, source: str | None) -> Parameters:
         if "vector load" in cycles:
             parameters["copy"] = Parameter(cycles[operation] - cycles["vector load"], source)
         else:
-            parameters["copy"] = beyond("L1", cycles[operation])
+            parameters["copy"] = beyond(next(iter(model.caches), "L2"), cycles[operation])
     if "tensor copy" in cycles:
         transfer = studies.TILE_BYTES / model.values["bytes a cycle"]
         parameters["tensor"] = beyond("L2", cycles["tensor copy"] - transfer)
@@ -85,21 +96,19 @@ def _from_lds_conflicts(model: Model, rows: Rows, source: str | None) -> Paramet
 
 
 _READERS: dict[str, Callable[[Model, Rows, str | None], Parameters]] = {
-    "working_set": _from_working_set,
     "counters": _from_counters,
     "wait_depth": _from_wait_depth,
     "lds_conflicts": _from_lds_conflicts,
 }
 
 
-def calibrated(model: Model, study: str, rows: Rows, source: str | None) -> Model:
+def calibrated(model: Model, study: str, rows: Rows, source: str | None, device: Mapping[str, Any]) -> Model:
     """`source` is None for a study that was itself modelled."""
-    if study not in _READERS:
-        raise FlyvizError(f"A {study} study sets no parameter of a model. These do: {listed(_READERS)}.")
+    if study not in (useful := ["working_set", *_READERS]):
+        raise FlyvizError(f"A {study} study sets no parameter of a model. These do: {listed(useful)}.")
     for name, (default, *_) in studies.design(study).sweeps(model.gpu).items():
         if not all(isinstance(row.get(name), type(default)) for row in rows):
             raise FlyvizError(f"This {study} study is damaged: a row lacks its `{name}`.")
-    kept = dict(model.parameters)
-    if study == "working_set":  # which may have found fewer caches
-        kept = {name: parameter for name, parameter in kept.items() if not name.endswith(" bytes")}
-    return Model(model.name, model.gpu, kept | _READERS[study](model, rows, source))
+    if study == "working_set":
+        return _from_working_set(model, rows, source, device)
+    return replace(model, parameters={**model.parameters, **_READERS[study](model, rows, source)})

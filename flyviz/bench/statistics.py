@@ -1,8 +1,6 @@
 """From raw timestamps to samples, from samples to a summary, and from a sweep to its landmarks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,6 @@ from numpy.typing import NDArray
 
 NOISE = 0.005
 _MIN_SAMPLES = 10
-_STEP = 1.15  # a rise of this much starts a new cache level
 _GONE = 0.02  # of the stall with no work at all
 
 
@@ -30,37 +27,6 @@ def is_stable(samples: Sequence[float]) -> bool:
 
 def summary(samples: Sequence[float]) -> dict[str, float]:
     return dict(zip(("median", "p5", "p95"), np.percentile(samples, [50, 5, 95]).tolist(), strict=True))
-
-
-@dataclass(frozen=True)
-class Level:
-    """A plateau of a working-set sweep."""
-
-    name: str
-    first_bytes: int
-    last_bytes: int
-    cycles: float
-
-
-def levels(rows: Sequence[Mapping[str, Any]]) -> tuple[Level, ...]:
-    """Plateaus of two points or more. They get cache names only where the sweep cannot have missed one."""
-    runs: list[list[Mapping[str, Any]]] = []
-    for row in sorted(rows, key=lambda row: row["bytes"]):
-        if not runs or row["median"] > _STEP * runs[-1][0]["median"]:
-            runs.append([])
-        runs[-1].append(row)
-    plateaus = [run for run in runs if len(run) > 1]
-    sizes = [row["bytes"] for run in runs for row in run]
-    dense = bool(plateaus) and plateaus[0][0]["bytes"] <= 8 << 10 and all(b <= 2 * a for a, b in pairwise(sizes))
-    names = [f"L{n}" if dense else f"plateau {n}" for n in range(1, len(plateaus) + 1)]
-    if len(plateaus) > 1 and plateaus[-1][-1]["bytes"] >= 512 << 20:
-        names[-1] = "DRAM"
-    elif len(plateaus) > 2 and dense:
-        names[-1] += " or DRAM"
-    return tuple(
-        Level(name, run[0]["bytes"], run[-1]["bytes"], float(np.median([row["median"] for row in run])))
-        for name, run in zip(names, plateaus, strict=True)
-    )
 
 
 def vanishing_point(rows: Sequence[Mapping[str, Any]]) -> int | None:

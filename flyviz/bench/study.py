@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 from flyviz.bench import calibration, clock, sequences, statistics, studies
 from flyviz.bench.comparison import Comparison, compare
 from flyviz.bench.damage import damage
+from flyviz.bench.levels import Level, levels_of
 from flyviz.files import saving
 from flyviz.files.reading import MAX_BYTES, decoded, read_text
 from flyviz.findings import FlyvizError
@@ -100,9 +101,9 @@ class Study(Shown):
         return Standing(self.name, self.provenance, self.complete, len(self.rows), device, arch, self.run_name)
 
     @property
-    def levels(self) -> tuple[statistics.Level, ...]:
+    def levels(self) -> tuple[Level, ...]:
         """The cache levels that a working_set study found."""
-        return statistics.levels(self.rows) if self.name == "working_set" else ()
+        return levels_of(self.rows, self.device) if self.name == "working_set" else ()
 
     @property
     def hidden_at(self) -> int | None:
@@ -125,7 +126,7 @@ class Study(Shown):
     def calibrate(self, model: Model) -> Model:
         """The model with the parameters that this study found. They count as assumed unless it was measured."""
         source = f"measured on {self.device['name']}, {self.created[:10]}" if self.provenance == "measured" else None
-        return calibration.calibrated(model, self.name, self.rows, source)
+        return calibration.calibrated(model, self.name, self.rows, source, self.device)
 
     def isa(self, **point: Any) -> str:
         """The kernel of the first row that has these parameters."""

@@ -103,21 +103,22 @@ class Usage:
         racing = {place for verdict in self.verdicts for clash in verdict.clashes for place in _places(clash)}
         return self.executed.keys() - self.undecided | racing
 
-    def _worst_footprint(self, place: int) -> tuple[int, Footprint, LdsForm] | None:
+    def _worst_footprint(self, place: int, banks: Banks) -> tuple[int, Footprint, LdsForm] | None:
         worst = None
         for footprint, form in self.executed.get(place, {}).items():
-            if footprint is None or (ways := self._banks.ways(footprint, form)) is None:
+            if footprint is None or (ways := banks.ways(footprint, form)) is None:
                 return None
             if worst is None or ways > worst[0]:
                 worst = ways, footprint, form
         return worst
 
-    def conflicts(self, place: int) -> int | None:
-        worst = self._worst_footprint(place)
+    def conflicts(self, place: int, banks: Banks | None = None) -> int | None:
+        """On the GPU's own banks, unless a model has others."""
+        worst = self._worst_footprint(place, banks or self._banks)
         return worst and worst[0]
 
     def bank_use(self, place: int) -> BankUse | None:
-        worst = self._worst_footprint(place)
+        worst = self._worst_footprint(place, self._banks)
         return worst and self._banks.use(*worst[1:])
 
     def window(self, place: int, race: Race | None) -> Window:

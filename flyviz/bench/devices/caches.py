@@ -1,52 +1,64 @@
 """Which cache a study's load hits.
 
 A cyclic chase hits in the nearest cache that holds its whole buffer, and misses in all nearer ones. A load's scope or
-an invalidation takes only L1 away: by LLVM's memory model, lines of the GPU's own memory are never stale in L2.
+an invalidation takes away only the caches before L2: by LLVM's memory model, lines of the GPU's own memory are never
+stale in L2.
 """
+
+from collections.abc import Set
 
 from flyviz.bench.chase import LINE_BYTES
 from flyviz.bench.dialects import encoded_operand
 from flyviz.encodings.cache import Scope, scope_of
+from flyviz.generations import GFX10
 from flyviz.isa.instruction import Instruction
-from flyviz.simulation.timing.model import LEVELS, Model
-from flyviz.targets import Target
+from flyviz.simulation.timing.model import Model
 
-# RDNA's L0 is the model's L1, and the model has no level for what buffer_gl1_inv empties.
-_INVALIDATE_L1 = ("buffer_gl0_inv", "buffer_wbinvl1", "buffer_wbinvl1_vol")
+_BEFORE_L2 = frozenset({"L0", "L1"})
+_EMPTIED_BY = {"buffer_gl0_inv": "L0", "buffer_gl1_inv": "L1", "buffer_wbinvl1": "L1", "buffer_wbinvl1_vol": "L1"}
 _INVALIDATE_BY_SCOPE = ("buffer_inv", "global_inv", "global_wbinv")
-
-
-def _scope(instruction: Instruction, gpu: Target) -> Scope:
-    policy = encoded_operand(instruction, gpu)
-    return Scope.WAVE if policy is None else scope_of(policy, gpu)
-
-
-def skips_l1(load: Instruction, gpu: Target) -> bool:
-    return _scope(load, gpu) >= Scope.DEVICE
-
-
-def invalidates_l1(fence: Instruction, gpu: Target) -> bool:
-    """The waves of a workgroup share their L1, so only a wider scope needs it emptied."""
-    if fence.mnemonic in _INVALIDATE_BY_SCOPE:
-        return _scope(fence, gpu) > Scope.WORKGROUP
-    return fence.mnemonic in _INVALIDATE_L1
+_GFX10_BYPASS_BITS = {"glc": "L0", "dlc": "L1"}
 
 
 class Caches:
     def __init__(self, model: Model) -> None:
-        self._capacities = {level: model.values.get(f"{level} bytes", 0) for level in LEVELS}
-        self._refilled: set[int] | None = None  # the lines that L1 has fetched since it was emptied, if it ever was
+        self._gpu, self._capacities = model.gpu, model.caches
+        self.nearest = next(iter(self._capacities), "DRAM")
+        self._refilled: dict[str, set[int]] = {}  # for each cache that was ever emptied, the lines fetched since
 
-    def invalidate_l1(self) -> None:
-        self._refilled = set()
+    def _too_near_for(self, instruction: Instruction) -> Set[str]:
+        """The waves of a workgroup share their nearest cache, so only a wider scope has to go past it."""
+        policy = encoded_operand(instruction, self._gpu)
+        if policy is not None and scope_of(policy, self._gpu) > Scope.WORKGROUP:
+            return _BEFORE_L2
+        return set()
 
-    def fetch(self, addresses: list[int], buffer_bytes: int, skips_l1: bool) -> str:
-        """Returns the level that has them."""
-        if self._refilled is not None and not skips_l1:
-            lines = {address // LINE_BYTES for address in addresses}
-            skips_l1 = not lines <= self._refilled
-            self._refilled |= lines
-        for level in LEVELS[1:] if skips_l1 else LEVELS:
-            if buffer_bytes <= self._capacities[level]:
+    def bypassed_by(self, load: Instruction) -> Set[str]:
+        policy = encoded_operand(load, self._gpu)
+        if policy is not None and self._gpu.generation in GFX10:
+            return {level for bit, level in _GFX10_BYPASS_BITS.items() if policy[bit]}
+        return self._too_near_for(load)
+
+    def emptied_by(self, fence: Instruction) -> Set[str]:
+        if fence.mnemonic in _INVALIDATE_BY_SCOPE:
+            return self._too_near_for(fence)
+        if fence.mnemonic in _EMPTIED_BY:
+            return {_EMPTIED_BY[fence.mnemonic]}
+        return set()
+
+    def invalidate(self, levels: Set[str]) -> None:
+        for level in levels:
+            self._refilled[level] = set()
+
+    def fetch(self, addresses: list[int], buffer_bytes: int, bypassed: Set[str]) -> str:
+        """Returns the level that has them. The nearer ones that it passes through are filled."""
+        for level, capacity in self._capacities.items():
+            if level in bypassed or buffer_bytes > capacity:
+                continue
+            if level not in self._refilled:
                 return level
+            lines = {address // LINE_BYTES for address in addresses}
+            if lines <= self._refilled[level]:
+                return level
+            self._refilled[level] |= lines
         return "DRAM"

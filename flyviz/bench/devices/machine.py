@@ -4,7 +4,7 @@ Values come from `simulation.semantics` and time from `simulation.timing`, as th
 only what an estimate lacks: buffers with contents, timers, and the cache that each load hits.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from functools import partial, reduce
 from operator import or_
 from typing import NamedTuple
@@ -56,7 +56,7 @@ class Machine:
             raise FlyvizError(f"The model cannot run this kernel: {problems[0].message}")
         self._model, self._code = model, listing.instructions
         self._buffers, self._caches = Buffers(buffers), caches.Caches(model)
-        self._recorder, self._banks = Recorder(listing), Banks(model.gpu.hardware.lds)
+        self._recorder, self._banks = Recorder(listing), Banks(model.lds)
         self._costs = Costs(model, listing.wave_size)
         self._known_costs: dict[tuple[object, ...], Cost] = {}
         self._clock = Scoreboard(model).wave(start=timers.START)
@@ -123,17 +123,17 @@ class Machine:
         return _Action(instruction, needs, self._steps(instruction, place))
 
     def _steps(self, instruction: Instruction, place: int) -> list[Callable[[], object]]:
-        event, gpu = instruction.event, self._model.gpu
+        event = instruction.event
         if timer := timers.timer_of(instruction, self._model):
             return [partial(self._read_timer, instruction, timer), self._timing(instruction, place)]
         if event is None or not (event.traffic or event.is_fence):
             return [*self._semantics(instruction), self._timing(instruction, place)]
         if event.is_fence:
-            if caches.invalidates_l1(instruction, gpu):
-                return [self._caches.invalidate_l1, self._timing(instruction, place, "L2")]
-            return [self._timing(instruction, place, "L1")]
+            if emptied := self._caches.emptied_by(instruction):
+                return [partial(self._caches.invalidate, emptied), self._timing(instruction, place, "L2")]
+            return [self._timing(instruction, place, self._caches.nearest)]
         if access := global_access(instruction):
-            return [partial(self._access_buffer, instruction, place, access, caches.skips_l1(instruction, gpu))]
+            return [partial(self._access_buffer, instruction, place, access, self._caches.bypassed_by(instruction))]
         if event.traffic in (("lds",), ("tensor",)):
             return [partial(self._access_lds, instruction, place, lds_form(instruction)), *self._semantics(instruction)]
         if instruction.mnemonic.startswith("s_load"):
@@ -173,18 +173,18 @@ class Machine:
     def _read_timer(self, instruction: Instruction, timer: timers.Timer) -> None:
         operands.write_scalar(self._waves, instruction.operands[0], timer.at(self._clock.now))
 
-    def _access_buffer(self, instruction: Instruction, place: int, access: GlobalAccess, skips_l1: bool) -> None:
+    def _access_buffer(self, instruction: Instruction, place: int, access: GlobalAccess, bypassed: Set[str]) -> None:
         waves = self._waves
         if not waves.exec.is_known or (addresses := addresses_of(waves, access)) is None:
             raise _refusal(instruction, "what {} reaches")
-        level = "L1"
+        level = self._caches.nearest
         if waves.exec.most_lanes:
             size = self._buffers.at(addresses[0]).size
             if access.is_store:
                 self._buffers.store(waves, addresses, access.words)
             else:
                 self._buffers.load(waves, instruction, addresses, access.words)
-                level = self._caches.fetch(addresses, size, skips_l1)
+                level = self._caches.fetch(addresses, size, bypassed)
         self._send(instruction, place, self._model.values[level])
 
     def _access_lds(self, instruction: Instruction, place: int, form: LdsForm | None) -> None:
