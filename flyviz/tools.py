@@ -55,9 +55,13 @@ def find(name: str) -> str | None:
     return next(iter(find_all(name)), None)
 
 
+def is_in_rocm(path: str) -> bool:
+    return Path(path).parent in _llvm_folders()
+
+
 def how_to_get(name: str) -> str:
     debian, conda = _PACKAGES.get(name, _PACKAGES["llvm-mc"])
-    return f"To get one: `apt install {debian}`, or `conda install -c conda-forge {conda}`."
+    return f"To get one that works: `apt install {debian}` on Debian, or `conda install -c conda-forge {conda}`."
 
 
 def missing(name: str, purpose: str) -> MissingTool:

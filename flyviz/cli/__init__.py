@@ -127,7 +127,10 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
         "-o": {"dest": "output", "metavar": "PAGE", "default": "flyviz-report.html", "help": "default: %(default)s"},
         **_FORCE,
     },
-    "doctor": _JSON,
+    "doctor": {
+        "-o": {"dest": "output", "metavar": "FILE", "help": "for a bug report (with a GPU: flyviz-doctor.json)"},
+        **{**_FORCE, **_JSON},
+    },
     "lab": {"--folder": {"default": "flyviz-notebooks", "help": "for your copy; other options go to JupyterLab"}},
     "export": {"folder": {"nargs": "?", "default": "flyviz-site"}, **_FORCE},
 }

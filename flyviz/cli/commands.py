@@ -198,13 +198,10 @@ def report_command(options: Namespace) -> bool:
 
 
 def doctor_command(options: Namespace) -> bool:
-    """Say what this machine has for each job, and how to get what it lacks."""
-    from flyviz.bench.doctor import doctor
+    """Try each job on this machine, and say how to get or mend what does not work."""
+    from flyviz.cli import doctor
 
-    checks = doctor()
-    lines = (f"{'ok     ' if each.ok else 'missing'}  {each.subject}: {each.detail}" for each in checks)
-    _show([each._asdict() for each in checks] if options.json else "\n".join(lines), options)
-    return False
+    return doctor.run(options)
 
 
 def lab_command(options: Namespace) -> bool:

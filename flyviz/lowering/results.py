@@ -15,7 +15,7 @@ from flyviz.lowering.frontends.base import FrontEnd, Order
 from flyviz.lowering.jobs import Output
 from flyviz.lowering.origins import Origin, own_line
 from flyviz.lowering.panes import Pane
-from flyviz.lowering.resources import Resources, resources_in
+from flyviz.lowering.resources import Resources, resources_at_launch
 from flyviz.scanners.scanning import Scan, scan
 from flyviz.shown import Shown
 from flyviz.syntax.llvm_statements import statements
@@ -137,13 +137,9 @@ class Lowering(Shown):
         except FlyvizError:
             return None
 
-    def _kernels_that_use_lds(self) -> set[str]:
-        accesses, kernels = (self.report.lds_accesses, self.report.kernels) if self.report else ((), ())
-        return {kernel.name for kernel in kernels if any(access.line in kernel for access in accesses)}
-
     @cached_property
     def resources(self) -> tuple[Resources, ...]:
-        return resources_in(self.isa, self.dynamic_lds, self._kernels_that_use_lds())
+        return resources_at_launch(self.isa, self.arch, self.dynamic_lds)
 
     @cached_property
     def waits(self) -> tuple[WaitChange, ...]:

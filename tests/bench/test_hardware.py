@@ -3,36 +3,19 @@
 import pytest
 
 import flyviz as fv
+from flyviz.bench.sanity import SANITY_CHECKS, run_check
 
 pytestmark = pytest.mark.hardware
 
 
-def medians(name, **sweeps):
-    study = fv.measure(name, **sweeps)
-    assert study.provenance == "measured" and study.complete
-    return [row["median"] for row in study.rows]
+@pytest.mark.parametrize("check", SANITY_CHECKS, ids=lambda check: check.claim)
+def test_sanity(check):
+    outcome = run_check(check)
+    assert outcome.study.provenance == "measured"
+    assert outcome.passed, outcome.detail
 
 
-def test_memory_is_slower_than_the_nearest_cache():
-    near, far = medians("working_set", bytes=[4096, 1 << 30])
-    assert 20 < near < 300 and 2 * near < far < 5000
-
-
-def test_a_wait_that_covers_no_load_is_free():
-    everything, nothing = medians("wait_depth", loads=8, count=[0, 8])
-    assert abs(nothing) < 20 < everything
-
-
-def test_enough_work_hides_a_load():
-    bare, hidden = medians("hiding", work=[0, 1024])
-    assert hidden < bare / 4
-
-
-def test_bank_conflicts_cost():
-    spread, one_bank = medians("lds_conflicts", width=4, stride=[4, 256])
-    assert one_bank > spread
-
-
-@pytest.mark.parametrize("name", ["counters", "cache_policy"])
-def test_every_operation_takes_time(name):
-    assert all(5 < cycles < 20_000 for cycles in medians(name))
+def test_a_gigabyte_reaches_memory():
+    """Too slow for `flyviz doctor`."""
+    near, far = (row["median"] for row in fv.measure("working_set", bytes=[4096, 1 << 30]).rows)
+    assert 2 * near < far < 5000

@@ -19,7 +19,7 @@ from flyviz.lowering.frontends.base import Order, too_slow
 
 _POLL_SECONDS = 0.05
 _MAX_MESSAGES = 1 << 20
-_HOW_TO_GET = "Install ROCm, or clang itself: `apt install clang`, or `conda install -c conda-forge clangxx`."
+_HOW_TO_GET = tools.how_to_get("clang")
 
 
 class Installed(NamedTuple):
