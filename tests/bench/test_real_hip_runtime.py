@@ -62,7 +62,8 @@ def test_doctor_says_that_it_has_no_gpu(real_runtime, tmp_path):
 
 @pytest.mark.parametrize("linker", ["ld.lld-14", "ld.lld-22"])
 def test_comgr_reads_our_code_objects(linker, monkeypatch, tmp_path):
-    monkeypatch.setattr("flyviz.tools.find_all", lambda name, path=program(linker): [path])
+    path = program(linker)
+    monkeypatch.setattr("flyviz.tools.find_all", lambda name: [path])
     places = {}
     for arch in KNOWN_TO_COMGR:
         for kind, code in (("study", fv.kernel("working_set", arch)), ("busy", busy.assembly(fv.target(arch)))):
