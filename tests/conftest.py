@@ -3,6 +3,7 @@ import signal
 
 import pytest
 from hypothesis import settings
+from stand_in.fixtures import plug_in, stand_in_rocm  # noqa: F401
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("quick")

@@ -73,8 +73,8 @@ class WarmUp:
         self._steady_rate: float | None = None
         self._has_failed = False
 
-    def settle(self) -> bool:
-        """Whether the clock became steady. One that is still at its last steady rate costs a single burst."""
+    def settle(self) -> bool | None:
+        """Whether the clock became steady; None if it cannot be read. One that has kept its rate costs one burst."""
         begun = self._now()
         patience = 2 * STEADY_SECONDS if self._has_failed else MOST_SECONDS  # it must not cost every point as much
         readings: list[_Reading] = []
@@ -88,7 +88,7 @@ class WarmUp:
                     return True
             if self._now() - begun > patience:
                 self._steady_rate, self._has_failed = None, True
-                return False
+                return False if readings else None
 
     def _read(self) -> float | None:
         """Bursts grow until the gaps between them are too short for the GPU to count as idle."""

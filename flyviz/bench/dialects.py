@@ -35,8 +35,8 @@ class Dialect:
 
 _CDNA = Dialect(
     "s_memtime s[{n}:{m}]", 32, True, "s_memrealtime s[{n}:{m}]",
-    "global_load_dword", "global_store_dword", "global_store_dwordx2", "s_load_dword", "ds_read", "v_add_u32", "s_nop 4",
-    "global_load_dword {offset}, {buffer} lds",
+    "global_load_dword", "global_store_dword", "global_store_dwordx2", "s_load_dword", "ds_read", "v_add_u32",
+    "s_nop 4", "global_load_dword {offset}, {buffer} lds",
 )  # fmt: skip
 _RDNA3 = Dialect(
     "s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES, 0, 20)", 20, False,

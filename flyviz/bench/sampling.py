@@ -24,6 +24,7 @@ _MAX_SAMPLES = 4096
 _ROUNDS, _WARM_ROUNDS = 32, 4
 _HOPS_PER_ROUND = 256  # warming a large buffer takes most of a point's time, so its launch takes more samples
 _FASTEST_KHZ = 3_500_000  # above any AMD GPU's boost clock
+_USUAL_WALL_CLOCK_KHZ = 100_000  # that of every GPU with a narrow timer, by LLVM libc's time_utils.h
 
 
 class Sampled(NamedTuple):
@@ -129,9 +130,16 @@ class Sampler:
         wall, base_start, base_end, start, end = records.T
         round_ticks = statistics.elapsed(wall[:-1], wall[1:], 32)
         round_cycles = statistics.elapsed(base_start[:-1], base_start[1:], bits)
+        khz = self._device.wall_clock_khz or _USUAL_WALL_CLOCK_KHZ
+        fits_timer = round_ticks * (_FASTEST_KHZ / khz) < 1 << bits  # a pre-empted round does not
+        if 2 * fits_timer.sum() < len(fits_timer):
+            raise FlyvizError(
+                f"A round of this kernel takes too long for {self._device.gpu}'s timer, which wraps after "
+                f"{1 << bits:,} cycles. Time a shorter sequence."
+            )
         overhead = np.median(statistics.elapsed(base_start, base_end, bits))
         samples = statistics.elapsed(start, end, bits) - overhead
-        return _Timings(samples.tolist(), int(round_cycles.sum()), int(round_ticks.sum()))
+        return _Timings(samples.tolist(), int(round_cycles[fits_timer].sum()), int(round_ticks[fits_timer].sum()))
 
     def _frequency(self, launches: list[_Timings], median: float) -> dict[str, float | None]:
         cycles, ticks = sum(launch.cycles for launch in launches), sum(launch.ticks for launch in launches)

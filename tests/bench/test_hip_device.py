@@ -1,54 +1,17 @@
 """The whole measuring path, through real hip-python and real code objects, on a stand-in runtime."""
 
-import json
 from collections import Counter
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
-from oracles import SEVEN, flyviz, program, run
+from oracles import SEVEN, flyviz
 
 import flyviz as fv
 from flyviz.bench import studies
 from flyviz.bench.devices import hip
 
-pytestmark = pytest.mark.skipif(not find_spec("hip"), reason="hip-python is not installed")
-STAND_IN = Path(__file__).parents[1] / "stand_in"
-PLANTED = {"L1": 137, "L2": 311, "DRAM": 977, "L1 bytes": 4096, "L2 bytes": 16384, "MHz": 1700}
-PLANTED |= {
-    "LDS": 61,
-    "scalar": 73,
-    "store": 419,
-    "copy": 33,
-    "tensor": 200,
-    "issue": 2,
-    "return gap": 20,
-    "LDS pass": 3,
-}
 # A stride of 128 bytes puts the lanes on one bank of 32, or two of 64. CDNA2 and CDNA3 serve a wave in two halves.
 EXTRA_PASSES = {"gfx90a": 62, "gfx942": 62, "gfx1250": 15}
 SIZES = [4096, 16384, 65536]
-
-
-@pytest.fixture(scope="module")
-def rocm(tmp_path_factory):
-    for tool in ("ld.lld-22", "llvm-objdump-22"):
-        program(tool)
-    (library := tmp_path_factory.mktemp("rocm") / "lib").mkdir()
-    assert not run("cc", "-shared", "-fPIC", STAND_IN / "amdhip64.c", "-o", library / "libamdhip64.so").returncode
-    return library.parent
-
-
-@pytest.fixture
-def plug_in(rocm, tmp_path, monkeypatch):
-    def plug(*archs, **settings):
-        planted = PLANTED | ({"L3 bytes": 1} if archs and archs[-1] != "gfx90a" else {})
-        settings = {"archs": archs, "planted": planted, "log": str(tmp_path / "calls"), **settings}
-        for name, value in {"ROCM_PATH": rocm, "PYTHONPATH": STAND_IN, "STAND_IN_HIP": json.dumps(settings)}.items():
-            monkeypatch.setenv(name, str(value))
-        return tmp_path / "calls"
-
-    return plug
 
 
 def medians(study):
@@ -145,8 +108,8 @@ def test_no_gpu_and_no_library(plug_in, monkeypatch, tmp_path):
     assert fv.best_device() == "model:MI300X" and "libamdhip64.so, did not load" in flyviz("doctor").stdout
 
 
-def test_a_large_buffer_gets_more_samples_from_its_one_slow_launch(plug_in):
+def test_a_large_buffer_gets_more_samples_from_each_slow_launch(plug_in):
     plug_in("gfx942")
     study = fv.measure("working_set", bytes=[4096, 2 << 20], seconds_per_point=0)
-    assert [len(each) for each in study.samples] == [32, 64]
+    assert [row["launches"] for row in study.rows] == [[32, 32], [64, 64]]
     assert medians(study) == pytest.approx([137, 977], rel=0.02)

@@ -1,4 +1,4 @@
-/* A stand-in libamdhip64.so. Each entry point hands its arguments to stand_in_hip.py, in the calling process. */
+/* A stand-in libamdhip64.so. Each entry point hands its arguments to stand_in_hip/, in the calling process. */
 #include <stdio.h>
 
 int PyGILState_Ensure(void);

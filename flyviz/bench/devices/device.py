@@ -1,13 +1,15 @@
 """What a study needs of a device."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flyviz.bench.chase import Chase
-from flyviz.bench.study import Provenance
-from flyviz.targets import Target
+
+if TYPE_CHECKING:  # the HIP worker imports this file, and should start quickly
+    from flyviz.bench.study import Provenance
+    from flyviz.targets import Target
 
 
 class Launch(NamedTuple):
@@ -38,8 +40,8 @@ class Dispatch(NamedTuple):
 
 
 class Device(Protocol):
-    provenance: Provenance
-    gpu: Target
+    provenance: "Provenance"
+    gpu: "Target"
     about: dict[str, Any]
     versions: dict[str, str]
     free_bytes: int

@@ -93,7 +93,7 @@ class HipDevice:
     def warm_hops(self, lines: int) -> int:
         return min(lines, _MAX_WARM_HOPS)
 
-    def prepare(self, code: str, chase: Chase) -> bool:
+    def prepare(self, code: str, chase: Chase) -> bool | None:
         """Returns whether the clock became steady. That comes last, since the GPU idles through builds and uploads."""
         self._kernel(code)
         self._kernel(self._busy_code)
