@@ -19,19 +19,31 @@ _COPIES = ("copy to LDS", "async copy")
 _LEAST_STALL = 0.05  # of the longest: one that is less is noise
 
 
+def _named_levels(rows: Rows, caches: Sequence[levels.Cache]) -> dict[str, levels.Level]:
+    return {level.name: level for level in levels.named_plateaus(rows, caches) if level.is_named}
+
+
+def _confirmed_caches(model: Model, rows: Rows, name: str) -> list[levels.Cache]:
+    """Where a GPU's caches are unknown, the model's will do if the curve shows every one, and then DRAM."""
+    caches = [levels.Cache(level, size, size) for level, size in model.caches.items()]
+    if list(_named_levels(rows, caches)) != [*model.caches, "DRAM"]:
+        sizes = listed(f"`{level} bytes`" for level in model.caches)
+        raise FlyvizError(
+            f"The caches of {name} are unknown, and its curve does not show each of the model's and then DRAM. "
+            f"Sweep the default sizes, and pass study.calibrate a model that assumes the right {sizes}."
+        )
+    return caches
+
+
 def _from_working_set(model: Model, rows: Rows, source: str | None, device: Mapping[str, Any]) -> Model:
-    """Levels that the sweep does not show stay as they were. Of a GPU that is unknown, the model's caches are tried."""
-    caches = levels.caches_of(device)
-    if caches:
-        model = model.with_only([cache.name for cache in caches])
-    else:
-        caches = [levels.Cache(name, size, size) for name, size in model.caches.items()]
-    named = {level.name: level for level in levels.named_plateaus(rows, caches) if level.is_named}
-    if not named:
+    """Levels that the sweep does not show stay as they were."""
+    caches = levels.caches_of(device) or _confirmed_caches(model, rows, device["name"])
+    if not (named := _named_levels(rows, caches)):
         raise FlyvizError(
             f"A model needs a plateau that fits DRAM or a cache of {device['name']}, and the study has none. "
-            "Use the default sweep of sizes; for a GPU with other caches, calibrate a model that assumes their bytes."
+            "Use the default sweep of sizes."
         )
+    model = model.with_only([cache.name for cache in caches])
     parameters = dict(model.parameters) | {name: Parameter(level.cycles, source) for name, level in named.items()}
     for cache in caches:
         if level := named.get(cache.name):

@@ -6,6 +6,7 @@ among those sizes and lasts until near their end. Nothing is named by counting p
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from math import inf, sqrt
 from typing import Any, NamedTuple
 
@@ -108,16 +109,35 @@ def _with_steps_joined(plateaus: Sequence[Plateau]) -> list[Plateau]:
     return joined
 
 
+def _own_plateau(plateaus: Sequence[Plateau], span: _Span) -> Plateau | None:
+    """Of several, the one that ends as the cache fills. What starts only then is a ledge on the ramp."""
+    before_the_ramp = [plateau for plateau in plateaus if plateau.first_bytes <= span.own.least_bytes / _SLACK]
+    if before_the_ramp:
+        return before_the_ramp[-1]
+    return plateaus[0] if plateaus else None
+
+
 def _lasts(plateau: Plateau, span: _Span, curve: Curve) -> bool:
     """If the curve steps up long before the cache is full, this plateau is something else."""
     later = [point for point in curve.fit if point.bytes > plateau.last_bytes and span.surely_serves(point.bytes)]
     return span.own.name == "DRAM" or all(_is_same_level(plateau, *point) for point in later)
 
 
+def _with_its_tail(plateau: Plateau, span: _Span, curve: Curve, plateaus: Sequence[Plateau]) -> Plateau:
+    """TLB misses lift a level's last points off its plateau."""
+    next_plateau = min((other.first_bytes for other in plateaus if other.first_bytes > plateau.last_bytes), default=inf)
+    later = (point for point in curve.points if plateau.last_bytes < point.bytes < next_plateau)
+    limit = LEAST_STEP * plateau.cycles
+    tail = takewhile(lambda point: point.bytes <= span.own.most_bytes and point.cycles <= limit, later)
+    return plateau.joined(Plateau(tuple(tail)))
+
+
 def _lone_point(span: _Span, curve: Curve, plateaus: Sequence[Plateau]) -> list[Plateau]:
     """A sparse sweep may have one point for a level. It counts if no ramp reaches it, and it differs from the rest."""
-    points = [point for point in curve.points if span.surely_serves(point.bytes)]
-    if len(points) != 1 or any(plateau.first_bytes <= points[0].bytes <= plateau.last_bytes for plateau in plateaus):
+    points = [point for point in curve.points if span.nearer.most_bytes * _SLACK < point.bytes <= span.own.most_bytes]
+    if len(points) != 1 or not span.surely_serves(points[0].bytes):
+        return []
+    if any(plateau.first_bytes <= points[0].bytes <= plateau.last_bytes for plateau in plateaus):
         return []
     size, cycles = points[0]
     below = [point.cycles for point in curve.fit if point.bytes <= span.nearer.least_bytes / _SLACK]
@@ -136,9 +156,10 @@ def named_plateaus(rows: Rows, caches: Sequence[Cache]) -> tuple[Level, ...]:
         for plateau in inside:
             del names[plateau]
         joined = _with_steps_joined(inside) or _lone_point(span, curve, plateaus)
+        if (own := _own_plateau(joined, span)) and _lasts(own, span, curve):
+            joined.remove(own)
+            names[_with_its_tail(own, span, curve, plateaus)] = span.own.name
         names |= dict.fromkeys(joined)
-        if joined and _lasts(joined[-1], span, curve):
-            names[joined[-1]] = span.own.name
     return tuple(
         Level(name or f"plateau {number}", plateau.first_bytes, plateau.last_bytes, plateau.cycles, name is not None)
         for number, (plateau, name) in enumerate(sorted(names.items()), 1)

@@ -114,17 +114,42 @@ def test_what_has_no_known_cost_is_refused():
         ("gfx942", "buffer_inv sc0", "L1"),
         ("gfx942", "buffer_inv sc1", "L2"),
         ("gfx950", "buffer_inv sc0 sc1", "L2"),
-        ("gfx1030", "buffer_gl0_inv", "L2"),
-        ("gfx1100", "buffer_gl0_inv", "L2"),
-        ("gfx1100", "buffer_gl1_inv", "L1"),
-        ("gfx1201", "global_inv\ns_wait_loadcnt 0", "L1"),
+        ("gfx1030", "buffer_gl0_inv", "L1"),
+        ("gfx1100", "buffer_gl0_inv", "L1"),
+        ("gfx1100", "buffer_gl1_inv", "L0"),
+        ("gfx1100", "buffer_gl1_inv\nbuffer_gl0_inv", "L2"),
+        ("gfx1201", "global_inv\ns_wait_loadcnt 0", "L0"),
         ("gfx1201", "global_inv scope:SCOPE_SE\ns_wait_loadcnt 0", "L2"),
         ("gfx1250", "global_inv scope:SCOPE_DEV\ns_wait_loadcnt 0", "L2"),
     ],
 )
-def test_an_invalidation_empties_l1_by_its_scope(arch, fence, level):
+def test_an_invalidation_empties_the_near_caches_by_its_scope(arch, fence, level):
     load = next(code for prefix, code in LOAD.items() if arch.startswith(prefix))
     latencies, alone = fv.Model.of(arch).values, cycles(arch, fence)
     assert cycles(arch, fence, load) == alone + latencies[level]
-    assert cycles(arch, fence, load, load) == alone + latencies[level] + latencies["L1"]
+    assert cycles(arch, fence, load, load) == alone + latencies[level] + latencies.get("L0", latencies.get("L1"))
     assert cycles(arch, fence, load, bytes=1 << 30) == alone + latencies["DRAM"]
+
+
+def test_emptying_rdnas_l1_shows_only_where_l0_misses():
+    fence, latencies = "buffer_gl1_inv", fv.Model.of("gfx1100").values
+    assert cycles("gfx1100", fence, LOAD["gfx11"], bytes=64 << 10) == cycles("gfx1100", fence) + latencies["L2"]
+
+
+@pytest.mark.parametrize(
+    ("arch", "policy", "size", "level"),
+    [
+        ("gfx1030", "default", 64 << 10, "L1"),
+        ("gfx1030", "glc", 4096, "L1"),
+        ("gfx1030", "dlc", 4096, "L0"),
+        ("gfx1030", "dlc", 64 << 10, "L2"),
+        ("gfx1030", "glc dlc", 4096, "L2"),
+        ("gfx1100", "glc", 4096, "L2"),
+        ("gfx1201", "scope:SCOPE_SE", 4096, "L2"),
+        ("gfx942", "sc0", 4096, "L1"),
+        ("gfx942", "sc1", 4096, "L2"),
+    ],
+)
+def test_a_loads_policy_takes_it_past_the_near_caches(arch, policy, size, level):
+    (row,) = fv.measure("cache_policy", f"model:{arch}", policy=policy, bytes=size).rows
+    assert row["median"] == fv.Model.of(arch).values[level]

@@ -102,7 +102,8 @@ def _mentions(text: str, product: Product) -> set[int]:
     """Where a text names it. Drivers and people differ in brands, case and spaces: 'rx6900xt', 'Radeon 6900 XT'."""
     bare = re.sub(r"^(RX|Radeon|Pro|AI Pro) ", "", product.name)
     pattern = r"[\s_-]*".join(re.findall(r"[A-Za-z]+|\d+", bare))
-    return {match.start() for match in re.finditer(rf"(?<!\d){pattern}(?![a-z\d])", text[:_LONGEST_NAME], re.I)}
+    whole = rf"(?<![\dW]){pattern}(?![A-Z\d])"  # a W6800 is no 6800, nor an XTX an XT
+    return {match.start() for match in re.finditer(whole, text[:_LONGEST_NAME], re.IGNORECASE)}
 
 
 def named(text: str, products: Sequence[Product]) -> list[Product]:
