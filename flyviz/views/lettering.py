@@ -58,13 +58,15 @@ def width_of(text: str, font: Font) -> float:
 
 
 def _broken(line: str, width: float, font: Font, indent: str) -> list[str]:
-    """At the last space that fits, or else inside the word."""
+    """At the last space that fits, or else at a no-break space, or else inside the word."""
     lines, current, used = [], "", 0.0
     for character in line:
         advance = width_of(character, font)
         if used + advance > width and character != " " and len(current) > len(indent):
             head, _, tail = current.rpartition(" ")
             if not head.strip():
+                head, _, tail = current.rpartition(_NO_BREAK_SPACE)
+            if not head.strip() or width_of(indent + tail + character, font) > width:
                 head, tail = current, ""
             lines.append(head)
             current = indent + tail
@@ -77,5 +79,16 @@ def _broken(line: str, width: float, font: Font, indent: str) -> list[str]:
 def fitted(text: str, width: float, font: Font, indent: int = 0) -> str:
     """Anyone's text, in characters that can be drawn and lines that fit. A line's continuations are indented."""
     drawable = "".join(map(_printable, text))
-    margin = _NO_BREAK_SPACE * indent
-    return "\n".join(part for line in drawable.split("\n") for part in _broken(line, width, font, margin))
+    lines = [part for line in drawable.split("\n") for part in _broken(line, width, font, _NO_BREAK_SPACE * indent)]
+    return "\n".join(map(_searchable, lines))
+
+
+def _searchable(line: str) -> str:
+    """With plain spaces, but for an indent, which SVG would drop."""
+    words = line.lstrip(_NO_BREAK_SPACE)
+    return line.removesuffix(words) + words.replace(_NO_BREAK_SPACE, " ")
+
+
+def unbroken(words: str) -> str:
+    """Words that `fitted` keeps on one line if it can."""
+    return words.replace(" ", _NO_BREAK_SPACE)

@@ -15,6 +15,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
+from math import ceil
 from typing import Any, NamedTuple
 
 from matplotlib import style
@@ -24,17 +25,19 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import ScaledTranslation, Transform
 
 from flyviz.views import drawing, lettering, look
-from flyviz.views.lettering import Font, fitted
+from flyviz.views.lettering import Font, fitted, unbroken, width_of
 
 INK, PAPER = "#1c1c1c", "#ffffff"
 PAGE_WIDTH = 7.0  # inches, across both columns of a paper
 POINTS_AN_INCH = 72
 TITLE, BODY, SMALL, NOTE = Font(9.5, "bold"), Font(9), Font(8), Font(7)
 _MARGIN = 0.05  # inches
+_KEYS_A_COLUMN = 6
 _KEY_WIDTH = 3.2 * SMALL.size  # of a legend's handle and the gap after it
 
 _INKED = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color", "grid.color")
@@ -50,6 +53,8 @@ _STYLE: dict[str, Any] = {
     "hatch.linewidth": 0.6,
     "legend.frameon": False,
     "text.parse_math": False,
+    "text.usetex": False,
+    "text.hinting": "no_hinting",
     "svg.fonttype": "none",
     "svg.hashsalt": "flyviz",
     "savefig.dpi": 300,
@@ -72,6 +77,8 @@ def _styled(*more: dict[str, Any]) -> Iterator[None]:
 class Plot(Figure):
     """A figure whose `savefig` suits a paper, and which shows in a notebook in the notebook's own theme."""
 
+    fitted_inches: tuple[float, ...] = ()  # the size at which all its text is known to fit
+
     def draw(self, renderer: RendererBase) -> None:
         with _styled():  # ticks are made as they are drawn
             super().draw(renderer)
@@ -79,6 +86,8 @@ class Plot(Figure):
     def savefig(self, fname: Any, **options: Any) -> None:
         # PdfPages embeds fonts as it closes, by the settings of that moment, and its pages must agree with them.
         fonts = {} if isinstance(fname, PdfPages) else _TRUETYPE
+        if tuple(self.get_size_inches()) != self.fitted_inches:
+            options.setdefault("bbox_inches", "tight")
         with _styled(fonts):
             super().savefig(fname, **options)
 
@@ -87,7 +96,7 @@ class Plot(Figure):
         self.savefig(text := io.StringIO(), format="svg", metadata=no_metadata, transparent=False)
         drawn = re.sub(r"(?s)\A.*?(?=<svg)|<style.*?</style>", "", text.getvalue())
         drawn = re.sub(r"<[^>]*>", _in_the_pages_theme, drawn)
-        drawn = drawn.replace("<svg", f'<svg aria-label="{escape(self.get_label())}"', 1)
+        drawn = drawn.replace("<svg", f'<svg aria-label="{escape(str(self.get_label()))}"', 1)
         return f'<div class="fv-plot">{drawn}</div>'
 
     def _repr_html_(self) -> str:
@@ -117,53 +126,64 @@ def run_style(number: int, provenance: str) -> dict[str, Any]:
 
 
 class Key(NamedTuple):
-    """An entry of a legend."""
+    """An entry of a legend. Lines after the first are indented under it."""
 
     handle: Artist
     words: str
 
 
-def _inches_tall(plot: Plot, artist: Artist) -> float:
-    return artist.get_window_extent().height / plot.dpi
+def _key_words(key: Key, width: float) -> str:
+    name, *details = key.words.split("\n")
+    words = "\n".join([name, *(unbroken("   ") + detail for detail in details)])
+    return fitted(words, width - _KEY_WIDTH, SMALL, indent=3)
 
 
-def _legend(plot: Plot, keys: Sequence[Key], width: float, bottom: float) -> Artist:
+def _legend(plot: Plot, keys: Sequence[Key], width: float) -> Legend:
+    labels = [_key_words(key, width) for key in keys]
+    columns_that_fit = int(width / (width_of("\n".join(labels), SMALL) + _KEY_WIDTH + SMALL.size))
     legend = plot.legend(
         [key.handle for key in keys],
         ["key"] * len(keys),  # some versions leave out a label that starts with an underscore
-        loc="lower left",
-        bbox_to_anchor=(_MARGIN, bottom),
-        bbox_transform=plot.dpi_scale_trans,
+        loc="upper left",
+        ncols=max(min(columns_that_fit, ceil(len(keys) / _KEYS_A_COLUMN)), 1),
+        columnspacing=1,
         fontsize=SMALL.size,
         handlelength=2.4,
         borderpad=0,
         borderaxespad=0,
     )
-    for text, key in zip(legend.get_texts(), keys, strict=True):
-        text.set_text(fitted(key.words, width - _KEY_WIDTH, SMALL))
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
     return legend
+
+
+def _inches_for(plot: Plot, artist: Artist | None) -> float:
+    return artist.get_window_extent().height / plot.dpi + 2 * _MARGIN if artist else 0
 
 
 def caption(plot: Plot, title: str, keys: Sequence[Key] = (), notes: Sequence[str] = ()) -> None:
     """Adds a title above, and a legend and notes below. The figure grows to hold them, so its axes keep their size."""
     width = (plot.get_figwidth() - 2 * _MARGIN) * POINTS_AN_INCH
-    below = _MARGIN
-    if notes:
-        words = fitted("\n".join(notes), width, NOTE, indent=3)
-        note = plot.text(_MARGIN, below, words, transform=plot.dpi_scale_trans, va="bottom", fontsize=NOTE.size)
-        below += _inches_tall(plot, note) + 2 * _MARGIN
-    if keys:
-        below += _inches_tall(plot, _legend(plot, keys, width, below)) + _MARGIN
+    heading = plot.text(0, 0, fitted(title, width, TITLE), va="bottom", fontsize=TITLE.size, weight=TITLE.weight)
+    legend = _legend(plot, keys, width) if keys else None
+    footnote = plot.text(0, 0, fitted("\n".join(notes), width, NOTE, indent=3), va="top", fontsize=NOTE.size)
 
-    corner = plot.transFigure + ScaledTranslation(_MARGIN, -_MARGIN, plot.dpi_scale_trans)
-    heading = plot.text(0, 1, fitted(title, width, TITLE), transform=corner, va="top", **TITLE._asdict())
-    above = _inches_tall(plot, heading) + 2 * _MARGIN
-    plot.set_label(title)
-
-    inner = plot.get_figheight()
-    height = below + inner + above
+    above, inner, for_legend = _inches_for(plot, heading), plot.get_figheight(), _inches_for(plot, legend)
+    below = for_legend + _inches_for(plot, footnote)
+    height = above + inner + below
     plot.set_figheight(height)
     plot.set_layout_engine("constrained", rect=(0, below / height, 1, inner / height))
+
+    def shifted(inches_up: float) -> Transform:
+        return plot.transFigure + ScaledTranslation(_MARGIN, inches_up, plot.dpi_scale_trans)
+
+    # Each hangs from an edge of the axes' room, so that they stay off it if the user resizes the figure.
+    heading.set(y=1 - above / height, transform=shifted(_MARGIN))
+    footnote.set(y=below / height, transform=shifted(-_MARGIN - for_legend))
+    if legend:
+        legend.set_bbox_to_anchor((0, below / height), shifted(-_MARGIN))
+    plot.set_label(" ".join(title.split()))
+    plot.fitted_inches = tuple(plot.get_size_inches())
 
 
 def lay_out(plot: Plot) -> None:

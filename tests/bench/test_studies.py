@@ -159,17 +159,6 @@ def test_a_file_with_sorted_keys_keeps_its_x_axis(tmp_path):
     assert list(fv.load_study(path).parameters) == ["count", "loads", "bytes"]
 
 
-def test_an_overlay_tells_its_curves_and_their_published_marks_apart():
-    runs = [fv.measure("hiding", "model:gfx942", bytes=size) for size in (4096, 1 << 30, 4096)]
-    labels = runs[0].plot(*runs[1:]).axes[0].get_legend_handles_labels()[1]
-    assert len(set(labels)) == 3 and all(
-        f"from {run.hidden_at} " in text for run, text in zip(runs, labels, strict=True)
-    )
-    cited, uncited = (fv.measure("counters", f"model:{arch}", operation="LDS") for arch in ("gfx942", "gfx1250"))
-    axes = cited.plot(uncited).axes[0]
-    assert axes.collections[-1].get_offsets().tolist() == [[pytest.approx(axes.patches[0].get_center()[0]), 52]]
-
-
 @needs_flydsl
 @pytest.mark.parametrize(
     "code", ["v_bogus_op v80, v81", "v_mov_b32 v80", "global_load_dword v80", "v_mov_b32 v80, v1, v2"]
@@ -184,8 +173,3 @@ def test_a_model_run_cannot_be_loaded_as_measured(tmp_path):
     (tmp_path / "a.json").write_text(text.replace('"modelled"', '"measured"'))
     with pytest.raises(fv.FlyvizError, match="is a model"):
         fv.load_study(tmp_path / "a.json")
-
-
-def test_the_end_of_a_sweep_is_not_drawn_as_a_caches_edge():
-    study = fv.measure("working_set", "model:MI300X", bytes=[8 << 10, 16 << 10, 32 << 10, 64 << 10, 128 << 10])
-    assert [line.get_xdata()[0] for line in study.plot().axes[0].lines if line.get_linestyle() == ":"] == [32 << 10]

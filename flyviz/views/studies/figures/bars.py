@@ -46,7 +46,7 @@ class Bars:
     def __init__(self, runs: Sequence[Run], readings: Sequence[Reading], axis: SweepAxis) -> None:
         self.runs, self.axis, self.height = runs, axis, axis.height
         self.bars = {place: readings[index] for index, place in axis.places.items()}
-        self.ends = {place: max(reading.row["p95"], 0) for place, reading in self.bars.items()}
+        self.marks: dict[float, list[float]] = {place: [] for place in self.bars}
 
     def draw(self, figure: Plot, value_title: str, published: bool) -> list[Key]:
         axes = figure.add_subplot()
@@ -70,7 +70,7 @@ class Bars:
         for place, reading in self.bars.items():
             for figure in _published(reading):
                 citations.append(Citation(figure, figure.cycles, place))
-                self.ends[place] = max(self.ends[place], figure.cycles)
+                self.marks[place].append(figure.cycles)
         return draw_citations(axes, citations)
 
     def _tag(self, run: Run) -> str:
@@ -90,12 +90,26 @@ class Bars:
         (axes,) = figure.axes
         plots.lay_out(figure)
         length = axes.bbox.width * POINTS_AN_INCH / figure.dpi - _PAD
+        labels = self._words(0.55 * length)
+        widths = {place: width_of(words, SMALL) + 2 * _PAD for place, words in labels.items()}
+        ends = {place: max(reading.row["p95"], 0) for place, reading in self.bars.items()}
+
         left = min(0, *(1.05 * reading.row["p5"] for reading in self.bars.values()))
-        right = 1.0
-        for place, words in self._words(0.55 * length).items():
-            end = (self.ends[place], place)
-            text = axes.annotate(words, end, (_PAD, 0), textcoords="offset points", va="center", fontsize=SMALL.size)
-            text.set_in_layout(False)
-            share = max(1 - (width_of(words, SMALL) + _PAD) / length, 0.05)
-            right = max(right, left + (self.ends[place] - left) / share)
-        axes.set_xlim(left, right)
+        span = 1.0
+        for place, end in ends.items():
+            share = max(1 - (widths[place] - _PAD) / length, 0.05)
+            span = max(span, (max([end, *self.marks[place]]) - left) / share)
+        axes.set_xlim(left, left + span)
+
+        for place, end in ends.items():
+            start = _past(end, self.marks[place], widths[place] * span / length)
+            text = axes.annotate(labels[place], (start, place), (_PAD, 0), textcoords="offset points")
+            text.set(verticalalignment="center", fontsize=SMALL.size, in_layout=False)
+
+
+def _past(end: float, marks: Sequence[float], room: float) -> float:
+    """A number stays by its bar, unless a mark is in the way."""
+    for mark in sorted(marks):
+        if end < mark < end + room:
+            end = mark
+    return end

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.lines import Line2D
 
 from flyviz.bench.statistics import vanishing_point
@@ -13,7 +14,8 @@ from flyviz.views.studies.figures import plateaus
 from flyviz.views.studies.figures.runs import UNSTABLE, Reading, Row, Run, unstable_keys
 from flyviz.views.studies.figures.sweep_axis import SweepAxis
 
-_MAX_MARKERS = 60  # on a curve
+_MAX_MARKERS = 40  # on a curve; a denser one has them at even distances
+_MARKER_GAP = 0.04  # of the axes' diagonal
 _PANEL_WIDTH, _PANEL_HEIGHT = 2.2, 1.7  # inches
 
 
@@ -83,7 +85,7 @@ class Curves:
             if number % self.columns:
                 axes.tick_params(labelleft=False)
             else:
-                axes.set_ylabel(fitted(value_title, (_PANEL_HEIGHT - 0.3) * POINTS_AN_INCH, BODY))
+                axes.set_ylabel(fitted(value_title, (self.height / self.rows - 0.8) * POINTS_AN_INCH, BODY))
             if number + self.columns >= len(self.titles):
                 axes.set_xlabel(self._in_a_panel(self.axis.title), fontsize=SMALL.size)
             self.axis.draw_ticks(axes)
@@ -98,7 +100,9 @@ class Curves:
         style, rows = self._style(curve), curve.rows
         xs, medians, lows, highs = ([row[name] for row in rows] for name in (self.axis.name, "median", "p5", "p95"))
         label = ", ".join(filter(None, [curve.run.label, curve.series]))
-        axes.plot(xs, medians, label=label, markevery=ceil(len(xs) / _MAX_MARKERS), **style)
+        if len(xs) > _MAX_MARKERS:
+            style = style | {"markevery": (_MARKER_GAP * curve.run.number / len(self.runs), _MARKER_GAP)}
+        axes.plot(xs, medians, label=label, **style)
         if xs[0] == xs[-1]:  # a band would have no width
             axes.vlines(xs, lows, highs, color=style["color"], alpha=0.3, linewidth=4)
         else:
@@ -121,7 +125,8 @@ class Curves:
     def _keys(self, run: Run) -> list[Key]:
         curves = self._curves_of(run)
         if self.marks_series:
-            heading = Key(Line2D([], [], **run.style | {"marker": ""}), run.key_words())
+            unmarked: dict[str, Any] = run.style | {"marker": ""}
+            heading = Key(Line2D([], [], **unmarked), run.key_words())
             return [heading, *(Key(Line2D([], [], **self._style(curve)), self._about(curve)) for curve in curves)]
         words = run.key_words(*map(self._about, curves), plateaus.in_words(run))
         return [Key(Line2D([], [], **run.style), words)]
@@ -132,10 +137,10 @@ class Curves:
 
 
 def _start_from_zero(axes: Axes, rows: Sequence[Row]) -> None:
-    """A wild p95 may not flatten the curves."""
+    """It holds every median and published mark, but a wild p95 may not flatten the curves."""
     highest = max(max(row["median"] for row in rows), 1)
     top = max(min(max(row["p95"] for row in rows), 2 * highest), highest)
-    top = max(top, *(max(line.get_ydata()) for line in axes.lines))  # type: ignore[arg-type, type-var]
+    top = max(top, *(np.max(line.get_ydata()) for line in axes.lines))
     lowest = min(row["median"] for row in rows)
     bottom = lowest - 0.04 * (top - lowest)
     axes.set_ylim(min(bottom, 0), top + 0.12 * (top - min(lowest, 0)))

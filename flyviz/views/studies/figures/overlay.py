@@ -6,11 +6,11 @@ from flyviz.bench.studies import DESIGNS
 from flyviz.bench.study import Study
 from flyviz.findings import listed
 from flyviz.views import plots
+from flyviz.views.lettering import unbroken
 from flyviz.views.studies.figures.bars import Bars
 from flyviz.views.studies.figures.curves import Curves
 from flyviz.views.studies.figures.runs import Reading, runs_of
 from flyviz.views.studies.figures.sweep_axis import SweepAxis
-from flyviz.views.studies.tables import model_note
 
 # What is left of the timed region once its baseline is taken off.
 _TIMED = {
@@ -32,7 +32,19 @@ def _title(studies: Sequence[Study]) -> str:
         standing += ", incomplete"
     elif stopped:
         standing += f"; {stopped} of {len(studies)} incomplete"
-    return f"{question} ({standing})"
+    return f"{question} {unbroken(f'({standing})')}"
+
+
+def _model_notes(studies: Sequence[Study]) -> list[str]:
+    notes = []
+    for study in studies:
+        if not (parameters := study.device.get("model")):
+            continue
+        sources = [parameter["source"] for parameter in parameters.values()]
+        cited = dict.fromkeys(source.partition(" (")[0] for source in sources if source)
+        note = f"The {study.device['name']} has {sources.count(None)} of its {len(sources)} parameters assumed"
+        notes.append(f"{note}. Sources: {'; '.join(cited)}." if cited else f"{note}.")
+    return list(dict.fromkeys(notes))
 
 
 def overlay(studies: Sequence[Study], published: bool, width: float) -> plots.Plot:
@@ -40,9 +52,8 @@ def overlay(studies: Sequence[Study], published: bool, width: float) -> plots.Pl
     readings = [Reading(run, row) for run in runs for row in run.study.rows]
     axis = SweepAxis(studies[0].parameters, [reading.row for reading in readings], width)
     chart = Bars(runs, readings, axis) if axis.is_named else Curves(runs, readings, axis)
-    models = filter(None, dict.fromkeys(map(model_note, studies)))
     with plots.figure(width, chart.height) as figure:
         keys = chart.draw(figure, f"{_TIMED.get(studies[0].name, 'Time')} (cycles)", published)
-        plots.caption(figure, _title(studies), keys, [" ".join([chart.spread, *axis.notes]), *models])
+        plots.caption(figure, _title(studies), keys, [" ".join([chart.spread, *axis.notes]), *_model_notes(studies)])
         chart.annotate(figure)
     return figure

@@ -1,26 +1,25 @@
 """The plateaus of a working-set sweep, on its figure."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from matplotlib.transforms import Bbox
 
+from flyviz.bench.levels import Level
+from flyviz.simulation.timing.published import Figure
 from flyviz.views import look, plots
+from flyviz.views.lettering import unbroken
 from flyviz.views.plots import SMALL, Axes, Key, Plot
 from flyviz.views.studies.figures.citations import Citation, draw_citations, figures_of
-from flyviz.views.studies.figures.runs import Run, unbroken
-
-if TYPE_CHECKING:
-    from flyviz.bench.levels import Level
+from flyviz.views.studies.figures.runs import Run
 
 _OFFSETS = (7, -14, 17, -24)  # points above a plateau at which its words may stand, best first
 
 
-def _words(level: "Level") -> str:
+def _words(level: Level) -> str:
     return f"{level.name}: {level.cycles:.0f}"
 
 
-def _along(level: "Level", share: float) -> float:
+def _along(level: Level, share: float) -> float:
     """The size that far along it, on a log axis."""
     return float(level.first_bytes ** (1 - share) * level.last_bytes**share)
 
@@ -31,20 +30,21 @@ def in_words(run: Run) -> str:
 
 
 def cite(axes: Axes, runs: Sequence[Run]) -> list[Key]:
-    """Each published figure once, on the first run that has its plateau."""
-    citations = {}
-    for run in runs:
+    """Each published figure once, on the first run that has its plateau, and a measured one if there is one."""
+    citations: dict[Figure, Citation] = {}
+    for run in sorted(runs, key=lambda run: run.study.provenance != "measured"):
         for level in run.study.levels:
             figures = figures_of(run, level.name)
             for number, figure in enumerate(figures, 1):
                 size = _along(level, number / (len(figures) + 1))
-                citations.setdefault(figure, Citation(figure, size, figure.cycles))
+                citations.setdefault(figure, Citation(figure, size, figure.cycles, run.style["color"]))
     return draw_citations(axes, list(citations.values()))
 
 
 def _is_clear(box: Bbox, axes: Axes, taken: Sequence[Bbox]) -> bool:
     is_inside = axes.bbox.contains(box.x0, box.y0) and axes.bbox.contains(box.x1, box.y1)
-    return is_inside and not box.padded(2).count_overlaps(taken)
+    curve = axes.transData.transform_path(axes.lines[0].get_path())
+    return is_inside and not box.padded(2).count_overlaps(taken) and not curve.intersects_bbox(box, filled=False)
 
 
 def _marks(axes: Axes) -> list[Bbox]:

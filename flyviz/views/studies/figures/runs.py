@@ -51,7 +51,3 @@ def unstable_keys(readings: Sequence[Reading]) -> list[Key]:
     if all(reading.is_stable for reading in readings):
         return []
     return [Key(Line2D([], [], **UNSTABLE), "Unstable: the median had not settled")]
-
-
-def unbroken(words: str) -> str:
-    return words.replace(" ", "\xa0")

@@ -29,9 +29,9 @@ _MAX_SERIES = len(MARKERS)
 _FEW = 4  # values of a number, which can still be told beside each name
 _TITLES = {
     "bytes": "Buffer size",
-    "count": "The wait's count (loads left in flight)",
+    "count": "Count: loads left in flight",
     "loads": "Loads issued before the wait",
-    "work": "Instructions between the load and its wait",
+    "work": "Instructions before the wait",
     "stride": "Stride between lanes",
     "width": "Read by each lane",
 }
@@ -89,7 +89,10 @@ class SweepAxis:
             self.notes.append(f"Only {len(self.places):,} of {len(points):,} points fit here. The table has them all.")
 
     def _place_numbers(self, varied: Sequence[str], points: Sequence[Point]) -> None:
-        for words, members in list(_grouped(points_in_words(varied, points)).items())[:_MAX_SERIES]:
+        series = list(_grouped(points_in_words(varied, points)).items())
+        if not _are_names(points[0][name] for name in varied):
+            series.sort(key=lambda group: [points[group[1][0]][name] for name in varied])
+        for words, members in series[:_MAX_SERIES]:
             self.places |= {index: points[index][self.name] for index in members}
             self.series[words] = sorted(members, key=self.places.__getitem__)
 

@@ -1,7 +1,7 @@
 """Short words for a sweep's values, in which no two values read alike."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from flyviz.views.studies.figures.ticks import number_in_words, size_in_words
 
@@ -12,9 +12,14 @@ _MAX_FORKS = 3
 _MAX_CHARACTERS = 120  # of a line
 
 
-def _lines(text: str) -> list[str]:
-    lines = (" ".join(line.split()) for line in text.splitlines())
-    return [line for line in lines if line] or ["(empty)"]
+class _Listing(NamedTuple):
+    lines: list[str]  # those that are not blank
+    numbers: list[int]  # of each, in the text
+
+
+def _listing(text: str) -> _Listing:
+    lines = {number: " ".join(line.split()) for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    return _Listing(list(lines.values()), list(lines))
 
 
 def _shared_lines(lines: Sequence[str], others: Sequence[str]) -> int:
@@ -30,18 +35,19 @@ def _clipped(line: str) -> str:
     return f"{line[: _MAX_CHARACTERS // 2]}…{line[-_MAX_CHARACTERS // 2 :]}"
 
 
-def _abridged(lines: list[str], listings: Sequence[list[str]]) -> list[str]:
+def _abridged(listing: _Listing, listings: Sequence[_Listing]) -> list[str]:
     """The first line, and those at which it parts from the other listings."""
+    lines, numbers = listing
     if len(lines) <= _MAX_LINES:
         return lines
-    forks = {_shared_lines(lines, others) for others in listings} - {0, len(lines)}
-    shown = [f"line {fork + 1}: {lines[fork]}" for fork in sorted(forks)[-_MAX_FORKS:]]
+    forks = {_shared_lines(lines, other.lines) for other in listings} - {0, len(lines)}
+    shown = [f"line {numbers[fork]}: {lines[fork]}" for fork in sorted(forks)[-_MAX_FORKS:]]
     return [lines[0], *shown, f"… {len(lines):,} lines in all"]
 
 
 def _texts_in_words(texts: Sequence[str]) -> list[str]:
-    listings = [_lines(text) for text in texts]
-    shortened = ["\n".join(map(_clipped, _abridged(lines, listings))) for lines in listings]
+    listings = [_listing(text) for text in texts]
+    shortened = ["\n".join(map(_clipped, _abridged(listing, listings))) for listing in listings]
     if len({" ".join(words.split()) for words in shortened}) == len(shortened):
         return shortened
     return [f"#{number}: {words}" for number, words in enumerate(shortened, 1)]
