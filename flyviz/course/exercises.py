@@ -1,5 +1,6 @@
 """The course's exercises. Each judges the reader's answer by what it means, and says what a wrong one does."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -101,7 +102,9 @@ def _mended(arch: str, *kept: str) -> Judge:
 
 
 def _hiding(answer: Any) -> str | None:
-    work = whole("The number of instructions", int(answer) if isinstance(answer, float) and answer % 1 == 0 else answer)
+    if isinstance(answer, float) and math.isfinite(answer):  # such as the quotient itself
+        answer = math.ceil(answer)
+    work = whole("The number of instructions", answer)
     stall, with_fewer = (measure("hiding", "model:MI300X", work=n).rows[0]["median"] for n in (work, max(work - 16, 0)))
     if stall:
         return f"With {work} instructions the modelled wait still stalls for {stall:.0f} cycles."

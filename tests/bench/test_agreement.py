@@ -16,7 +16,9 @@ PLANTED |= {"return gap": 23, "LDS pass": 3, "copy": 33, "tensor": 205}
 
 def level(arch):
     """An estimate takes a load as the mean of L2 and DRAM, and a first scalar load as DRAM. Here those are all one."""
-    return fv.Model.of(arch).assuming(PLANTED | dict.fromkeys(("L1", "L2", "DRAM", "scalar"), 300))
+    model = fv.Model.of(arch)
+    values = PLANTED | dict.fromkeys((*model.caches, "DRAM", "scalar"), 300)
+    return model.assuming({name: value for name, value in values.items() if name in model.parameters})
 
 
 def estimate(name, model, **point):

@@ -45,7 +45,7 @@ ANSWERS = {
     "scalar-order": mended("07", "scalar", "lgkmcnt(1)", "lgkmcnt(0)"),
     "skipped-copy": mended("07", "skipped", "asynccnt 1", "asynccnt 0"),
     "read-at-barrier": mended("07", "barrier", "s_wait_asynccnt", "s_wait_dscnt"),
-    "hide-a-load": (72, 40),
+    "hide-a-load": (53, 40),
 }
 
 
@@ -125,5 +125,5 @@ def test_the_wheel_holds_what_an_installed_copy_needs(tmp_path):
 
 
 def test_exercises_judge_meaning_and_not_form():
-    assert fv.check("hide-a-load", 80) and fv.check("hide-a-load", 288 / 4) and not fv.check("hide-a-load", 200)
+    assert fv.check("hide-a-load", 60) and fv.check("hide-a-load", 213 / 4) and not fv.check("hide-a-load", 200)
     assert not fv.check("skipped-copy", mended("07", "skipped", "asynccnt 1", "asynccnt 2")[0])

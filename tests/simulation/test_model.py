@@ -30,6 +30,8 @@ def test_a_model_has_only_its_gpus_caches():
     assert list(fv.Model.of("780M").caches) == ["L0", "L1", "L2"]
     assert list(fv.Model.of("gfx1201").caches) == ["L0", "L2", "L3"]
     assert fv.Model.of("gfx1035").parameters["L3 bytes"].source is None
+    with pytest.raises(fv.FlyvizError, match="no L1: its caches are L0, L2 and L3"):
+        fv.Model.of("gfx1201").assuming({"L1": 90})
 
 
 def test_each_products_name_is_its_own_and_means_its_chip():

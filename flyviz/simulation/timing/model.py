@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from flyviz.findings import FlyvizError, unknown_name
+from flyviz.findings import FlyvizError, listed, unknown_name
 from flyviz.generations import CDNA4, GFX125, RDNA2, RDNA3, RDNA4, Lds
 from flyviz.simulation.timing import products, published
 from flyviz.simulation.timing.products import LEVELS, Product
@@ -115,6 +115,8 @@ class Model:
         """This model with some parameters changed, to ask what would happen."""
         for name, value in values.items():
             if name not in self.parameters:
+                if str(name).removesuffix(" bytes") in LEVELS:
+                    raise FlyvizError(f"The {self.name} has no {name}: its caches are {listed(self.caches)}.")
                 raise unknown_name("model parameter", name, self.parameters)
             if not isinstance(value, int | float) or not 1 <= value < 1 << 40:
                 raise FlyvizError(f"{name} must be a number from 1 up, not {value!r}.")
