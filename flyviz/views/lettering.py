@@ -1,5 +1,8 @@
 """Text for figures: which characters the fonts have, how wide they are, and where lines break. Sizes are in points."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
@@ -21,15 +24,30 @@ class Font(NamedTuple):
 
 
 @cache
-def families() -> tuple[str, ...]:
+def _families() -> tuple[str, ...]:
     installed = set(fontManager.get_font_names())
     return tuple(family for family in _FAMILIES if family in installed)
+
+
+@contextmanager
+def fonts() -> Iterator[dict[str, list[str]]]:
+    """matplotlib's setting for them. Some have no bold, which is not worth a warning on every figure."""
+
+    def is_worth_saying(record: logging.LogRecord) -> bool:
+        return "font weight" not in record.getMessage()
+
+    log = logging.getLogger("matplotlib.font_manager")
+    log.addFilter(is_worth_saying)
+    try:
+        yield {"font.family": [*_families(), "sans-serif"]}
+    finally:
+        log.removeFilter(is_worth_saying)
 
 
 @cache
 def _advance(character: str, weight: str) -> float | None:
     """In ems; None if no font has the character."""
-    for family in families():
+    for family in _families():
         face = _face(family, weight)
         if face.get_char_index(ord(character)):
             return face.load_char(ord(character)).linearHoriAdvance / 65536 / 1000

@@ -56,7 +56,6 @@ _STYLE: dict[str, Any] = {
     "text.usetex": False,
     "text.hinting": "no_hinting",
     "svg.fonttype": "none",
-    "svg.hashsalt": "flyviz",
     "savefig.dpi": 300,
 }
 _TRUETYPE = {"pdf.fonttype": 42, "ps.fonttype": 42}  # publishers refuse the default, Type 3
@@ -69,8 +68,7 @@ MARKERS: tuple[Any, ...] = (*"os^DvPX<>p*hd", (4, 1, 0), (3, 1, 0), (6, 1, 0), (
 
 @contextmanager
 def _styled(*more: dict[str, Any]) -> Iterator[None]:
-    fonts = {"font.family": [*lettering.families(), "sans-serif"]}
-    with _STYLING, style.context([_STYLE, fonts, *more]):
+    with _STYLING, lettering.fonts() as fonts, style.context([_STYLE, fonts, *more]):
         yield
 
 

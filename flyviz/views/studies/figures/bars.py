@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any
 
-from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 
 from flyviz.simulation.timing.published import Figure
@@ -29,7 +28,7 @@ def _letter(number: int) -> str:
 def _fill(run: Run) -> dict[str, Any]:
     colour = run.style["color"]
     if run.study.provenance == "modelled":
-        return {"facecolor": to_rgba(colour, 0.08), "edgecolor": colour, "hatch": "////", "linewidth": 0.8}
+        return {"facecolor": "none", "edgecolor": colour, "hatch": "////", "linewidth": 0.8}
     return {"facecolor": colour, "edgecolor": colour, "linewidth": 0.8}
 
 
