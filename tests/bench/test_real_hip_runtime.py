@@ -18,6 +18,7 @@ ROCM = Path("/opt/hip-runtime")
 KNOWN_TO_COMGR = ("gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201")
 RENAMED_BY_THE_HEADER = {"hipGetDeviceProperties": "hipGetDevicePropertiesR0600"}
 OBJECT, FUNCTION = 1, 2
+EI_ABIVERSION, ABI_V5 = 8, 3
 
 pytestmark = [
     needs_flydsl,
@@ -68,6 +69,7 @@ def test_comgr_reads_our_code_objects(linker, monkeypatch, tmp_path):
     for arch in KNOWN_TO_COMGR:
         for kind, code in (("study", fv.kernel("working_set", arch)), ("busy", busy.assembly(fv.target(arch)))):
             code_object, isa = build(kernels.llvm_ir(code), fv.target(arch))
+            assert code_object[EI_ABIVERSION] == ABI_V5  # for ROCm 6.0: this comgr would take version 6 too
             (tmp_path / f"{arch}-{kind}.co").write_bytes(code_object)
             places[f"{arch}-{kind}"] = argument_places(isa)
     reader = Path(__file__).with_name("comgr_reader.py")
@@ -80,7 +82,7 @@ def test_comgr_reads_our_code_objects(linker, monkeypatch, tmp_path):
         (kernel,) = reading["metadata"]["amdhsa.kernels"]
         arguments = [(int(argument[".offset"]), int(argument[".size"])) for argument in kernel[".args"]]
         assert reading["isa"] == f"amdgcn-amd-amdhsa--{arch}"  # with no feature, so it loads under any XNACK or ECC
-        assert reading["metadata"]["amdhsa.version"] == ["1", "2"]  # code object version 5
+        assert reading["metadata"]["amdhsa.version"] == ["1", "2"]
         assert arguments == places[name] and arguments[:4] == [(0, 8), (8, 8), (16, 4), (20, 4)]
         assert int(kernel[".wavefront_size"]) == (64 if arch.startswith("gfx9") else 32)
         assert reading["symbols"]["probe.kd"] == {"type": OBJECT, "size": 64}
