@@ -1,7 +1,7 @@
 """The loop that all four widgets run: an action gives the next state, the state a result, and both the page.
 
 An element with `data-do="x"` calls `on_x(state, ...)`, with its other data attributes and its value as text. That
-returns the next state, or a Reply for the view that asked. A FlyvizError refuses the edit, and nothing changes.
+returns the next state, or a Reply or Download for the view that asked. A FlyvizError refuses the edit.
 """
 
 import threading
@@ -19,7 +19,7 @@ from flyviz.views import look
 from flyviz.widgets import controls
 from flyviz.widgets.history import History, Refusal, State, Step
 from flyviz.widgets.jobs import Jobs
-from flyviz.widgets.recipes import Code
+from flyviz.widgets.recipes import Code, cell
 
 Outcome = TypeVar("Outcome")
 MAX_KEPT_PYTHON = 150_000
@@ -42,10 +42,16 @@ class Page(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """Text for the one view that asked: to download under `file_name`, or else to copy."""
+    """Text for the one view that asked."""
 
     text: str
-    file_name: str = ""
+
+
+class Download(NamedTuple):
+    """A file for the one view that asked."""
+
+    file_name: str
+    content: bytes
 
 
 class Setting(traitlets.TraitType[Any, Any]):
@@ -66,7 +72,7 @@ def describe(error: Exception) -> str:
 
 class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
     _esm = _static(*(f"{name}.js" for name in _SCRIPTS))
-    _css = look.stylesheet() + _static("controls.css", "layouts.css", "explorer.css")
+    _css = look.stylesheet() + _static("controls.css", "layouts.css", "explorer.css", "lab.css")
     _is_slow = False  # whether an edit on the page is worked out in the background
 
     controls = traitlets.Unicode().tag(sync=True)
@@ -92,11 +98,14 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
         self._outcome: Outcome | None = None
         self._failure: Exception | None = None
         self._heard = ""  # the page's newest message
-        self._parts: dict[str, list[str]] = {}
+        self._parts: dict[str, list[Any]] = {}  # of text, or of bytes
         self._id = uuid.uuid4().hex
         self._refresh(at_once=True)  # first, so that the browser never meets a widget that has no page
         super().__init__(model_id=self._id, **traits)
-        self.on_msg(lambda _widget, content, _buffers: self.act(**content))
+        self.on_msg(self._receive)
+
+    def _receive(self, _widget: object, content: dict[str, Any], buffers: Sequence[memoryview]) -> None:
+        self.act(**(content | {"value": bytes(buffers[0])} if buffers else content))
 
     # What each widget says for itself.
 
@@ -147,13 +156,13 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
 
     def act(self, do: str, id: str = "", typing: str = "", **data: Any) -> None:
         """Does what the page asks. `id` names the message, and `typing` the run of keys that it belongs to."""
-        if do == "part":  # of a text too long for one message
+        if do == "part":  # of a text or a file too long for one message
             self._parts.setdefault(id, []).append(data["value"])
         elif do == "keep":
             self.send({"to": id, "kept": self._kept()})
         else:
-            if id in self._parts:
-                data["value"] = "".join(self._parts.pop(id))
+            if parts := self._parts.pop(id, None):
+                data["value"] = b"".join(parts) if isinstance(parts[0], bytes) else "".join(parts)
             self._act(do, data, id, typing)
 
     def _act(self, do: str, data: Mapping[str, Any], id: str = "", typing: str = "", at_once: bool = False) -> None:
@@ -165,7 +174,9 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
                 self._history.record(Step(before, Refusal(describe(error))), typing)
             else:
                 if isinstance(answer, Reply):
-                    self.send({"to": id, **answer._asdict()})
+                    self.send({"to": id, "text": answer.text})
+                elif isinstance(answer, Download):
+                    self.send({"to": id, "file_name": answer.file_name}, [answer.content])
                 elif answer is not None and not typing and self._only_looks(before, answer):
                     self._history.now, self._history.typing = Step(answer), ""
                 elif answer is not None:
@@ -266,7 +277,7 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
 
     def python(self) -> str:
         """The code that makes this widget again, as it stands."""
-        return f"import flyviz as fv\n\n{self._recipe(self.state).text}\n"
+        return cell(self._recipe(self.state))
 
     # What a notebook keeps.
 
@@ -291,8 +302,11 @@ class Widget(anywidget.AnyWidget, Generic[State, Outcome]):
     def _kept(self) -> dict[str, Any]:
         """The page asks for this when it falls quiet, to put in the notebook when that is saved."""
         with self._lock:
-            python = self.python()
-            return {"bundle": self._bundle(), "python": python if len(python) <= MAX_KEPT_PYTHON else ""}
+            return {"bundle": self._bundle(), "python": self._kept_python()}
+
+    def _kept_python(self) -> str:
+        python = self.python()
+        return python if len(python) <= MAX_KEPT_PYTHON else ""
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})

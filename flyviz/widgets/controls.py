@@ -75,6 +75,22 @@ def text_box(do: str, label: str, text: str, *, name: str | None = None, hint: s
     )
 
 
+def wrapping_box(
+    do: str, label: str, text: str, *, name: str | None = None, hint: str = "", refused: bool = False
+) -> str:
+    """A text box for a list that is longer than one line."""
+    return (
+        f'<textarea class="fv-wrapping" rows="2" {look.action(do, name=name)} aria-label="{escape(label)}" '
+        f'placeholder="{escape(hint)}" aria-invalid="{str(refused).lower()}" {_AS_TYPED}>\n{escape(text)}</textarea>'
+    )
+
+
+def file_button(label: str, do: str, suffix: str) -> str:
+    """The action is done for each chosen file, with its name as `file` and its bytes as `value`."""
+    chooser = f'<input type="file" accept="{suffix}" {look.action(do)} multiple>'
+    return f'<label class="fv-file">{escape(label)}{chooser}</label>'
+
+
 def field_box(do: str, name: str, text: str, refusal: Refusal | None) -> str:
     """One of an action's boxes. While it is in use, a refusal of its text stands beside it, over whatever is there."""
     if refusal is None:

@@ -17,6 +17,10 @@ class Code(NamedTuple):
         return "\n".join(self.lines)
 
 
+def cell(expression: Code) -> str:
+    return f"import flyviz as fv\n\n{expression.text}\n"
+
+
 def _text(text: str) -> str:
     """Several lines stay several lines, so that a snippet can be read and edited in its cell."""
     lines = text.split("\n")

@@ -15,7 +15,7 @@ from flyviz.isa.statements import declared_target
 from flyviz.targets import target
 from flyviz.views import look
 from flyviz.widgets import recipes
-from flyviz.widgets.base import Page, Reply, Setting, Widget
+from flyviz.widgets.base import Download, Page, Setting, Widget
 from flyviz.widgets.history import Refusal
 from flyviz.widgets.inspector import edits, page
 from flyviz.widgets.inspector.state import TDM_GROUPS, Entry, Inspected, InspectorState, first_entry, inspect
@@ -220,10 +220,10 @@ class Inspector(Widget[InspectorState, Inspected]):
     def on_dismiss(self, state: InspectorState) -> InspectorState:
         return replace(state, table=False, search="")
 
-    def on_save_svg(self, state: InspectorState) -> Reply:
+    def on_save_svg(self, state: InspectorState) -> Download:
         inspected = inspect(state)
         name = "tdm" if inspected.descriptor else state.encoding
-        return Reply(page.drawing(inspected).svg(), f"{name}-{state.entry.arch}.svg")
+        return Download(f"{name}-{state.entry.arch}.svg", page.drawing(inspected).svg().encode())
 
 
 def _shortest(entry: Entry) -> tuple[object, ...]:

@@ -56,8 +56,8 @@ async function copy(root, button, text, { show = false } = {}) {
   else if (show) offer(root, text, "Copied. Paste it into a cell to keep this widget, or send it to someone.");
 }
 
-function download(name, text) {
-  const link = Object.assign(document.createElement("a"), { download: name, href: URL.createObjectURL(new Blob([text])) });
+function download(name, parts) {
+  const link = Object.assign(document.createElement("a"), { download: name, href: URL.createObjectURL(new Blob(parts)) });
   link.click();
   URL.revokeObjectURL(link.href);
 }

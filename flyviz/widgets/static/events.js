@@ -2,6 +2,7 @@
 
 const BIT_STEPS = { ArrowLeft: 1, ArrowRight: -1, ArrowUp: -32, ArrowDown: 32 };
 const PROGRAM = "[data-program] > textarea";
+const ONE_LINE_BOX = "input[data-do]:not([type=file]), .fv-wrapping";
 const ACTION_MENU = "select.fv-actions";
 const BROWSING_KEY = /^(Arrow.*|Page.*|Home|End|\S)$/;
 const NATIVE_HISTORY = { historyUndo: "undo", historyRedo: "redo" };
@@ -20,6 +21,7 @@ function listen(view) {
     if (view.hasDragged) return;
     const control = target.closest("[data-do]:not(input, select, textarea), [data-copy]");
     if (!target.closest(".fv-offer")) closeOffer(root);
+    if (control?.dataset.do === "run" && event.detail > 1) return; // the first click's run may be over already
     if (control) press(view, control);
     else if (target.matches(PROGRAM)) view.anchor = { node: target, top: event.clientY - 9, bottom: event.clientY + 9 };
     if (target.matches(PROGRAM) && target.selectionStart === target.selectionEnd) askAboutCaret(target, link.act);
@@ -43,13 +45,9 @@ function listen(view) {
     stopBrowsing(view);
   });
 
-  on("input", async (_, control) => {
+  on("input", (_, control) => {
     if (!control.dataset.do || control === view.browsing) return;
-    if (control.type === "file") {
-      for (const file of [...control.files]) link.act({ ...control.dataset, file: file.name, value: await file.text() });
-      control.value = ""; // so that the same file can be chosen again
-      return;
-    }
+    if (control.type === "file") return openFiles(view, control);
     const typing = view.typing?.box === control ? view.typing.id : "";
     link.act({ ...control.dataset, value: control.value, typing }, { draft: controlKey(control) });
     if (control.closest(".fv-editor-box")) paintEditor(control.parentNode);
@@ -70,14 +68,21 @@ function listen(view) {
   root.addEventListener("mouseleave", () => light(null));
 }
 
+async function openFiles({ root, link }, chooser) {
+  const [action, files] = [{ ...chooser.dataset }, [...chooser.files]];
+  chooser.value = ""; // so that the same file can be chosen again
+  if (files.length) toast(root, chooser, "Opening…");
+  for (const file of files) await link.upload(action, file);
+}
+
 function press(view, control) {
   const { link } = view;
   const { top, bottom } = control.getBoundingClientRect();
-  if (control.ariaDisabled === "true") return;
+  if (control.ariaDisabled === "true" && control.dataset.do !== "stop") return; // Python may not have drawn its run yet
   if (control.dataset.copy !== undefined) return copyResult(view, control);
   if (control.dataset.do === "python") return copyPython(view, control);
   if (!control.closest(".fv-floating")) view.anchor = { node: control, top, bottom };
-  view.expects = link.act({ ...control.dataset }, { onReply: (reply) => download(reply.file_name, reply.text) });
+  view.expects = link.act({ ...control.dataset }, { onReply: (reply, buffers) => download(reply.file_name, buffers) });
 }
 
 // The button's text is right only once Python has drawn it for all that was typed.
@@ -147,7 +152,8 @@ function moveOrPress(view, event, target) {
   if (target.matches(PROGRAM) && event.key === "Enter") view.endTyping();
   if (target.matches(PROGRAM)) return editProgram(target, event, view.link.act);
   if (target.matches(ACTION_MENU)) return browse(view, event, target);
-  if (target.matches("input[data-do]:not([type=file])") && event.key === "Enter") {
+  const endsTyping = target.matches(ONE_LINE_BOX) || (event.shiftKey && target.matches("[data-enter] textarea"));
+  if (endsTyping && event.key === "Enter") {
     view.endTyping();
     if (target.dataset.do === "search") view.link.act({ do: "first_match" });
     if (target.closest("[data-enter]")) view.link.act({ do: target.closest("[data-enter]").dataset.enter });

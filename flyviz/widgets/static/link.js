@@ -6,6 +6,7 @@ const SAVED = ["_anywidget_id", "_esm", "_css", "_status"];
 const QUIET_MS = 120;
 const SILENCE_MS = 2500;
 const PART_LENGTH = 1 << 20; // the server drops a message of over 10 MiB
+const MAX_UPLOAD_GIB = 2; // a file chosen by mistake must not take all of the kernel's memory
 const MAX_SAVED_PAGE = 120_000; // a larger result is saved as its picture
 const ENDED = ["starting", "restarting", "autorestarting", "terminating", "dead"];
 
@@ -29,9 +30,8 @@ function connect(model) {
     views: new Set(),
 
     // Returns the message's id. Only the view that asked gets the reply.
-    act(action, { draft, onReply } = {}) {
+    act(action, { draft, onReply, id = newId() } = {}) {
       if (link.kernel === "gone") return null;
-      const id = newId();
       if (draft) link.drafts.set(draft, action.value);
       if (draft) keeper?.edited();
       unheard.push({ id, draft, onReply });
@@ -42,6 +42,20 @@ function connect(model) {
       model.send({ ...action, id });
       silence ??= setTimeout(setKernel, SILENCE_MS, "silent");
       return id;
+    },
+
+    async upload(action, file) {
+      const id = newId();
+      let failure = "";
+      try {
+        if (file.size > MAX_UPLOAD_GIB * 2 ** 30) throw new Error(`it is over ${MAX_UPLOAD_GIB} GiB.`);
+        for (let at = 0; at < file.size; at += PART_LENGTH) {
+          model.send({ do: "part", id }, undefined, [await file.slice(at, at + PART_LENGTH).arrayBuffer()]);
+        }
+      } catch (error) {
+        failure = error.message;
+      }
+      link.act({ ...action, file: file.name, value: "", failure }, { id });
     },
 
     catchUp() {
@@ -105,8 +119,8 @@ function connect(model) {
     link.fallBehind();
   });
 
-  model.on("msg:custom", (reply) => {
-    unheard.find(({ id }) => id === reply.to)?.onReply?.(reply);
+  model.on("msg:custom", (reply, buffers) => {
+    unheard.find(({ id }) => id === reply.to)?.onReply?.(reply, buffers);
     if (reply.to !== asking) return;
     link.kept = reply.kept;
     isBehind = false;

@@ -20,7 +20,7 @@ from flyviz.views import lds, measured, reports, waves
 from flyviz.views.timeline import Chart
 from flyviz.views.waves import Window
 from flyviz.widgets import recipes
-from flyviz.widgets.base import Page, Reply, Setting, Widget
+from flyviz.widgets.base import Download, Page, Setting, Widget
 from flyviz.widgets.history import Refusal
 from flyviz.widgets.inspector.widget import Inspector
 from flyviz.widgets.latency_lab import LatencyLab
@@ -344,10 +344,10 @@ class Timeline(Widget[TimelineState, Charted]):
     def on_revert(self, state: TimelineState) -> TimelineState:
         return self.on_edits(state, ())
 
-    def on_save(self, state: TimelineState) -> Reply:
+    def on_save(self, state: TimelineState) -> Download:
         origin = state.bench.opened.listing.origin
         name = origin.stem if isinstance(origin, Path) else "kernel"
-        return Reply(state.bench.text(state.edits), f"{name}.edited.s")
+        return Download(f"{name}.edited.s", state.bench.text(state.edits).encode())
 
     # What it opens below itself.
 

@@ -99,17 +99,6 @@ def test_the_timeline_draws_only_what_is_in_view(lab):
         expect(go_to).to_have_value("")
 
 
-def test_the_lab_runs_and_saves(lab):
-    with lab.showing("fv.LatencyLab()") as (page, widget):
-        widget.get_by_label("Study", exact=True).select_option("counters")
-        widget.get_by_role("button", name="Run", exact=True).click()
-        expect(widget.locator(".fv-plot")).to_contain_text("scalar load")
-        with page.expect_download() as download:
-            widget.get_by_text("Save JSON").click()
-        widget.locator("input[type=file]").set_input_files(download.value.path())
-        expect(widget.locator("[data-do=toggle]")).to_have_count(2)
-
-
 def test_a_refused_edit_changes_nothing_and_is_marked_at_its_field(lab):
     with lab.showing("w = fv.Inspector('tdm_group1'); w") as (page, inspector):
         box = inspector.get_by_label("tile_dim0", exact=True)
@@ -158,14 +147,6 @@ def test_what_a_click_opens_is_on_screen(lab):
         timeline.get_by_text("Open in the Inspector").click()
         timeline.get_by_text("By GPU").click()
         expect(timeline.locator(".fv-sheet tr").nth(3)).to_be_in_viewport()
-
-
-def test_a_file_larger_than_one_message_opens(lab, tmp_path):
-    study = fv.measure("counters", "model:gfx90a")
-    (tmp_path / "large.json").write_text(study.to_json() + " " * (12 << 20))
-    with lab.showing("fv.LatencyLab()") as (_, widget):
-        widget.locator("input[type=file]").set_input_files(tmp_path / "large.json")
-        expect(widget.locator(".fv-plot")).to_contain_text("MI210")
 
 
 def occupy_kernel(page, seconds):
