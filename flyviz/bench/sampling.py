@@ -86,7 +86,7 @@ class Sampler:
 
     def _has_enough(self, launches: int, has_samples: bool, deadline: float) -> bool:
         if not self._silicon:
-            return has_samples  # the model's results must not depend on how fast the host is
+            return True  # the model would only repeat itself
         if time.monotonic() > deadline:
             return launches >= _HURRIED_GPU_LAUNCHES
         return has_samples and launches >= GPU_LAUNCHES
@@ -106,7 +106,6 @@ class Sampler:
 
     def _launch(self, probe: Probe, code: str, walk: _Walk) -> NDArray[np.uint32]:
         """One launch's records, once the cursors are seen to have ended where the chase leads."""
-        stopping.check(self._cancel)
         device, chase = self._device, walk.chase
         warm_hops = device.warm_hops(len(chase.offsets))
         rounds = _WARM_ROUNDS + min(max(warm_hops // _HOPS_PER_ROUND, _ROUNDS), _MAX_SAMPLES // GPU_LAUNCHES)
@@ -114,7 +113,7 @@ class Sampler:
         starts = [warmed + n * len(chase.offsets) // probe.chases for n in range(probe.chases)]
         cursors = [chase.at(walk.hops), *map(chase.at, starts)]
         lanes = 1 if probe.lane_stride is None else device.gpu.wave_size
-        out = device.run(Launch(code, chase, cursors, HEADER_WORDS + rounds * len(RECORD), rounds, warm_hops, lanes))
+        out = self._run(Launch(code, chase, cursors, HEADER_WORDS + rounds * len(RECORD), rounds, warm_hops, lanes))
         walk.hops = warmed + hops
         expected = [chase.at(warmed), *(chase.at(start + hops) for start in starts)]
         records = out[HEADER_WORDS:].reshape(rounds, len(RECORD))
@@ -124,6 +123,11 @@ class Sampler:
                 "Its times are discarded."
             )
         return records[_WARM_ROUNDS:]
+
+    def _run(self, launch: Launch) -> NDArray[np.uint32]:
+        if self._silicon:
+            return self._silicon.run(launch)  # which ends its worker when it is cancelled
+        return stopping.unless_cancelled(self._cancel, lambda: self._device.run(launch))
 
     def _timings(self, records: NDArray[np.uint32]) -> _Timings:
         bits = dialect(self._device.gpu).timer_bits

@@ -113,3 +113,20 @@ def test_a_large_buffer_gets_more_samples_from_each_slow_launch(plug_in):
     study = fv.measure("working_set", bytes=[4096, 2 << 20], seconds_per_point=0)
     assert [row["launches"] for row in study.rows] == [[32, 32], [64, 64]]
     assert medians(study) == pytest.approx([137, 977], rel=0.02)
+
+
+# The ISA manuals give SHADER_CYCLES 20 bits. Elsewhere the kernel keeps the timer's low word.
+@pytest.mark.parametrize(
+    ("arch", "bits"), [("gfx942", 32), ("gfx1030", 20), ("gfx1100", 20), ("gfx1201", 32), ("gfx1250", 32)]
+)
+def test_no_sample_is_spoilt_by_the_timers_wrap(arch, bits, plug_in):
+    latency = (1 << bits) // 10
+    plug_in(arch, planted={"L1": latency})
+    study = fv.measure("working_set", bytes=4096)
+    assert set(study.samples[0]) == {latency} and study.rows[0]["mhz"] == 1700
+
+
+def test_a_time_that_the_timer_cannot_hold_is_refused(plug_in):
+    plug_in("gfx1100", planted={"L1": (1 << 20) + 137})
+    with pytest.raises(fv.FlyvizError, match="wraps after 1,048,576 cycles"):
+        fv.measure("working_set", bytes=4096)

@@ -111,8 +111,8 @@ class HipDevice:
             buffer=self._buffer(launch.chase),
             warm_hops=launch.warm_hops,
         )
-        out = self._runtime.call("launch", dispatch, out)
-        return out
+        results: NDArray[np.uint32] = self._runtime.call("launch", dispatch, out)
+        return results
 
     def release(self, chase: Chase) -> None:
         self._runtime.call("release", self._buffers.pop(chase))

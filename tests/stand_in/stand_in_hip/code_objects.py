@@ -1,4 +1,4 @@
-"""Reads a code object by LLVM's tools, and its kernel descriptor by AMDGPUUsage's "Code Object V3 Kernel Descriptor"."""
+"""Reads a code object by LLVM's tools, and its kernel descriptor by the layout in LLVM's AMDGPUUsage."""
 
 import ctypes
 import re
