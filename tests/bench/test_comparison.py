@@ -67,7 +67,7 @@ def test_a_lopsided_run_widens_only_its_own_side():
 
 def test_too_few_samples_give_no_verdict():
     comparison = made_up({0: [[1, 2, 3]]}).compare(made_up({0: [[100, 101, 102]]}))
-    assert comparison.differences[0].within_noise is None and "unknown at 1 of 1 point." in str(comparison)
+    assert comparison.differences[0].within_noise is None and "is unknown at 1." in str(comparison)
 
 
 def test_points_are_matched_by_their_parameters_and_the_rest_are_counted():
@@ -76,7 +76,7 @@ def test_points_are_matched_by_their_parameters_and_the_rest_are_counted():
     comparison = first.compare(second)
     assert [(one.point["work"], one.cycles) for one in comparison.differences] == [(0, 0), (16, -5)]
     for said in (
-        "Against old, new is faster at 1, within the noise at 1 of 2 points.",
+        "Of 2 points, “new” against “old” is faster at 1 and within the noise at 1.",
         "only old has are left out: 1",
         "only new has are left out: 2",
         "2,000 and 1,500 MHz",
@@ -104,6 +104,17 @@ def test_only_runs_of_one_study_are_compared():
         run.compare(replace(run, name="counters"))
     with pytest.raises(fv.FlyvizError, match="load_study"):
         run.compare("other.json")
+
+
+def test_the_figure_draws_each_interval_at_its_point():
+    first = made_up({0: [[100] * 11], 8: [[100] * 11]})
+    axes = first.compare(made_up({0: [[100] * 6 + [150] * 5], 8: [[70] * 11]})).plot().axes[0]
+    assert [segment.tolist() for segment in axes.collections[0].get_segments()] == [
+        [[0, 0], [0, 50]],
+        [[8, -30], [8, -30]],
+    ]
+    _zero, filled, hollow = axes.lines
+    assert (filled.get_xydata().tolist(), hollow.get_xydata().tolist()) == ([[8, -30]], [[0, 0]])
 
 
 def test_the_command(tmp_path):

@@ -82,7 +82,7 @@ def test_like_machines_take_their_folders_names_and_a_copy_counts_once(tmp_path)
     shutil.copytree(north, tmp_path / "copy")
     assert main(["report", north, south, str(tmp_path / "copy"), "-o", str(tmp_path / "r.html")]) == 0
     page = Page(tmp_path / "r.html")
-    assert "Against Test GPU, north, Test GPU, <b>south is slower at 1 of 1 point." in page.text
+    assert "“Test GPU, <b>south” against “Test GPU, north” is slower at 1." in page.text
     assert "+40.0 to +40.0" in page.text and ", copy" not in page.text
 
 

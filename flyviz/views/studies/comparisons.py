@@ -1,5 +1,6 @@
 """Views of the difference between two runs."""
 
+import textwrap
 from html import escape
 from statistics import median
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 from flyviz.bench.comparison import Comparison, Difference
 from flyviz.bench.names import labels, run_names
 from flyviz.bench.study import Study
+from flyviz.findings import listed
 from flyviz.shown import as_data, as_html, as_plot, as_text
 from flyviz.views import look
 from flyviz.views.studies.tables import cycles_in_words, html_table, text_table, value_in_words
 
 _SAME_CLOCK = 1.02
+_LONGEST_VALUE = 400  # characters
 _VERDICTS = {True: "within the noise", False: "differs", None: "unknown: too few samples"}
 
 
@@ -27,9 +30,9 @@ def summary(comparison: Comparison) -> str:
         "the same" if is_exact else "within the noise": verdicts.count(True),
         "unknown": verdicts.count(None),
     }
-    parts = ", ".join(f"{verdict} at {count}" for verdict, count in counts.items() if count)
+    parts = listed(f"{verdict} at {count}" for verdict, count in counts.items() if count)
     points = "point" if len(differences) == 1 else "points"
-    return f"Against {first}, {second} is {parts} of {len(differences)} {points}."
+    return f"Of {len(differences)} {points}, “{second}” against “{first}” is {parts}."
 
 
 def _clock(study: Study) -> float | None:
@@ -48,13 +51,22 @@ def _noise_notes(name: str, study: Study) -> list[str]:
     return notes
 
 
-def caveats(comparison: Comparison) -> list[str]:
-    runs = comparison.first, comparison.second
-    names = run_names(runs)
+def _in_one_line(value: str) -> str:
+    return textwrap.shorten(" | ".join(value.splitlines()), _LONGEST_VALUE, placeholder=" …")
+
+
+def _contrasts(comparison: Comparison) -> list[str]:
+    names = run_names([comparison.first, comparison.second])
     notes = []
     for parameter, values in comparison.contrasts.items():
-        first, second = (value_in_words(parameter, value).replace("\n", " | ") for value in values)
+        first, second = (_in_one_line(value_in_words(parameter, value)) for value in values)
         notes.append(f"The runs differ in {parameter}: `{first}` in {names[0]}, and `{second}` in {names[1]}.")
+    return notes
+
+
+def caveats(comparison: Comparison) -> list[str]:
+    runs = comparison.first, comparison.second
+    names, notes = run_names(runs), _contrasts(comparison)
     for name, count in zip(names, comparison.unmatched, strict=True):
         if count:
             notes.append(f"Points that only {name} has are left out: {count}.")
@@ -119,9 +131,9 @@ def _(comparison: Comparison) -> str:
 
 @as_plot.register
 def _(comparison: Comparison) -> Any:
-    from flyviz.views.studies import difference_figure  # matplotlib takes half a second to load
+    from flyviz.views.studies.figures.differences import differences_figure  # matplotlib is slow to load
 
-    return difference_figure.draw(comparison)
+    return differences_figure(comparison, [note.replace("`", "") for note in _contrasts(comparison)])
 
 
 @as_data.register

@@ -39,14 +39,14 @@ def _doubts(runs: list[Study]) -> str:
     for run, label in zip(runs, labels(runs), strict=True):
         if run.drift:
             doubts.append(look.message("warning", escape(f"{label}: {run.drift.sentence}")))
+        if run.provenance == "measured" and "order" not in run.rows[0]:
+            doubts.append(look.message("note", escape(f"{label} does not record a warmed clock or a shuffled order.")))
     return "".join(doubts)
 
 
 def _section(number: int, given: list[Study]) -> str:
     runs = [replace(run, run_name=name) for run, name in zip(given, run_names(given), strict=True)]
-    name = runs[0].name
-    question = f": {DESIGNS[name].question}" if name in DESIGNS else ""
-    parts = [f'<h2 id="study-{number}">{look.code(name)}{escape(question)}</h2>', _overlays(runs), _doubts(runs)]
+    parts = [f'<h2 id="study-{number}">{escape(runs[0].name)}</h2>', _overlays(runs), _doubts(runs)]
     if len(runs) > 1:
         parts += ["<h3>Differences</h3>", *(_difference(runs[0], run) for run in runs[1:])]
     kernel = f"<pre>{escape(runs[0].kernels[0])}</pre>"
