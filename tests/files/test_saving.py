@@ -136,7 +136,8 @@ def test_a_study_keeps_a_file_that_it_cannot_read(content, runs):
 
 def test_an_interrupted_run_goes_beside_the_complete_one_and_its_plot(monkeypatch):
     def interrupt(done, total):
-        raise KeyboardInterrupt
+        if done:
+            raise KeyboardInterrupt
 
     command = [*MEASURE, "-o", "full.json", "--plot", "full.pdf"]
     assert main(command) == main(command) == 0
