@@ -5,7 +5,6 @@ from functools import cached_property
 from math import prod
 
 from flyviz.analysis.cost.estimates import Estimate, KernelCost
-from flyviz.analysis.lds.banks import Banks
 from flyviz.analysis.lds.runs import Runs
 from flyviz.analysis.occupancy import Occupancy, occupancy_of
 from flyviz.findings import lines_in_words
@@ -58,14 +57,13 @@ class Timings:
         return [Path(range(waves), paths.straight(program, kernel.start))]
 
     def _circumstances(self, kernel: Kernel) -> dict[int, Circumstances]:
-        circumstances, banks = {}, None
-        if self.model and self.model.lds != self._program.listing.gpu.hardware.lds:
-            banks = Banks(self.model.lds)
+        circumstances = {}
+        lds = self.model.lds if self.model else None
         if usage := self._runs.usage_of(kernel):
             for place, footprints in usage.executed.items():
                 tiles = (each for each, form in footprints.items() if each and form.addressing == "tensor")
                 tensor_bytes = max((tile.bytes_a_wave for tile in tiles), default=0)
-                if (conflicts := usage.conflicts(place, banks) or 1) > 1 or tensor_bytes:
+                if (conflicts := usage.conflicts(place, lds) or 1) > 1 or tensor_bytes:
                     circumstances[place] = Circumstances(conflicts, tensor_bytes)
         return circumstances
 

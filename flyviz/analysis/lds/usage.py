@@ -11,6 +11,7 @@ from flyviz.analysis.lds.clashes import Clash, Clashes
 from flyviz.analysis.lds.races import races_of, with_doubts
 from flyviz.analysis.lds.results import BankUse, Doubt, Race, Workgroup
 from flyviz.analysis.lds.verdicts import Verdict, verdict_of
+from flyviz.generations import Lds
 from flyviz.isa.lds import LdsForm
 from flyviz.simulation.footprints import Footprint
 from flyviz.simulation.sampling import Sampler
@@ -112,9 +113,10 @@ class Usage:
                 worst = ways, footprint, form
         return worst
 
-    def conflicts(self, place: int, banks: Banks | None = None) -> int | None:
+    def conflicts(self, place: int, lds: Lds | None = None) -> int | None:
         """On the GPU's own banks, unless a model has others."""
-        worst = self._worst_footprint(place, banks or self._banks)
+        is_own = lds is None or lds is self._listing.gpu.hardware.lds
+        worst = self._worst_footprint(place, self._banks if is_own else Banks(lds))
         return worst and worst[0]
 
     def bank_use(self, place: int) -> BankUse | None:
