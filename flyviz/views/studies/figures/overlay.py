@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from flyviz.bench.names import run_names
 from flyviz.bench.studies import DESIGNS
 from flyviz.bench.study import Study
 from flyviz.findings import listed
@@ -36,15 +37,17 @@ def _title(studies: Sequence[Study]) -> str:
 
 
 def _model_notes(studies: Sequence[Study]) -> list[str]:
-    notes = []
-    for study in studies:
+    """What each modelled run rests on."""
+    names_by_note: dict[str, list[str]] = {}
+    for study, name in zip(studies, run_names(studies), strict=True):
         if not (parameters := study.device.get("model")):
             continue
         sources = [parameter["source"] for parameter in parameters.values()]
-        cited = dict.fromkeys(source.partition(" (")[0] for source in sources if source)
-        note = f"The {study.device['name']} has {sources.count(None)} of its {len(sources)} parameters assumed"
-        notes.append(f"{note}. Sources: {'; '.join(cited)}." if cited else f"{note}.")
-    return list(dict.fromkeys(notes))
+        note = f"{sources.count(None)} of the model's {len(sources)} parameters are assumed."
+        if cited := dict.fromkeys(source.partition(" (")[0] for source in sources if source):
+            note += f" Sources: {'; '.join(cited)}."
+        names_by_note.setdefault(note, []).append(name)
+    return [f"For {listed(names)}: {note}" for note, names in names_by_note.items()]
 
 
 def overlay(studies: Sequence[Study], published: bool, width: float) -> plots.Plot:
