@@ -34,16 +34,33 @@ class Dialect:
 
 
 _CDNA = Dialect(
-    "s_memtime s[{n}:{m}]", 32, True, "s_memrealtime s[{n}:{m}]",
-    "global_load_dword", "global_store_dword", "global_store_dwordx2", "s_load_dword", "ds_read", "v_add_u32",
-    "s_nop 4", "global_load_dword {offset}, {buffer} lds",
-)  # fmt: skip
+    timer="s_memtime s[{n}:{m}]",
+    timer_bits=32,
+    timer_is_counted=True,
+    wall_clock="s_memrealtime s[{n}:{m}]",
+    load="global_load_dword",
+    store="global_store_dword",
+    store_pair="global_store_dwordx2",
+    scalar_load="s_load_dword",
+    lds_load="ds_read",
+    vector_add="v_add_u32",
+    settle_alu="s_nop 4",
+    copy="global_load_dword {offset}, {buffer} lds",
+)
 _RDNA3 = Dialect(
-    "s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES, 0, 20)", 20, False,
-    "s_sendmsg_rtn_b64 s[{n}:{m}], sendmsg(MSG_RTN_GET_REALTIME)",
-    "global_load_b32", "global_store_b32", "global_store_b64", "s_load_b32", "ds_load", "v_add_nc_u32",
-    "s_waitcnt_depctr 0", None,
-)  # fmt: skip
+    timer="s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES, 0, 20)",
+    timer_bits=20,
+    timer_is_counted=False,
+    wall_clock="s_sendmsg_rtn_b64 s[{n}:{m}], sendmsg(MSG_RTN_GET_REALTIME)",
+    load="global_load_b32",
+    store="global_store_b32",
+    store_pair="global_store_b64",
+    scalar_load="s_load_b32",
+    lds_load="ds_load",
+    vector_add="v_add_nc_u32",
+    settle_alu="s_waitcnt_depctr 0",
+    copy=None,
+)
 # The low word alone is read: a difference modulo 2^32 needs no high word, and so no check for a carry into it.
 _RDNA4 = replace(
     _RDNA3, timer="s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES_LO)", timer_bits=32, settle_alu="s_wait_alu 0"

@@ -122,11 +122,18 @@ def assembly(probe: Probe, gpu: Target) -> str:
     return listing(lines)
 
 
+def _escaped(character: str) -> str:
+    """As it stands in an LLVM string. The assembler takes only ASCII."""
+    if not character.isascii():
+        return "?"
+    if character.isprintable() and character not in '"\\':
+        return character
+    return f"\\{ord(character):02X}"
+
+
 def llvm_ir(code: str) -> str:
     """Wraps the assembly as a kernel. The compiler adds only the loading of its arguments, and the metadata."""
-    text = "".join(
-        c if c.isascii() and c.isprintable() and c not in '"\\' else f"\\{min(ord(c), 63):02X}" for c in code
-    )
+    text = "".join(map(_escaped, code))
     inputs = [f"{{{register}}}" for register in (*ARGUMENTS, "v0")]
     clobbers = [
         f"~{{{name}}}"
