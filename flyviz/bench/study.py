@@ -9,14 +9,15 @@ import warnings
 import zlib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from flyviz.bench import calibration, clock, sequences, statistics, studies
 from flyviz.bench.comparison import Comparison, compare
 from flyviz.bench.damage import damage
 from flyviz.bench.levels import Level, levels_of
+from flyviz.bench.standing import Standing, standing_of_csv
 from flyviz.files import saving
-from flyviz.files.reading import MAX_BYTES, decoded, read_text
+from flyviz.files.reading import decoded, read_bytes
 from flyviz.findings import FlyvizError
 from flyviz.shown import Shown, as_plot
 from flyviz.simulation.timing.model import Model
@@ -24,44 +25,13 @@ from flyviz.targets import TARGETS, target
 
 FORMAT, VERSION = "flyviz-study", 1
 MAX_RUN_NAME = 100
+MAX_BYTES = 1 << 30  # 2,000 points of the longest kernels take a third of it
 Provenance = Literal["measured", "modelled"]
 _OTHER_FORMATS = (".pdf", ".svg", ".png", ".jpg", ".jpeg", ".eps", ".html", ".xlsx", ".ipynb")
 
 
 class NotAStudy(FlyvizError):
     """Whole JSON of some other kind."""
-
-
-class Standing(NamedTuple):
-    """What decides whether one saved result may replace another."""
-
-    name: str
-    provenance: str
-    complete: bool
-    points: int
-    device: str = ""  # this and `arch` are empty where the file does not say
-    arch: str = ""
-    run_name: str = ""
-
-    def lost_to(self, new: "Standing") -> str:
-        """Why this result is not to be given up for `new`; '' if it may be."""
-        if self.provenance == "measured" and new.provenance != "measured":
-            return "holds a measured study, and this one is modelled"
-        if new.name != self.name:
-            return f"holds another study, {self.name}"
-        if self.device and not self._is_for_the_device_of(new):
-            return f"holds a study of another device, {self.device} ({self.arch})"
-        if self.run_name and self.run_name != new.run_name:
-            return f"holds another run, {self.run_name}"
-        if self.complete and not new.complete:
-            return "holds a more complete study"
-        if self.points > new.points:
-            return f"holds a study of {self.points} points, and this one has {new.points}"
-        return ""
-
-    def _is_for_the_device_of(self, new: "Standing") -> bool:
-        """A model stands for any card of its architecture."""
-        return self.arch == new.arch and (self.device == new.device or self.provenance != new.provenance)
 
 
 @dataclass(frozen=True, repr=False)
@@ -207,7 +177,7 @@ def save_study(study: Study, path: Path, force: bool) -> saving.Place:
     as_csv = path.suffix.lower() == ".csv"
 
     def objection(old: bytes) -> str:
-        standing = (_standing_of_csv if as_csv else _standing_of_json)(decoded(old))
+        standing = (standing_of_csv if as_csv else _standing_of_json)(decoded(old))
         return standing.lost_to(study.standing) if standing else "is not a study that this flyviz can read"
 
     kind = saving.Kind(".csv" if as_csv else ".json", objection, remakable=False)
@@ -219,19 +189,6 @@ def _standing_of_json(text: str) -> Standing | None:
         return study_from(text, "").standing
     except FlyvizError:
         return None
-
-
-def _standing_of_csv(text: str) -> Standing | None:
-    """Rows that do not say whether they are all there count as complete."""
-    if not text.startswith("study,provenance,device,arch,"):
-        return None
-    try:
-        first, *others = csv.DictReader(io.StringIO(text, newline=""), restval="")
-    except (csv.Error, ValueError):
-        return None
-    is_complete = first.get("complete") != "False"
-    device, arch, run_name = (first.get(key, "").removeprefix("'") for key in ("device", "arch", "run_name"))
-    return Standing(first["study"], first["provenance"], is_complete, 1 + len(others), device, arch, run_name)
 
 
 def _as_cell(value: Any) -> Any:
@@ -266,4 +223,4 @@ def study_from(text: str, name: str) -> Study:
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:
-    return study_from(read_text(os.path.expanduser(path)), os.fspath(path))
+    return study_from(decoded(read_bytes(os.path.expanduser(path), MAX_BYTES)), os.fspath(path))

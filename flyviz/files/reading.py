@@ -17,12 +17,12 @@ _LONGEST_PATH = 4096
 _CODE = re.compile(r"[\n\0;,=#%\"(){}]|\s//|^\s*//|^\s*[a-z]+[_.][\w.]+\s")
 
 
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_bytes(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
     name = os.fspath(path)
     if "\0" in name:
         raise FlyvizError(f"Cannot read {name!r:.200}: a file's name holds no NUL.")
     with trying_to(f"read {name!r:.200}"), open(name, "rb") as file:
-        return _within_limit(file.read(MAX_BYTES + 1), name)
+        return _within_limit(file.read(limit + 1), name, limit)
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -33,12 +33,12 @@ def read_standard_input() -> bytes:
     if sys.stdin is None:
         raise FlyvizError("Cannot read standard input: it is closed.")
     with trying_to("read standard input"):
-        return _within_limit(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+        return _within_limit(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input", MAX_BYTES)
 
 
-def _within_limit(data: bytes, name: str) -> bytes:
-    if len(data) > MAX_BYTES:
-        raise FlyvizError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB; split it.")
+def _within_limit(data: bytes, name: str, limit: int) -> bytes:
+    if len(data) > limit:
+        raise FlyvizError(f"{name} is over the limit of {limit >> 20:,} MiB; split it.")
     return data
 
 

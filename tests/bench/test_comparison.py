@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from bench.made_up_runs import made_up
 from oracles import flyviz
+from views.geometry import faults_of
 
 import flyviz as fv
 from flyviz.bench.intervals import median_interval
@@ -117,6 +118,12 @@ def test_the_figure_draws_each_interval_at_its_point():
     assert (filled.get_xydata().tolist(), hollow.get_xydata().tolist()) == ([[8, -30]], [[0, 0]])
 
 
+@pytest.mark.parametrize("name", ["wait_depth", "cache_policy"])
+def test_no_label_of_the_figure_overlaps_or_is_cut(name):
+    run = fv.measure(name, "model:gfx942")
+    assert not faults_of(run.named("a long name " * 8).compare(run.named("W" * 100)).plot())
+
+
 def test_the_command(tmp_path):
     first = made_up({0: [[10] * 8] * 2}, "old").save(tmp_path / "a.json")
     second = made_up({0: [[14] * 8] * 2}, "new").save(tmp_path / "b.json")
@@ -161,3 +168,8 @@ def test_a_row_that_would_mislead_a_comparison_is_damage(change, tmp_path):
     path = replace(run, rows=[run.rows[0] | change]).save(tmp_path / "a.json")
     with pytest.raises(fv.FlyvizError, match=next(iter(change))):
         fv.load_study(path)
+
+
+def test_a_study_larger_than_any_source_file_opens_again(tmp_path):
+    run = made_up({0: [[1] * 8]}, kernels=["s_nop 0\n" * (15 << 20)])
+    assert (path := run.save(tmp_path / "a.json")).stat().st_size > 128 << 20 and fv.load_study(path) == run

@@ -288,3 +288,7 @@ def test_a_deleted_working_or_temporary_folder_gives_no_traceback(remove):
     printed = done.stdout + done.stderr
     assert done.returncode == 0 and "folder: No such file" in printed, printed
     assert "Traceback" not in printed and "bug" not in printed and "FileNotFoundError" not in printed, printed
+
+
+def test_a_plot_of_a_run_with_another_name_goes_beside():
+    assert [main([*MEASURE, "--plot", "a.svg", "--name", name]) for name in ("a; b", "a; b", "c")] == [0, 0, 1]

@@ -5,12 +5,13 @@ import re
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from flyviz.bench.study import Standing, Study
+from flyviz.bench.standing import Standing
+from flyviz.bench.study import Study
 from flyviz.files import saving
 from flyviz.findings import FlyvizError, listed
 
 _SIGNATURES = {".pdf": b"%PDF", ".svg": b"<?xml", ".png": b"\x89PNG"}
-_STANDING = re.compile(rb"flyviz: (\w+), (\w+), (in)?complete, (\d+) points, (gfx\w+), ([\w%.~-]+);")
+_STANDING = re.compile(rb"flyviz: (\w+), (\w+), (in)?complete, (\d+) points, (gfx\w+), ([\w%.~-]+)(?:, ([\w%.~-]+))?;")
 
 
 def check_plot_name(path: Path) -> None:
@@ -27,11 +28,12 @@ def save_plot(run: Study, path: Path, force: bool) -> saving.Place:
             return "is not a plot"
         if not (title := _STANDING.search(old)):
             return ""
-        name, provenance, incomplete, points, arch, device = (part.decode() for part in title.groups(b""))
-        return Standing(name, provenance, not incomplete, int(points), unquote(device), arch).lost_to(run.standing)
+        name, provenance, incomplete, points, arch, device, run_name = map(unquote, title.groups(b""))
+        return Standing(name, provenance, not incomplete, int(points), device, arch, run_name).lost_to(run.standing)
 
     state = "complete" if run.complete else "incomplete"
-    device = f"{run.device['arch']}, {quote(run.device['name'], safe='')}"  # which no format has to escape
+    names = filter(None, [run.device["arch"], run.device["name"], run.run_name])
+    device = ", ".join(quote(name, safe="") for name in names)  # which no format has to escape
     metadata = {"Title": f"flyviz: {run.name}, {run.provenance}, {state}, {len(run.rows)} points, {device};"}
     run.plot().savefig(drawn := io.BytesIO(), format=suffix[1:], metadata=metadata)
     return saving.save(path, drawn.getvalue(), saving.Kind(suffix, objection, remakable=False), force=force)
