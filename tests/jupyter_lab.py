@@ -67,6 +67,16 @@ def wait_for_kernel(page):
     page.locator("#jupyterlab-splash").wait_for(state="detached")
 
 
+def wait_until_saved(page, path, holds):
+    deadline = time.monotonic() + 30
+    while True:
+        page.wait_for_timeout(100)
+        with contextlib.suppress(ValueError, FileNotFoundError):  # it is being written
+            if holds():
+                return
+        assert time.monotonic() < deadline, f"{path.name} was not saved as wanted"
+
+
 def command(page, name, **arguments):
     page.evaluate("([name, given]) => void jupyterapp.commands.execute(name, given)", [name, arguments])
 

@@ -42,6 +42,8 @@ def _instruction_in(comment: str) -> str:
     for piece in _COMMENT_MARK.split(comment):
         words = piece.strip(" \t`~$")
         opening, closing = _OPENING_INSTRUCTION.match(words), _CLOSING_INSTRUCTION.search(words)
+        if opening and closing:  # even if its mnemonic is misspelt
+            return words
         for match in filter(None, (opening, closing)):
             if is_mnemonic(match[1].lower()):
                 return words[match.start() :]
@@ -49,8 +51,9 @@ def _instruction_in(comment: str) -> str:
 
 
 def _check_nothing_is_hidden(number: int, typed: str, unwrapped: str, written: Statement) -> None:
-    """A line that is all comment is passed over, whatever it holds: that is how an instruction is left out."""
-    if written.mnemonic and (hidden := _instruction_in(unwrapped[written.end :])):
+    """A line that is all comment may hold an instruction, since that is how one is left out, but not a list of them."""
+    is_suspect = written.mnemonic or _SEPARATING_BAR.search(unwrapped)
+    if is_suspect and (hidden := _instruction_in(unwrapped[written.end :])):
         raise FlyvizError(
             f"Line {number} has `{hidden[:80]}` in its comment, where it would not be timed. "
             "Give it a line of its own; to leave it out, start that line with `;`.",

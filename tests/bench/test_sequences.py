@@ -65,6 +65,8 @@ def test_a_bar_inside_an_instruction_stays_there(arch, lines):
         (f"s_nop 0\n{LOAD} // the load; {WAIT}", "in its comment", 2),
         (f"{LOAD} ; the load {WAIT} ; its wait", "in its comment", 1),
         (f"{LOAD} ; the load | {WAIT}\ns_nop 0", "in its comment", 1),
+        (f"; a hit | {LOAD} | {WAIT}\ns_nop 0", "in its comment", 1),
+        ("s_nop 0; v_ad_f32 v80, v81, v82", "in its comment", 1),
         ("s_nop 0; v_nop", "in its comment", 1),
         (f"{WAIT} ; next {LOAD} offset:4 sc1", "in its comment", 1),
         (f"```{LOAD}\n{WAIT}\n```", "after a prompt or a fence", 1),

@@ -124,7 +124,7 @@ class CardFinder(Jobs):
         card = self.cards.get(device) if isinstance(device, str) else None
         return card.gpu if card else modelled_gpu(device)
 
-    def forget_failure(self) -> None:
+    def ask_again(self) -> None:
         if not self.busy:
             self._asked, self.failure = None, ""
 
@@ -139,9 +139,7 @@ class CardFinder(Jobs):
     def _land(self, device: str, answer: Card | Exception) -> None:
         if isinstance(answer, Card):
             self.cards[device] = answer
-        elif isinstance(answer, Cancelled):
-            self._asked = None
-        else:
+        elif not isinstance(answer, Cancelled):
             self.failure = describe(answer)
         self._redraw()
 

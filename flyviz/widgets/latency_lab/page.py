@@ -58,7 +58,7 @@ def top(state: LabState, runner: Runner, finder: CardFinder) -> str:
     )
 
 
-def _code_box(text: str, verdict: Verdict) -> str:
+def _code_box(text: str, example: str, verdict: Verdict) -> str:
     fault = verdict.fault if verdict.parameter == "code" else None
     remarks = {}
     if verdict.warning:
@@ -69,7 +69,7 @@ def _code_box(text: str, verdict: Verdict) -> str:
         text,
         "asm",
         name="code",
-        hint="The instructions to time, one to a line",
+        hint="The instructions to time, one to a line" if example else _UNKNOWN_DEFAULT,
         refused=fault is not None,
         error_line=fault.line if fault else None,
         remarks=json.dumps(remarks),
@@ -78,7 +78,7 @@ def _code_box(text: str, verdict: Verdict) -> str:
 
 def _box(name: str, text: str, default: str, verdict: Verdict) -> str:
     if name == "code":
-        return _code_box(text, verdict)
+        return _code_box(text, default, verdict)
     box = controls.wrapping_box if len(default) > _LONGEST_ON_ONE_LINE else controls.text_box
     return box("sweep", name, text, name=name, hint=default or _UNKNOWN_DEFAULT, refused=verdict.parameter == name)
 

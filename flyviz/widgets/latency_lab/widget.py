@@ -99,6 +99,8 @@ class LatencyLab(Widget[LabState, Plotted]):
     def _act(self, do: str, data: Mapping[str, Any], id: str = "", typing: str = "", at_once: bool = False) -> None:
         with self._lock:
             self._notice, self._is_slow = "", bool(typing)
+            if do in ("study", "device", "sweep", "undo") and not self._runner.busy:
+                self._runner.status = ""  # "Done" would seem to be said of the new input
             super()._act(do, data, id, typing, at_once)
 
     def _refresh(self, at_once: bool = False) -> None:
@@ -176,7 +178,7 @@ class LatencyLab(Widget[LabState, Plotted]):
 
     def on_run(self, state: LabState) -> LabState:
         if not self._runner.busy and not self._verdict(state).fault:
-            self._finder.forget_failure()
+            self._finder.ask_again()
             self._runner.run(state, self._gpu(state), self._add)
         return state
 

@@ -6,7 +6,7 @@ const SAVED = ["_anywidget_id", "_esm", "_css", "_status"];
 const QUIET_MS = 120;
 const SILENCE_MS = 2500;
 const PART_LENGTH = 1 << 20; // the server drops a message of over 10 MiB
-const MAX_UPLOAD_GIB = 2; // a file chosen by mistake must not take all of the kernel's memory
+const MAX_UPLOAD_GIB = 1; // as for load_study: a file chosen by mistake must not take all of the kernel's memory
 const MAX_SAVED_PAGE = 120_000; // a larger result is saved as its picture
 const ENDED = ["starting", "restarting", "autorestarting", "terminating", "dead"];
 

@@ -2,14 +2,13 @@
 
 import contextlib
 import json
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import unquote
 
 import nbformat
 import pytest
-from jupyter_lab import KERNEL, PLAIN_HTTP, ask_kernel, command, wait_for_kernel
+from jupyter_lab import KERNEL, PLAIN_HTTP, ask_kernel, command, wait_for_kernel, wait_until_saved
 from oracles import needs_flydsl
 from playwright.sync_api import expect
 
@@ -52,9 +51,7 @@ WORK = {
     "Inspector": Work("fv.Inspector()", "textarea[data-do]", "s_waitcnt vmcnt(17) ; mine", "at most 17"),
     "Explorer": Work("fv.Explorer()", "textarea[data-do]", "rocdl.s.sleep 23 // mine", "s_sleep"),
     "Timeline": Work("fv.Timeline()", ".fv-code", "", "lgkmcnt(0) was above", delete_a_wait),
-    "LatencyLab": Work(
-        "fv.LatencyLab()", "[data-name=loads]", "3, 5", "MI210 (gfx90a), modelled, loads = 5", run_on_an_mi210
-    ),
+    "LatencyLab": Work("fv.LatencyLab()", "[data-name=loads]", "3, 5", "MI210 (gfx90a), modelled", run_on_an_mi210),
 }
 
 
@@ -75,16 +72,6 @@ def pictures(path):
     """Each cell's still, with its images' text."""
     cells = nbformat.read(path, 4).cells
     return [unquote("".join(output["data"]["text/html"] for output in cell.outputs)) for cell in cells]
-
-
-def wait_until_saved(page, path, holds):
-    deadline = time.monotonic() + 30
-    while True:
-        page.wait_for_timeout(100)
-        with contextlib.suppress(ValueError, FileNotFoundError):  # it is being written
-            if holds():
-                return
-        assert time.monotonic() < deadline, f"{path.name} was not saved as wanted"
 
 
 def save(page, path):

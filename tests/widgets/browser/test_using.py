@@ -8,8 +8,6 @@ from jupyter_lab import KERNEL, ask_kernel
 from oracles import needs_flydsl
 from playwright.sync_api import expect
 
-import flyviz as fv
-
 
 def test_the_server_wants_its_token(lab):
     with pytest.raises(urllib.error.HTTPError, match="403"):
@@ -233,7 +231,6 @@ def test_nothing_is_clipped_or_covered(lab, width):
         for widget in (inspector, tdm, explorer):
             widget.locator("textarea").fill("nonsense")
         latency_lab.locator("[data-name=loads]").fill("nonsense")
-        latency_lab.get_by_role("button", name="Run", exact=True).click()
         for widget in (inspector, tdm, explorer, latency_lab):
             error = widget.locator(".fv-problem > *").bounding_box()
             where = {explorer: ".fv-result", latency_lab: ".fv-main"}.get(widget, ".fv-main .fv-sentence")
