@@ -53,7 +53,7 @@ def top(state: LabState, runner: Runner, finder: CardFinder) -> str:
         _study_picker(state),
         _device_picker(state, finder),
         controls.button("Run", "run", not runner.busy),
-        controls.button("Stop", "stop", runner.busy, "Keeps the points that are done"),
+        controls.button("Stop", "stop", runner.busy or finder.busy, "Keeps the points that are done"),
         _progress(runner, finder),
     )
 
