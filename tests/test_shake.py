@@ -16,7 +16,7 @@ from scanners.test_scan import GUARDED, LDS_DONE
 
 import flyviz as fv
 from flyviz.analysis.examples import PIPELINED_LOOP
-from flyviz.bench.study import study_from
+from flyviz.bench.results.study import study_from
 from flyviz.views import review
 
 SAVED = {

@@ -64,7 +64,7 @@ def _as_text(report: Report, said: Sequence[Diagnostic], options: Namespace) -> 
 def _model_from(paths: Sequence[str]) -> Model | None:
     if not paths:
         return None
-    from flyviz.bench.study import load_study  # NumPy is slow to load
+    from flyviz.bench.results.study import load_study  # NumPy is slow to load
 
     return Model.from_study(*map(load_study, paths))
 

@@ -14,7 +14,7 @@ from flyviz.files.saving import Place
 from flyviz.findings import FlyvizError
 
 if TYPE_CHECKING:
-    from flyviz.bench.study import Study
+    from flyviz.bench.results.study import Study
     from flyviz.views.diagnostics import Diagnostic
 
 
@@ -60,7 +60,7 @@ def write_sarif(said: Sequence["Diagnostic"], inputs: Sequence[Path], options: N
 
 def study_outputs(options: Namespace) -> list[Output]:
     """Refuses before the long run what could not be saved after it."""
-    from flyviz.bench.study import check_study_name, save_study
+    from flyviz.bench.results.study import check_study_name, save_study
 
     outputs = []
     if options.output:

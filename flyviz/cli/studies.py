@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import flyviz as fv
-from flyviz.bench.names import file_stems
-from flyviz.bench.running import open_device
-from flyviz.bench.studies import DESIGNS, design, sweep_from
-from flyviz.bench.study import Study, checked_run_name
-from flyviz.bench.surveys import read_surveys
+from flyviz.bench.experiments.studies import DESIGNS, design
+from flyviz.bench.experiments.sweeps import sweep_from
+from flyviz.bench.results.names import file_stems
+from flyviz.bench.results.study import Study, checked_run_name
+from flyviz.bench.results.surveys import read_surveys
+from flyviz.bench.runner.running import open_device
 from flyviz.cli.outputs import Output, save_or_rescue, study_outputs, tell
 from flyviz.files import saving
 from flyviz.files.failures import trying_to

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flyviz.bench.study import Study
+from flyviz.bench.results.study import Study
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 DEFAULT = sorted(size << shift for shift in range(19) for size in (4 * KIB, 6 * KIB) if size << shift <= GIB)

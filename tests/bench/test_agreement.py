@@ -7,7 +7,8 @@ import pytest
 from oracles import SEVEN
 
 import flyviz as fv
-from flyviz.bench import kernels, studies
+from flyviz.bench.experiments import studies
+from flyviz.bench.probes import kernels
 
 MIB = 1 << 20
 PLANTED = {"L1": 137, "L2": 311, "DRAM": 977, "LDS": 61, "scalar": 73, "store": 419}

@@ -10,8 +10,8 @@ from oracles import flyviz
 from views.geometry import faults_of
 
 import flyviz as fv
-from flyviz.bench.intervals import median_interval
-from flyviz.bench.names import file_stems, labels
+from flyviz.bench.results.intervals import median_interval
+from flyviz.bench.results.names import file_stems, labels
 
 POINTS = 600
 NOISES = {

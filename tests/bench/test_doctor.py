@@ -9,10 +9,9 @@ from oracles import needs_flydsl, needs_triton, program
 
 import flyviz as fv
 from flyviz import tools
-from flyviz.bench import sanity
-from flyviz.bench.doctor import bug_report, gpus, toolchain
+from flyviz.bench.doctor import bug_report, gpus, sanity, toolchain
 from flyviz.bench.doctor.diagnosis import Check, Diagnosis
-from flyviz.bench.study import study_from
+from flyviz.bench.results.study import study_from
 from flyviz.cli import main
 
 pytestmark = needs_flydsl
@@ -146,5 +145,5 @@ def test_a_report_of_a_gpus_failure_is_not_lost(tmp_path):
 def test_the_sanity_checks_need_the_timed_wait(arch, monkeypatch):
     quick = [check for check in sanity.SANITY_CHECKS if check.study != "working_set"]
     assert all(sanity.run_check(check, f"model:{arch}").passed for check in quick)
-    monkeypatch.setattr("flyviz.bench.studies.wait_for", lambda *_: [])
+    monkeypatch.setattr("flyviz.bench.experiments.studies.wait_for", lambda *_: [])
     assert not any(sanity.run_check(check, fv.Model.of(arch)).passed for check in sanity.SANITY_CHECKS)

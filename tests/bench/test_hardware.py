@@ -3,7 +3,7 @@
 import pytest
 
 import flyviz as fv
-from flyviz.bench.sanity import SANITY_CHECKS, run_check
+from flyviz.bench.doctor.sanity import SANITY_CHECKS, run_check
 
 pytestmark = pytest.mark.hardware
 

@@ -6,8 +6,8 @@ import pytest
 from oracles import SEVEN, flyviz
 
 import flyviz as fv
-from flyviz.bench import studies
 from flyviz.bench.devices import hip
+from flyviz.bench.experiments import studies
 
 # A stride of 128 bytes puts the lanes on one bank of 32, or two of 64. CDNA2 and CDNA3 serve a wave in two halves.
 EXTRA_PASSES = {"gfx90a": 62, "gfx942": 62, "gfx1250": 15}
@@ -83,14 +83,14 @@ def test_a_gpu_fault_is_only_an_error(plug_in):
         fv.measure("working_set", bytes=4096)
 
 
-def test_choosing_among_gpus(plug_in):
+def test_choosing_among_gpus(plug_in, tmp_path):
     plug_in("gfx908", "gfx1100", wall_clock_khz=0)
     study = fv.measure("working_set", "hip:1", bytes=4096)
     assert study.device["arch"] == "gfx1100" and study.rows[0]["ns"] is None
     for device, words in (("hip:0", "no kernels for gfx908"), ("hip:2", "no GPU 2")):
         with pytest.raises(fv.NoDeviceError, match=words):
             fv.measure("working_set", device)
-    assert "hip:0 Stand-in (gfx908:xnack-) is unsupported" in flyviz("doctor").stdout
+    assert "hip:0 Stand-in (gfx908:xnack-) is unsupported" in flyviz("doctor", cwd=tmp_path).stdout
 
 
 def test_sizes_respect_free_memory(plug_in):

@@ -10,7 +10,7 @@ import pytest
 from oracles import flyviz, needs_flydsl, program, run
 
 import flyviz as fv
-from flyviz.bench import busy, kernels
+from flyviz.bench.probes import busy, kernels
 from flyviz.lowering.mlir_compiler import build
 from flyviz.lowering.resources import argument_places
 

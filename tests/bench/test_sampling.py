@@ -11,9 +11,10 @@ import pytest
 from stand_in.fixtures import wait_until_hung
 
 import flyviz as fv
-from flyviz.bench import clock, schedule, studies
 from flyviz.bench.devices import hip
 from flyviz.bench.devices.model import ModelDevice
+from flyviz.bench.experiments import studies
+from flyviz.bench.runner import clock, schedule
 from flyviz.isolation import Cancelled
 
 SIZES = list(range(128, 4096 + 1, 256))  # all in the stand-in's L1

@@ -8,9 +8,9 @@ import pytest
 from oracles import SEVEN, flyviz
 
 import flyviz as fv
-from flyviz.bench import sequences
-from flyviz.bench.studies import DESIGNS, points
-from flyviz.bench.sweeps import SweepError, sweep_from, sweep_text
+from flyviz.bench.experiments import sequences
+from flyviz.bench.experiments.studies import DESIGNS, points
+from flyviz.bench.experiments.sweeps import SweepError, sweep_from, sweep_text
 
 GPU = fv.target("gfx942")
 LOAD, WAIT = "global_load_dword v80, v10, s[20:21]", "s_waitcnt vmcnt(0)"

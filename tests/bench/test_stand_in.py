@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import flyviz as fv
-from flyviz.bench import kernels
 from flyviz.bench.devices import hip
+from flyviz.bench.probes import kernels
 from flyviz.targets import target
 
 

@@ -8,9 +8,9 @@ import pytest
 from oracles import SEVEN, kinds, llvm_mc, needs_flydsl
 
 import flyviz as fv
-from flyviz.bench import statistics
-from flyviz.bench.chase import Chase
-from flyviz.bench.studies import DESIGNS
+from flyviz.bench.experiments.studies import DESIGNS
+from flyviz.bench.probes.chase import Chase
+from flyviz.bench.results import statistics
 
 MODEL = "model:MI300X"
 

@@ -142,7 +142,7 @@ def test_an_interrupted_run_goes_beside_the_complete_one_and_its_plot(monkeypatc
     command = [*MEASURE, "-o", "full.json", "--plot", "full.pdf"]
     assert main(command) == main(command) == 0
     plot = Path("full.pdf").read_bytes()
-    monkeypatch.setattr("flyviz.bench.running._print_progress", lambda: interrupt)
+    monkeypatch.setattr("flyviz.bench.runner.running._print_progress", lambda: interrupt)
     assert main(command) == 1
     assert [len(fv.load_study(name).rows) for name in ("full.json", "full-2.json")] == [3, 1]
     assert Path("full.pdf").read_bytes() == plot and Path("full-2.pdf").read_bytes().startswith(b"%PDF")
@@ -185,7 +185,9 @@ def test_a_study_is_saved_though_it_cannot_be_printed(redirection):
 def test_a_run_whose_folder_has_gone_is_rescued(monkeypatch, tmp_path, capsys):
     os.mkdir("out")
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr("flyviz.bench.running._print_progress", lambda: lambda done, _: done == 1 and os.rmdir("out"))
+    monkeypatch.setattr(
+        "flyviz.bench.runner.running._print_progress", lambda: lambda done, _: done == 1 and os.rmdir("out")
+    )
     assert main([*MEASURE, "-o", "out/a.json"]) == 1
     (rescued,) = tmp_path.glob("*/a.json")
     assert fv.load_study(rescued).complete and str(rescued) in capsys.readouterr().err

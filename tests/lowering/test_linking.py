@@ -11,7 +11,7 @@ from oracles import SEVEN, needs_flydsl, program, run
 
 import flyviz as fv
 from flyviz import tools
-from flyviz.bench import kernels
+from flyviz.bench.probes import kernels
 from flyviz.lowering import linking
 from flyviz.lowering.mlir_compiler import build_unlinked
 

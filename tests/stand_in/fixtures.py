@@ -32,7 +32,9 @@ def stand_in_rocm(tmp_path_factory):
 
 @pytest.fixture
 def plug_in(stand_in_rocm, tmp_path, monkeypatch):
-    monkeypatch.setattr("flyviz.bench.clock.STEADY_SECONDS", 0)  # the stand-in's clock goes by launches, not by time
+    monkeypatch.setattr(
+        "flyviz.bench.runner.clock.STEADY_SECONDS", 0
+    )  # the stand-in's clock goes by launches, not by time
 
     def plug(*archs, **settings):
         log = tmp_path / "hip_calls"

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from flyviz.bench.chase import Chase
+from flyviz.bench.probes.chase import Chase
 
 if TYPE_CHECKING:  # the HIP worker imports this file, and should start quickly
-    from flyviz.bench.study import Provenance
+    from flyviz.bench.results.study import Provenance
     from flyviz.targets import Target
 
 

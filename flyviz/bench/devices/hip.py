@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flyviz.bench import busy, kernels, stopping
-from flyviz.bench.chase import Chase
-from flyviz.bench.clock import WarmUp
 from flyviz.bench.devices.device import Dispatch, Launch, LoadedKernel
-from flyviz.bench.study import Provenance
+from flyviz.bench.probes import busy, kernels
+from flyviz.bench.probes.chase import Chase
+from flyviz.bench.results.study import Provenance
+from flyviz.bench.runner import stopping
+from flyviz.bench.runner.clock import WarmUp
 from flyviz.findings import FlyvizError, NoDeviceError
 from flyviz.isolation import Cancelled, Crashed, Server
 from flyviz.lowering.mlir_compiler import build

@@ -13,8 +13,8 @@ import numpy as np
 from hip import hip
 from numpy.typing import NDArray
 
-from flyviz.bench.chase import Chase
 from flyviz.bench.devices.device import Dispatch
+from flyviz.bench.probes.chase import Chase
 from flyviz.findings import FlyvizError, NoDeviceError
 
 _DRIVER = "/dev/kfd"

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flyviz.bench import kernels
 from flyviz.bench.devices.buffers import Buffer
 from flyviz.bench.devices.device import Launch
 from flyviz.bench.devices.machine import Machine
 from flyviz.bench.devices.timers import WALL_CLOCK_KHZ
-from flyviz.bench.study import Provenance
+from flyviz.bench.probes import kernels
+from flyviz.bench.results.study import Provenance
 from flyviz.simulation.timing.model import Model
 
 

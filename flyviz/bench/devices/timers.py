@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from flyviz.bench.dialects import dialect, encoded_operand
+from flyviz.bench.probes.dialects import dialect, encoded_operand
 from flyviz.isa.instruction import Instruction
 from flyviz.simulation.timing.model import Model
 

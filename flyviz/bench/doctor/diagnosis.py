@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from flyviz.bench.study import Study
+from flyviz.bench.results.study import Study
 from flyviz.findings import FlyvizError
 
 Status = Literal["ok", "missing", "broken", "untried"]

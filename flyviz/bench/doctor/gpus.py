@@ -7,9 +7,9 @@ from typing import Any
 
 from flyviz import tools
 from flyviz.bench.devices.hip import Runtime
-from flyviz.bench.dialects import dialect
 from flyviz.bench.doctor.diagnosis import Check, Diagnosis, Status, cause_of
-from flyviz.bench.sanity import SANITY_CHECKS, SanityCheck, measure_briefly, run_check
+from flyviz.bench.doctor.sanity import SANITY_CHECKS, SanityCheck, measure_briefly, run_check
+from flyviz.bench.probes.dialects import dialect
 from flyviz.findings import FlyvizError, NoDeviceError
 from flyviz.targets import target
 

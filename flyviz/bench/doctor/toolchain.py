@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from flyviz import tools
 from flyviz.analysis.explaining import explain
-from flyviz.bench import kernels
 from flyviz.bench.doctor.diagnosis import Check, cause_of
-from flyviz.bench.running import kernel
-from flyviz.bench.sanity import measure_briefly
+from flyviz.bench.doctor.sanity import measure_briefly
+from flyviz.bench.probes import kernels
+from flyviz.bench.runner.running import kernel
 from flyviz.files.failures import scratch_folder
 from flyviz.findings import FlyvizError
 from flyviz.isa.readers import code_objects

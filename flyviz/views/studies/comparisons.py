@@ -5,9 +5,9 @@ from html import escape
 from statistics import median
 from typing import Any
 
-from flyviz.bench.comparison import Comparison, Difference
-from flyviz.bench.names import labels, run_names
-from flyviz.bench.study import Study
+from flyviz.bench.results.comparison import Comparison, Difference
+from flyviz.bench.results.names import labels, run_names
+from flyviz.bench.results.study import Study
 from flyviz.findings import listed
 from flyviz.shown import as_data, as_html, as_plot, as_text
 from flyviz.views import look

@@ -7,8 +7,8 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from flyviz.bench.names import run_names
-from flyviz.bench.study import Study
+from flyviz.bench.results.names import run_names
+from flyviz.bench.results.study import Study
 from flyviz.views import look
 from flyviz.views.studies.tables import model_note, value_in_words
 

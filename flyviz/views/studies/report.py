@@ -4,10 +4,10 @@ from dataclasses import replace
 from html import escape
 from pathlib import Path
 
-from flyviz.bench.names import labels, run_names
-from flyviz.bench.studies import DESIGNS
-from flyviz.bench.study import Study
-from flyviz.bench.surveys import Surveys
+from flyviz.bench.experiments.studies import DESIGNS
+from flyviz.bench.results.names import labels, run_names
+from flyviz.bench.results.study import Study
+from flyviz.bench.results.surveys import Surveys
 from flyviz.findings import FlyvizError
 from flyviz.views import look
 from flyviz.views.studies.comparisons import comparison_table, summary

@@ -3,8 +3,8 @@
 from html import escape
 from typing import Any
 
-from flyviz.bench.names import labels
-from flyviz.bench.study import Study
+from flyviz.bench.results.names import labels
+from flyviz.bench.results.study import Study
 from flyviz.findings import listed
 from flyviz.shown import as_html, as_text
 from flyviz.views import look
@@ -75,7 +75,7 @@ def landmarks(study: Study) -> list[str]:
         sentences.append(study.drift.sentence)
     if not study.complete:
         sentences.append("It was stopped early, so some of its points are missing.")
-    return sentences
+    return [*sentences, *study.cautions]
 
 
 @as_text.register

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from flyviz.bench import sequences, studies
-from flyviz.bench.dialects import SUPPORTED
-from flyviz.bench.sweeps import SweepError, sweep_from, sweep_text
+from flyviz.bench.experiments import sequences, studies
+from flyviz.bench.experiments.sweeps import SweepError, sweep_from, sweep_text
+from flyviz.bench.probes.dialects import SUPPORTED
 from flyviz.findings import Finding, FlyvizError
 from flyviz.targets import GENERATIONS, Target
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from flyviz.bench.running import DeviceName, Progress, measure, open_device
+from flyviz.bench.runner.running import DeviceName, Progress, measure, open_device
 from flyviz.findings import FlyvizError, counted
 from flyviz.isolation import Cancelled
 from flyviz.simulation.timing.model import Model

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from html import escape
 
-from flyviz.bench import sequences, studies
+from flyviz.bench.experiments import sequences, studies
 from flyviz.targets import Target
 from flyviz.views import look
 from flyviz.widgets import controls

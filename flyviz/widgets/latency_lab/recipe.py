@@ -1,6 +1,6 @@
 """The Python that makes a lab again. It holds measured runs whole, as far as there is room."""
 
-from flyviz.bench.study import Study
+from flyviz.bench.results.study import Study
 from flyviz.simulation.timing.model import Model
 from flyviz.widgets import recipes
 from flyviz.widgets.latency_lab.state import LabState

@@ -5,9 +5,9 @@ from dataclasses import replace
 from html import escape
 from typing import NamedTuple
 
-from flyviz.bench.comparison import Comparison
-from flyviz.bench.names import as_file_name
-from flyviz.bench.study import Study
+from flyviz.bench.results.comparison import Comparison
+from flyviz.bench.results.names import as_file_name
+from flyviz.bench.results.study import Study
 from flyviz.findings import FlyvizError, unknown_name
 from flyviz.views import look
 from flyviz.views.studies.comparisons import comparison_html

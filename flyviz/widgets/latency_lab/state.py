@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from flyviz.bench.names import file_stems, run_names
-from flyviz.bench.study import Study, checked_run_name
+from flyviz.bench.results.names import file_stems, run_names
+from flyviz.bench.results.study import Study, checked_run_name
 from flyviz.findings import FlyvizError
 from flyviz.simulation.timing.model import Model
 from flyviz.widgets import recipes

@@ -9,9 +9,9 @@ from typing import Any
 
 import traitlets
 
-from flyviz.bench import studies
-from flyviz.bench.running import DeviceName
-from flyviz.bench.study import Study, load_study, study_from
+from flyviz.bench.experiments import studies
+from flyviz.bench.results.study import Study, load_study, study_from
+from flyviz.bench.runner.running import DeviceName
 from flyviz.files.reading import decoded
 from flyviz.findings import FlyvizError
 from flyviz.simulation.timing.model import Model

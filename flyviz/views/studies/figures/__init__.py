@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flyviz.bench.study import Study
+from flyviz.bench.results.study import Study
 from flyviz.findings import FlyvizError, listed
 from flyviz.shown import as_plot
 

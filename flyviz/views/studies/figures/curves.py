@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.lines import Line2D
 
-from flyviz.bench.statistics import vanishing_point
+from flyviz.bench.results.statistics import vanishing_point
 from flyviz.views.lettering import fitted
 from flyviz.views.plots import BODY, MARKERS, POINTS_AN_INCH, SMALL, Axes, Key, Plot
 from flyviz.views.studies.figures import plateaus

@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
-from flyviz.bench.comparison import Comparison, Difference
-from flyviz.bench.names import labels
+from flyviz.bench.results.comparison import Comparison, Difference
+from flyviz.bench.results.names import labels
 from flyviz.views import plots
 from flyviz.views.studies.figures.sweep_axis import SweepAxis
 

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from flyviz.bench.standing import Standing
-from flyviz.bench.study import Study
+from flyviz.bench.results.standing import Standing
+from flyviz.bench.results.study import Study
 from flyviz.files import saving
 from flyviz.findings import FlyvizError, listed
 

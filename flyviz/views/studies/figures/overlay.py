@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from flyviz.bench.names import run_names
-from flyviz.bench.studies import DESIGNS
-from flyviz.bench.study import Study
+from flyviz.bench.experiments.studies import DESIGNS
+from flyviz.bench.results.names import run_names
+from flyviz.bench.results.study import Study
 from flyviz.findings import listed
 from flyviz.views import plots
 from flyviz.views.lettering import unbroken

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.transforms import Bbox
 
-from flyviz.bench.levels import Level
+from flyviz.bench.results.levels import Level
 from flyviz.simulation.timing.published import Figure
 from flyviz.views import look, plots
 from flyviz.views.lettering import unbroken

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from matplotlib.lines import Line2D
 
-from flyviz.bench.names import labels
-from flyviz.bench.study import Study
+from flyviz.bench.results.names import labels
+from flyviz.bench.results.study import Study
 from flyviz.views.plots import INK, Key, run_style
 
 Row = dict[str, Any]

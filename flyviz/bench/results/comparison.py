@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from flyviz.bench.intervals import Interval, median_interval, split_by_launch
+from flyviz.bench.results.intervals import Interval, median_interval, split_by_launch
 from flyviz.findings import FlyvizError, listed
 from flyviz.shown import Shown, as_plot
 
 if TYPE_CHECKING:
-    from flyviz.bench.study import Study
+    from flyviz.bench.results.study import Study
 
 Point = tuple[Any, ...]
 Launches = list[list[float]]

@@ -5,8 +5,8 @@ kernel gives every SIMD a wave, as gpu-benches' gpu-clock.cuh fills the chip bef
 of additions: heavier work would meet the power limit, and settle on a lower clock than a study's one wave runs at.
 """
 
-from flyviz.bench.dialects import dialect, wait_for
-from flyviz.bench.kernels import OUT, ROUNDS, counted_loop, drain, listing
+from flyviz.bench.probes.dialects import dialect, wait_for
+from flyviz.bench.probes.kernels import OUT, ROUNDS, counted_loop, drain, listing
 from flyviz.targets import Target
 
 WAVES_PER_COMPUTE_UNIT = 4

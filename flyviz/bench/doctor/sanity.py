@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from flyviz.bench.running import DeviceName, measure
-from flyviz.bench.study import Study
+from flyviz.bench.results.study import Study
+from flyviz.bench.runner.running import DeviceName, measure
 
 _SECONDS_PER_POINT = 0.25  # the bounds are too wide to need a stable median
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from flyviz.bench.pasted_code import one_to_a_line
+from flyviz.bench.experiments.pasted_code import one_to_a_line
 from flyviz.bits import whole
 from flyviz.findings import FlyvizError
 

@@ -11,11 +11,13 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from flyviz.bench import calibration, clock, sequences, statistics, studies
-from flyviz.bench.comparison import Comparison, compare
-from flyviz.bench.damage import damage
-from flyviz.bench.levels import Level, levels_of
-from flyviz.bench.standing import Standing, standing_of_csv
+from flyviz.bench.experiments import sequences, studies
+from flyviz.bench.results import calibration, statistics
+from flyviz.bench.results.comparison import Comparison, compare
+from flyviz.bench.results.damage import damage
+from flyviz.bench.results.levels import Level, levels_of
+from flyviz.bench.results.standing import Standing, standing_of_csv
+from flyviz.bench.runner import clock
 from flyviz.files import saving
 from flyviz.files.reading import decoded, read_bytes
 from flyviz.findings import FlyvizError

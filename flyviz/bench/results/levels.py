@@ -10,7 +10,7 @@ from itertools import takewhile
 from math import inf, sqrt
 from typing import Any, NamedTuple
 
-from flyviz.bench.plateaus import LEAST_STEP, Curve, Plateau, Point
+from flyviz.bench.results.plateaus import LEAST_STEP, Curve, Plateau, Point
 from flyviz.simulation.timing import products
 
 Rows = Sequence[Mapping[str, Any]]

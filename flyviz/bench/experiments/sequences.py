@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from flyviz.bench import kernels
-from flyviz.bench.dialects import dialect, wait_for
-from flyviz.bench.pasted_code import statements
+from flyviz.bench.experiments.pasted_code import statements
+from flyviz.bench.probes import kernels
+from flyviz.bench.probes.dialects import dialect, wait_for
 from flyviz.findings import Finding, FlyvizError, LoweringError, lines_in_words, listed
 from flyviz.isa.counters import Queue, empty_queue
 from flyviz.isa.events import Order

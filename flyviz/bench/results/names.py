@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from flyviz.bench.study import Study
+from flyviz.bench.results.study import Study
 
 _MAX_STEM = 120  # characters; a file's name takes 255 bytes
 

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flyviz.bench import kernels, statistics, stopping
-from flyviz.bench.chase import Chase
 from flyviz.bench.devices.device import Device, Launch
 from flyviz.bench.devices.hip import HipDevice
-from flyviz.bench.dialects import dialect
-from flyviz.bench.kernels import HEADER_WORDS, RECORD, Probe
+from flyviz.bench.probes import kernels
+from flyviz.bench.probes.chase import Chase
+from flyviz.bench.probes.dialects import dialect
+from flyviz.bench.probes.kernels import HEADER_WORDS, RECORD, Probe
+from flyviz.bench.results import statistics
+from flyviz.bench.runner import stopping
 from flyviz.findings import FlyvizError
 
 GPU_LAUNCHES = 4  # the samples of one launch share a compute unit and a moment, so they understate the noise

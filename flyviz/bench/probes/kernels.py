@@ -7,7 +7,7 @@ with the chase's cursors, which the host sets and checks; the rounds' records fo
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flyviz.bench.dialects import dialect, wait_for
+from flyviz.bench.probes.dialects import dialect, wait_for
 from flyviz.targets import Target
 
 BUFFER, OUT, ROUNDS, WARM_HOPS = "s[20:21]", "s[22:23]", "s24", "s25"

@@ -6,12 +6,12 @@ from itertools import islice, product
 from math import prod
 from typing import Any
 
-from flyviz.bench import kernels, sequences
-from flyviz.bench.chase import LINE_BYTES, MAX_BYTES
-from flyviz.bench.dialects import dialect, wait_for
-from flyviz.bench.kernels import BUFFER, LANE_ADDRESS, Probe, cursor, hop
-from flyviz.bench.sweeps import SweepError, whole_number, within
-from flyviz.bench.sweeps import sweep_from as sweep_from
+from flyviz.bench.experiments import sequences
+from flyviz.bench.experiments.sweeps import SweepError, whole_number, within
+from flyviz.bench.probes import kernels
+from flyviz.bench.probes.chase import LINE_BYTES, MAX_BYTES
+from flyviz.bench.probes.dialects import dialect, wait_for
+from flyviz.bench.probes.kernels import BUFFER, LANE_ADDRESS, Probe, cursor, hop
 from flyviz.encodings import cache
 from flyviz.encodings.catalogue import build, encode
 from flyviz.encodings.tdm_builder import tdm_descriptor

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from flyviz.bench.study import NotAStudy, Study, load_study
+from flyviz.bench.results.study import NotAStudy, Study, load_study
 from flyviz.files.failures import trying_to
 from flyviz.files.folders import source_files
 from flyviz.findings import FlyvizError

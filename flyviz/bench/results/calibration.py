@@ -6,8 +6,10 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from flyviz.bench import kernels, levels, studies
 from flyviz.bench.devices.machine import Machine
+from flyviz.bench.experiments import studies
+from flyviz.bench.probes import kernels
+from flyviz.bench.results import levels
 from flyviz.findings import FlyvizError, listed
 from flyviz.simulation.timing.model import Model, Parameter
 

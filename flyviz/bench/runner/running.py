@@ -10,13 +10,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 import flyviz
-from flyviz.bench import kernels, schedule, stopping, studies
 from flyviz.bench.devices.device import Device
 from flyviz.bench.devices.hip import HipDevice
 from flyviz.bench.devices.model import ModelDevice
-from flyviz.bench.kernels import Probe
-from flyviz.bench.sampling import Sampled, Sampler
-from flyviz.bench.study import Study, checked_run_name
+from flyviz.bench.experiments import studies
+from flyviz.bench.probes import kernels
+from flyviz.bench.probes.kernels import Probe
+from flyviz.bench.results.study import Study, checked_run_name
+from flyviz.bench.runner import schedule, stopping
+from flyviz.bench.runner.sampling import Sampled, Sampler
 from flyviz.bits import whole
 from flyviz.findings import FlyvizError, NoDeviceError
 from flyviz.isolation import Cancelled

@@ -1,0 +1,1 @@
+"""What each study sweeps and times, and the sweeps and sequences that users type."""

@@ -1,0 +1,1 @@
+"""The kernels that run on a device, and the buffer that they chase through."""

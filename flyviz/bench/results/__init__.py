@@ -1,0 +1,1 @@
+"""A finished run, its file, and what is read from it."""
