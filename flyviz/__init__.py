@@ -11,14 +11,16 @@ if TYPE_CHECKING:
     from flyviz.analysis.diff import diff as diff
     from flyviz.analysis.explaining import explain as explain
     from flyviz.analysis.report import Report as Report
-    from flyviz.bench.running import best_device as best_device
-    from flyviz.bench.running import kernel as kernel
-    from flyviz.bench.running import measure as measure
-    from flyviz.bench.study import Study as Study
-    from flyviz.bench.study import load_study as load_study
+    from flyviz.bench.results.study import Study as Study
+    from flyviz.bench.results.study import load_study as load_study
+    from flyviz.bench.runner.running import best_device as best_device
+    from flyviz.bench.runner.running import kernel as kernel
+    from flyviz.bench.runner.running import measure as measure
     from flyviz.bits import Layout as Layout
     from flyviz.bits import Value as Value
-    from flyviz.course.exercises import check as check
+    from flyviz.course.checking import check as check
+    from flyviz.course.checking import hint as hint
+    from flyviz.course.checking import solution as solution
     from flyviz.encodings.buffer_builder import buffer_descriptor as buffer_descriptor
     from flyviz.encodings.buffer_builder import in_bounds as in_bounds
     from flyviz.encodings.catalogue import encode as encode
@@ -61,10 +63,10 @@ _MODULES = (
     ("analysis.report", "Report", "reports"),
     ("analysis.descriptors", "Descriptor", "reports"),
     ("analysis.diff", "diff", "reports changes"),
-    ("bench.running", "best_device kernel measure", "studies"),
-    ("bench.study", "Study load_study", "studies"),
+    ("bench.runner.running", "best_device kernel measure", "studies"),
+    ("bench.results.study", "Study load_study", "studies"),
     ("simulation.timing.model", "Model", "studies"),
-    ("course.exercises", "check", ""),
+    ("course.checking", "check hint solution", ""),
     ("widgets.inspector.widget", "Inspector", ""),
     ("widgets.explorer", "Explorer", ""),
     ("widgets.timeline", "Timeline", ""),

@@ -1,0 +1,1 @@
+"""How answers are judged: by what the product itself says of them."""
