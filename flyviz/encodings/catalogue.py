@@ -5,40 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from flyviz.bits import Layout, Value, whole
-from flyviz.encodings import (
-    barriers,
-    buffer,
-    cache,
-    control,
-    counters,
-    events,
-    formats,
-    hwreg,
-    kernel,
-    lanes,
-    registers,
-    scheduling,
-    tdm,
-)
+from flyviz.encodings.families import ENCODINGS as ENCODINGS
 from flyviz.encodings.table import Encoding
 from flyviz.findings import Finding, FlyvizError, listed, unknown_name
 from flyviz.generations import Generation
 from flyviz.shown import Shown, as_svg
 from flyviz.targets import GENERATIONS, Target, merged, target
-
-FAMILIES = {
-    "Wait counters": counters.ENCODINGS,
-    "Events and barriers": events.ENCODINGS + barriers.ENCODINGS,
-    "Buffers": buffer.ENCODINGS + formats.ENCODINGS,
-    "Cache policy": cache.ENCODINGS,
-    "Tensor Data Mover": tdm.ENCODINGS,
-    "Scheduling": scheduling.ENCODINGS,
-    "Lanes": lanes.ENCODINGS,
-    "Messages and modes": control.ENCODINGS,
-    "Hardware registers": hwreg.ENCODINGS + registers.ENCODINGS,
-    "Kernels": kernel.ENCODINGS,
-}
-ENCODINGS = {each.name: each for family in FAMILIES.values() for each in family}
 
 ALIASES = {
     "s_wait_alu": "depctr",

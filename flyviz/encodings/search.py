@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from flyviz.encodings.catalogue import ALIASES, FAMILIES
+from flyviz.encodings.catalogue import ALIASES
+from flyviz.encodings.families import families
 from flyviz.encodings.table import Encoding
 
 _FILLER = (
@@ -76,7 +77,7 @@ def _words(*texts: str) -> set[str]:
 @cache
 def _index() -> list[_Entry]:
     entries = []
-    for family, kinds in FAMILIES.items():
+    for family, kinds in families().items():
         for kind in kinds:
             fields: dict[str, set[str]] = {}
             for field in (field for row in kind.rows for field in row.fields):

@@ -3,7 +3,7 @@
 from html import escape
 
 from flyviz.bits import Layout
-from flyviz.encodings.catalogue import FAMILIES
+from flyviz.encodings.families import families
 from flyviz.encodings.search import Match, matches
 from flyviz.encodings.table import Encoding
 from flyviz.generations import Generation
@@ -25,7 +25,7 @@ def _mark(kind: Encoding, gpu: Target) -> str:
 def _marks() -> list[list[str]]:
     return [
         [kind.name, *(_mark(kind, gpu) for gpu in GENERATIONS.values())]
-        for family in FAMILIES.values()
+        for family in families().values()
         for kind in family
     ]
 
@@ -82,7 +82,7 @@ def _where(on: Generation, layout: Layout) -> str:
 def atlas() -> str:
     parts = ["<h1>Atlas of encodings</h1>", f"<p>{KEY}</p>"]
     parts.append(look.table(_HEADS, ([f'<a href="#{name}">{name}</a>', *marks] for name, *marks in _marks())))
-    for family, kinds in FAMILIES.items():
+    for family, kinds in families().items():
         parts.append(f"<h2>{family}</h2>")
         for kind in kinds:
             parts.append(f'<h3 id="{kind.name}">{kind.name}</h3>')
@@ -115,6 +115,6 @@ def markdown() -> str:
         "Generated from the tables by `make docs`. A split field lists its pieces from the least significant up.",
     ]
     parts += [KEY, look.markdown_table([list(_HEADS), *_marks()])]
-    for family, kinds in FAMILIES.items():
+    for family, kinds in families().items():
         parts += [f"## {family}", *map(_markdown_entry, kinds)]
     return "\n\n".join(parts)

@@ -8,6 +8,7 @@ from html import escape
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
 from flyviz.encodings.buffer_builder import in_bounds
+from flyviz.encodings.families import families
 from flyviz.encodings.fixes import fixed, fully_fixed
 from flyviz.encodings.partial import can_be_drawn, read_partly, with_fix
 from flyviz.findings import Finding, FlyvizError, counted, listed
@@ -25,7 +26,7 @@ from flyviz.widgets.inspector import patterns
 from flyviz.widgets.inspector.state import TDM_GROUPS, Inspected, InspectorState, use_of, uses_in
 
 LANGUAGES = {"asm": "assembly", "hip": "HIP", "flydsl": "FlyDSL", "mlir": "MLIR", "llvm": "LLVM IR"}
-_ENCODINGS = {family: controls.choices(kind.name for kind in kinds) for family, kinds in catalogue.FAMILIES.items()}
+_ENCODINGS = {family: controls.choices(kind.name for kind in kinds) for family, kinds in families().items()}
 _GROUP_LABELS = ("0: addresses", "1: shapes", "2: outer axes", "3: fifth axis")
 _VERDICTS = {True: "In bounds", False: "Out of bounds", None: "Unknown"}
 
