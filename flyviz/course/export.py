@@ -1,23 +1,39 @@
-"""Runs the notebooks, and writes them and the atlas as pages that need no kernel, script or network."""
+"""Runs the notebooks, and writes them and the atlas as a book that needs no kernel, script or network."""
 
-import re
-from collections.abc import Mapping
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
-from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from flyviz.course.lab import notebooks
+from flyviz.course.pages import chapter, title_of
 from flyviz.files import saving
 from flyviz.files.failures import scratch_folder, trying_to
 from flyviz.findings import FlyvizError
-from flyviz.views import catalogue, code, look
+from flyviz.views import catalogue, look
 
 SECONDS_PER_CELL = 120
+_TITLE = "AMD GPU waits, flags and races"
+_STILLS = (
+    "The pictures in this book are stills. To change their values, and to have your answers checked, "
+    "install flyviz and run `flyviz lab`."
+)
+_PREFACE = (
+    "A course for engineers who are new to AMD GPUs. It starts from one wait that changes its meaning between two "
+    "GPUs, and ends with finding a race and speeding up a GEMM. Read it in order: each lesson builds on the last. "
+    "None needs a GPU, and every time in it is modelled, not measured."
+)
+
+
+class Link(NamedTuple):
+    page: str
+    title: str
+
+    def html(self, words: str = "{}") -> str:
+        return f'<a href="{escape(self.page)}">{escape(words.format(self.title))}</a>'
 
 
 def executed(path: Path) -> Any:
@@ -30,21 +46,14 @@ def executed(path: Path) -> Any:
     return notebook
 
 
-def _output(output: Any) -> str:
-    """A widget's bundle has a still picture of its result, which is the one used here."""
-    data = output.get("data", {})
-    if "text/html" in data:
-        return str(data["text/html"]).replace(f"<style>{look.stylesheet()}</style>", "")
-    return f"<pre>{escape(output.get('text') or data.get('text/plain', ''))}</pre>"
+def _page(title: str, body: str) -> str:
+    style = Path(__file__).with_name("book.css").read_text(encoding="utf-8")
+    return look.page(title, f"<style>{style}</style>{body}")
 
 
-def _cell(cell: Any, page_of: Mapping[str, str]) -> str:
-    if cell.cell_type == "markdown":
-        html = re.sub(r'(\w+)\.ipynb"', lambda link: f'{page_of[link[1]]}"', markdown2html_mistune(cell.source))
-        return re.sub(r'<a class="anchor-link".*?</a>', "", html)
-    language = "mlir" if cell.source.startswith("%%lower") else "flydsl"
-    source = "\n".join(code.coloured(line, language) for line in cell.source.split("\n"))
-    return f'<pre class="fv-painted">{source}</pre>{"".join(map(_output, cell.outputs))}'
+def _navigation(contents: Link, links: list[Link], place: int) -> str:
+    before = links[place - 1].html("← {}") if place else "<span></span>"
+    return f"<nav>{before}{contents.html()}{links[place + 1].html('{} →')}</nav>"
 
 
 def export(folder: Path, force: bool = False) -> list[saving.Place]:
@@ -55,13 +64,15 @@ def export(folder: Path, force: bool = False) -> list[saving.Place]:
     places = {name: saving.place_for(folder / f"{name}.html", look.PAGE, force=force) for name in names}
     page_of = {name: place.path.name for name, place in places.items()}
     saving.write(places["atlas"].path, catalogue.atlas())  # first, since it needs no compiler
-    titles = {}
-    for path in notebooks():
-        cells = executed(path).cells
-        titles[path.stem] = cells[0].source.partition("\n")[0].lstrip("# ")
-        body = f'<p><a href="{page_of["index"]}">flyviz</a></p>' + "".join(_cell(cell, page_of) for cell in cells)
-        saving.write(places[path.stem].path, look.page(titles[path.stem], body))
-    titles["atlas"] = "Atlas: every layout on every generation"
-    items = "".join(f'<p><a href="{page_of[name]}">{escape(title)}</a></p>' for name, title in titles.items())
-    saving.write(places["index"].path, look.page("flyviz", f"<h1>flyviz</h1>{items}"))
+
+    links = [Link(page_of[path.stem], title_of(nbformat.read(path, as_version=4))) for path in notebooks()]
+    links.append(Link(page_of["atlas"], "Atlas: every layout on every generation"))
+    stills = f'<p class="fv-dim">{look.prose(_STILLS)}</p>'
+    for place, path in enumerate(notebooks()):
+        navigation = _navigation(Link(page_of["index"], "Contents"), links, place)
+        body = navigation + stills + chapter(executed(path), page_of) + navigation
+        saving.write(places[path.stem].path, _page(links[place].title, body))
+    contents = "".join(f"<p>{link.html()}</p>" for link in links)
+    front = f"<h1>{_TITLE}</h1><p>{_PREFACE}</p>{stills}<h2>Contents</h2>{contents}"
+    saving.write(places["index"].path, _page(_TITLE, front))
     return list(places.values())

@@ -10,6 +10,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+import nbformat
 import pytest
 from oracles import flyviz, needs_flydsl, program
 
@@ -227,12 +228,14 @@ def test_standard_output_is_written_through_when_it_is_a_file():
     assert text.startswith("before\n<!doctype html>") and text.endswith("0 errors.\n")
 
 
-def test_export_keeps_a_users_index_and_links_to_its_own(monkeypatch):
-    monkeypatch.setattr(export, "notebooks", lambda: [Path(__file__).parents[2] / "notebooks/09_inspector.ipynb"])
+def test_export_keeps_a_users_index_and_links_to_its_own(monkeypatch, tmp_path_factory):
+    lesson = tmp_path_factory.mktemp("notebooks") / "lesson.ipynb"
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("# A lesson")]), lesson)
+    monkeypatch.setattr(export, "notebooks", lambda: [lesson])
     Path("index.html").write_text("mine")
     assert main(["export", "."]) == main(["export", "."]) == 1
-    assert Path("index.html").read_text() == "mine" and 'href="index-2.html"' in Path("09_inspector.html").read_text()
-    assert sorted(os.listdir()) == ["09_inspector.html", "atlas.html", "index-2.html", "index.html"]
+    assert Path("index.html").read_text() == "mine" and 'href="index-2.html"' in Path("lesson.html").read_text()
+    assert sorted(os.listdir()) == ["atlas.html", "index-2.html", "index.html", "lesson.html"]
 
 
 @pytest.mark.parametrize("path", ["/proc/a.png", "missing/a.png", "x" * 300 + ".png", "file/a.png", "loop.png"])
