@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from flyviz.analysis.checks import hazards, lds, registers, timing
 from flyviz.analysis.checks.solved import Solved
+from flyviz.analysis.collector import collector_paused
 from flyviz.analysis.control_flow import follow_control
 from flyviz.analysis.cost.estimates import Estimate, KernelCost
 from flyviz.analysis.cost.kernels import Timings
@@ -165,6 +166,7 @@ def _report(listing: Listing, checks: list[str], request: Request, model: Model 
     )
 
 
+@collector_paused()
 def explain(
     source: str | bytes | os.PathLike[str] | Any,
     arch: str | Target | None = None,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from flyviz.analysis.bars import Bar, after, bars_of, merged_stretches
+from flyviz.analysis.collector import collector_paused
 from flyviz.analysis.report import Report
 from flyviz.encodings.counters import COUNTERS
 from flyviz.views import look
@@ -102,6 +103,7 @@ def tracks_for(spans: Iterable[tuple[float, float]]) -> list[int]:
 
 
 class Lanes:
+    @collector_paused()
     def __init__(self, report: Report, row_of: Callable[[int], int]) -> None:
         self._report, self._row_of = report, row_of
         self.widths: dict[str, int] = {}  # by counter
