@@ -143,7 +143,7 @@ HARDWARE = {
     GCN5: _CDNA._replace(
         typical="gfx900", counters={**_CDNA.counters, "sample": "vmcnt"}, packs_thread_ids=False, compute_unit=_GCN_UNIT
     ),
-    CDNA2: _CDNA._replace(typical="gfx90a"),
+    CDNA2: _CDNA._replace(typical="gfx90a", counters={**_CDNA.counters, "sample": "vmcnt"}),
     CDNA3: _CDNA._replace(typical="gfx942"),
     CDNA4: _CDNA._replace(
         typical="gfx950",

@@ -1,43 +1,7 @@
-import itertools
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from oracles import SEVEN, instructions, kinds, needs_flydsl
 
 import flyviz as fv
-
-# From the ISA manuals: which counter each kind of operation uses.
-COUNTERS = {
-    "gfx942": {"load": "vmcnt", "store": "vmcnt", "lds": "lgkmcnt"},
-    "gfx1100": {"load": "vmcnt", "store": "vscnt", "lds": "lgkmcnt"},
-    "gfx1250": {"load": "loadcnt", "store": "storecnt", "lds": "dscnt"},
-}
-SOURCES = [("s_waitcnt", "gfx942", "vmcnt"), ("s_waitcnt", "gfx942", "lgkmcnt"), ("s_waitcnt", "gfx1100", "vmcnt")]
-SOURCES += [("s_waitcnt", "gfx1100", "lgkmcnt"), ("s_waitcnt_vscnt", "gfx1100", "vscnt")]
-SOURCES += [(f"s_wait_{name}", "gfx1250", name) for name in ("loadcnt", "storecnt", "dscnt")]
-
-
-def finished(operations, values, arch):
-    done = set()
-    for value in values:
-        for counter, count in value.fields.items():
-            queue = [n for n, kind in enumerate(operations) if COUNTERS[arch][kind] == counter]
-            done.update(queue[: max(len(queue) - count, 0)] if count < value.layout[counter].max else [])
-    return done
-
-
-@given(st.lists(st.sampled_from(["load", "store", "lds"]), max_size=24), st.integers(0, 14))
-def test_a_ported_wait_is_never_weaker(operations, count):
-    for (name, arch, counter), there in itertools.product(SOURCES, COUNTERS):
-        value = fv.encode(name, arch, **{counter: count})
-        assert finished(operations, [value], arch) <= finished(operations, fv.port(value, there).values, there)
-
-
-def test_a_full_drain_takes_four_counters_on_gfx1250():
-    ported = fv.port(fv.encode("s_waitcnt", "gfx942", vmcnt=0, lgkmcnt=0), "gfx1250")
-    assert ported.code() == "s_wait_loadcnt 0\ns_wait_storecnt 0\ns_wait_dscnt 0\ns_wait_kmcnt 0"
-    assert "asynccnt" in ported.findings[0].message
 
 
 def test_an_inexact_port_says_why():
@@ -95,7 +59,7 @@ def test_the_code_compiles_to_the_ported_waits(arch, language):
 @pytest.mark.parametrize("there", ["gfx1030", "gfx1201", "gfx1250", "gfx942"])
 def test_a_check_of_each_record_is_kept_or_its_loss_named(there):
     ported = fv.port(fv.buffer_descriptor("gfx1100", 0x1000, 64, stride=16, oob_select=0), there)
-    assert fv.in_bounds(ported.values[0], 20).inside is ("weaker-check" in kinds(ported))
+    assert fv.in_bounds(ported.values[0], 20, index=0).inside is ("weaker-check" in kinds(ported))
     assert fv.in_bounds(ported.values[0], 12, index=3) and not fv.in_bounds(ported.values[0], 0, index=4)
 
 

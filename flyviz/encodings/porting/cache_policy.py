@@ -64,7 +64,8 @@ def _read_atomic(value: Value, gpu: Target) -> _Policy:
         is_non_temporal = value["th"] & _TH_ATOMIC_NON_TEMPORAL
         returns = value["th"] & _TH_ATOMIC_RETURN
     else:
-        scope = Scope.SYSTEM if value.fields.get("sc1") or value.fields.get("scc") else Scope.DEVICE
+        # Before gfx942 an atomic has the same bits at every scope, so it may have been meant for the widest.
+        scope = Scope.DEVICE if value.fields.get("sc1") == 0 else Scope.SYSTEM
         is_non_temporal = value[_non_temporal_field(value.layout)]
         returns = value[_return_field(value.layout)]
     return _Policy(is_atomic=True, scope=scope, is_non_temporal=bool(is_non_temporal), returns=bool(returns))
@@ -119,19 +120,21 @@ def _atomics_have_scope(layout: Layout) -> bool:
     return "scope" in layout or "sc1" in layout
 
 
-def _system_scope_modifiers(layout: Layout, is_atomic: bool) -> str:
-    if "scope" in layout:
-        return "scope:SCOPE_SYS"
-    return "sc1" if is_atomic else "sc0 sc1"
-
-
 def _unknown_scope(value: Value, policy: _Policy, layout: Layout, here: Target, there: Target) -> Iterator[Finding]:
     """Where `there` needs a scope that the old bits could not give."""
-    if value.mode == "load" or policy.scope is Scope.SYSTEM:
+    if value.mode == "load" or _atomics_have_scope(value.layout) or not _atomics_have_scope(layout):
         return
-    if _atomics_have_scope(layout) and not _atomics_have_scope(value.layout):
+    if policy.is_atomic:
+        narrower = "scope:SCOPE_DEV is enough" if "scope" in layout else "sc1 may be dropped"
         message = (
-            f"On {here} an atomic or an atomic store has the same bits at every scope, and on {there} it does not. "
-            f"If this is one, {_system_scope_modifiers(layout, policy.is_atomic)} is the widest."
+            f"On {here} an atomic has the same bits at every scope, so this takes the widest. "
+            f"If only this GPU shares the memory, {narrower}."
         )
-        yield Finding("warning" if policy.is_atomic else "note", "scope-unknown", message)
+        yield Finding("warning", "scope-unknown", message)
+    elif policy.scope is not Scope.SYSTEM:
+        widest = "scope:SCOPE_SYS" if "scope" in layout else "sc0 sc1"
+        message = (
+            f"On {here} an atomic store has the same bits as a plain one, and on {there} it does not. "
+            f"If this is one, {widest} is the widest."
+        )
+        yield Finding("note", "scope-unknown", message)

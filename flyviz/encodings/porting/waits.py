@@ -1,7 +1,7 @@
 """Porting a wait, so that it is never weaker.
 
 A limit on a counter is a limit on the kinds of traffic that it counts. On the other GPU those kinds may have one
-counter (the count is kept), several (all but one must drain), or none (whatever does their work must drain).
+counter (the count is kept), several (they must drain), or none (whatever does their work must drain).
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,14 +10,28 @@ from typing import NamedTuple
 from flyviz.bits import Value
 from flyviz.encodings import events
 from flyviz.encodings.catalogue import build, read
-from flyviz.encodings.counters import capacity, counts, wait_layout
+from flyviz.encodings.counters import COUNTERS, capacity, counts, wait_layout
 from flyviz.encodings.porting.ported import Ported
 from flyviz.findings import Finding, listed
-from flyviz.generations import GFX9
 from flyviz.targets import Target
 
 # What does a kind of traffic's work on a GPU that lacks it: a copy to LDS becomes a load and an LDS store.
-_STAND_INS = {"copy": ("load", "lds"), "tensor": ("copy", "load", "lds"), "sample": ("load",), "bvh": ("load",)}
+# An async or tensor copy may also go from LDS to memory.
+_STAND_INS = {
+    "copy": ("load", "store", "lds"),
+    "tensor": ("copy", "load", "store", "lds"),
+    "sample": ("load",),
+    "bvh": ("load",),
+}
+_IN_WORDS = {
+    "load": "loads",
+    "store": "stores",
+    "copy": "copies to LDS",
+    "sample": "image samples",
+    "bvh": "ray-tracing queries",
+    "lds": "LDS operations",
+    "scalar": "scalar loads or messages",
+}
 _RARE_TRAFFIC = {"sample", "bvh"}  # not worth a note when it shares a counter
 
 
@@ -67,23 +81,24 @@ def _counters_of(traffic: list[str], gpu: Target) -> list[str]:
     return list(dict.fromkeys(counters[kind] for kind in traffic if kind in counters))
 
 
+def _counted(counter: str, gpu: Target) -> str:
+    return _IN_WORDS[_traffic_on(counter, gpu)[0]]
+
+
 def _port_limit(counter: str, count: int, here: Target, there: Target) -> _Limits:
     traffic = _traffic_on(counter, here)
-    findings = []
-    copy_counter = there.hardware.counters.get("copy", counter)
-    if here.generation in GFX9 and "copy" in traffic and copy_counter != counter:
-        traffic.remove("copy")  # few of gfx9's waits guard a copy, so the author is asked
-        message = f"Copies to LDS count on {copy_counter} on {there}: if this wait guards any, add s_wait_asynccnt 0."
-        findings.append(Finding("note", "counter-split", message))
-
     counters = _counters_of(traffic, there)
     if not counters:
-        limits = _drain_stand_ins(counter, traffic, there)
-    elif count == 0 or len(counters) == 1:
-        limits = _Limits(dict.fromkeys(sorted(counters), count), [])
+        return _drain_stand_ins(counter, traffic, there)
+    if len(counters) == 1:
+        limits = _Limits({counters[0]: count}, [])
     else:
         limits = _split(counter, count, traffic, there)
-    return _Limits(limits.by_counter, findings + limits.findings)
+    if "copy" in traffic and "copy" not in there.hardware.counters:
+        lds = there.hardware.counters["lds"]
+        message = f"{there} has no copies to LDS: if this guards one, its load and LDS write need {lds} too."
+        limits.findings.append(Finding("note", "no-such-counter", message))
+    return limits
 
 
 def _drain_stand_ins(counter: str, traffic: list[str], there: Target) -> _Limits:
@@ -97,19 +112,22 @@ def _drain_stand_ins(counter: str, traffic: list[str], there: Target) -> _Limits
 
 
 def _split(counter: str, count: int, traffic: list[str], there: Target) -> _Limits:
-    """A count above 0, of traffic that `there` spreads over several counters."""
-    main, *others = _counters_of(traffic, there)
-    drained = dict.fromkeys(sorted([main, *others]), 0)
-    if "store" in traffic and there.hardware.counters["store"] != main:
-        message = (
-            f"{counter}({count}) counts loads and stores in one queue, and {there} counts them apart, so only 0 is as "
-            f"safe. If the newest {count} are all loads, {main} {count} is enough."
-        )
-        return _Limits(drained, [Finding("warning", "counter-split", message)])
-    message = f"{counter} is split on {there}: {main} keeps the count, and {listed(sorted(others))} must drain."
-    if "sample" in traffic:
-        message += f" If any of the newest {count} is an image operation, {main} needs 0 too."
-    return _Limits({**drained, main: count}, [Finding("note", "counter-split", message)])
+    """Traffic of one counter that `there` spreads over several."""
+    counters = _counters_of(traffic, there)
+    main, *others = counters
+    drained = dict.fromkeys([main, *sorted(others, key=COUNTERS.index)], 0)
+    droppable = listed(f"{other} if it guards no {_counted(other, there)}" for other in list(drained)[1:])
+    note = Finding("note", "counter-split", f"{counter} is split on {there}. You may drop the wait on {droppable}.")
+    if count == 0:
+        return _Limits(drained, [note])
+    if "scalar" in traffic:  # which keeps no order, so the count never spoke of more than the LDS operations
+        return _Limits({**drained, main: count}, [note])
+    kinds = listed(_counted(name, there) for name in drained)
+    message = (
+        f"{counter}({count}) counts {kinds} in one queue, and {there} counts them apart, so only 0 is as safe. "
+        f"To keep the overlap, give each counter the number of the newest {count} that it counts."
+    )
+    return _Limits(drained, [Finding("warning", "counter-split", message), note])
 
 
 def _merge_findings(old_counter: str, counter: str, count: int, here: Target, there: Target) -> Iterator[Finding]:
@@ -119,6 +137,9 @@ def _merge_findings(old_counter: str, counter: str, count: int, here: Target, th
     if merged:
         message = f"{counter} also counts {listed(merged)} operations on {there}, so this may wait longer."
         yield Finding("note", "counter-merged", message)
+    if count > 0 and counter != "expcnt" and there.hardware.out_of_order and not here.hardware.out_of_order:
+        message = f"flat_ instructions keep no order on {there}: where one may be pending, only {counter}(0) is safe."
+        yield Finding("note", "flat-order", message)
     if "scalar" in merged and count > 0:
         message = f"Scalar loads return in any order: if one may be pending here, use {counter}(0), as LLVM does."
         yield Finding("warning", "counter-merged", message)
