@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from flyviz.course.checking import check as check
     from flyviz.course.checking import hint as hint
     from flyviz.course.checking import solution as solution
+    from flyviz.encodings.buffer_bounds import in_bounds as in_bounds
     from flyviz.encodings.buffer_builder import buffer_descriptor as buffer_descriptor
-    from flyviz.encodings.buffer_builder import in_bounds as in_bounds
     from flyviz.encodings.catalogue import encode as encode
     from flyviz.encodings.catalogue import layouts as layouts
     from flyviz.encodings.search import search as search
@@ -53,7 +53,8 @@ _MODULES = (
     ("bits", "Layout Value", "values"),
     ("encodings.catalogue", "encode layouts", "values"),
     ("encodings.search", "search", ""),
-    ("encodings.buffer_builder", "buffer_descriptor in_bounds", "values"),
+    ("encodings.buffer_builder", "buffer_descriptor", "values"),
+    ("encodings.buffer_bounds", "in_bounds", "values bounds"),
     ("encodings.tdm_builder", "decode_tdm tdm_descriptor", "values"),
     ("syntax.values", "decode port", "values"),
     ("scanners.scanning", "scan", "scans"),

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from flyviz.bits import Field, Value
 from flyviz.encodings.formats import DATA_FORMATS, GFX10_FORMATS, GFX11_FORMATS, NUM_FORMATS
-from flyviz.encodings.sources import LLVM, MESA, ROCJITSU
+from flyviz.encodings.sources import CDNA5_ISA, LLVM, MESA
 from flyviz.encodings.table import Encoding, Row, names, placer
-from flyviz.findings import Finding, Fix
+from flyviz.findings import Finding, Fix, counted
 from flyviz.generations import GFX9, GFX125, RDNA1, RDNA2, RDNA3, RDNA4
-from flyviz.targets import GENERATIONS, Target
+from flyviz.targets import GENERATIONS, Target, target
 
 WIDE_DESCRIPTORS = GFX125
 """The generations with a 57-bit base and a size that is always in bytes."""
 
 STRIDE_SCALES = (1, 4, 8, 32)
-OOB_RAW, OOB_OFF = 3, 2
+OOB_RECORD, OOB_INDEX, OOB_OFF, OOB_RAW = range(4)  # RDNA's oob_select
 PLAIN_DWORDS: dict[str, int | str] = {
     "num_format": "FLOAT",
     "data_format": "32",
@@ -29,7 +29,7 @@ _place = placer(
         "base_address": Field("", "", "byte address of the buffer's start", reading=hex),
         "stride": Field("", "", "size of a record; 0 for a raw buffer", unit="bytes"),
         "stride_scale": Field("", "", "multiplies the stride", {n: f"×{s}" for n, s in enumerate(STRIDE_SCALES)}),
-        "num_records": "size: bytes in a raw buffer, else records",
+        "num_records": "size: in bytes, or in records where the index is checked",
         "cache_swizzle": "swizzle addresses in the L1 cache",
         "swizzle_enable": "interleave the records of neighbouring lanes",
         **{f"dst_sel_{c}": Field("", "", f"what a format load puts in {c}", _SELECTS) for c in "xyzw"},
@@ -76,9 +76,10 @@ def _rdna(positions: str, format_bits: str, formats: dict[int, str]) -> list[Fie
 _DESCRIPTORS = [
     Row(
         GFX9,
-        MESA,
+        f"{MESA}; the ISA manuals",
         *_place(f"{_COMMON} {_OLD_SWIZZLE} num_format=110:108 data_format=114:111"),
         *_place("user_vm_enable=115 user_vm_mode=116 nv=123"),
+        notes=["With a stride, num_records counts records for an access with idxen, and bytes for one without."],
     ),
     Row(RDNA1, MESA, *_rdna(f"{_OLD_SWIZZLE} resource_level=120", "114:108", GFX10_FORMATS), notes=[_NAMES_DISPUTED]),
     Row(
@@ -102,7 +103,7 @@ _DESCRIPTORS = [
     ),
     Row(
         WIDE_DESCRIPTORS,
-        f"{LLVM}; {ROCJITSU}",
+        f"{CDNA5_ISA}, table 57; {LLVM}",
         *_place("base_address=56:0"),
         Field("num_records", "101:57", "size of the buffer", unit="bytes"),
         *_place("stride=121:108 stride_scale=123:122 swizzle_enable=124"),
@@ -190,24 +191,41 @@ def _check_flags(value: Value, gpu: Target) -> Iterable[Finding]:
         )
 
 
-def _check_words(value: Value) -> str:
-    return f"bounds check: {value.says('oob_select')}" if "oob_select" in value.layout else "always bounds-checked"
+def check_words(value: Value) -> str:
+    """Of the bounds check, from a descriptor or its flags. A field with unknown bits is not relied on."""
+    is_set = {name for name, raw in value.fields.items() if raw and value.knows(name)}
+    if "oob_select" not in value.layout:
+        if "add_tid_enable" in is_set:
+            return "each lane has its own record, and only an access with an index is bounds-checked"
+        return "always bounds-checked" if value.knows("add_tid_enable") else "bounds check: unknown"
+    if "swizzle_enable" in is_set and target(value.arch).generation in WIDE_DESCRIPTORS:
+        return "swizzled, so not bounds-checked"
+    return f"bounds check: {value.says('oob_select')}"
+
+
+def counts_bytes(fields: Mapping[str, int | str], gpu: Target) -> bool:
+    """Whether num_records is in bytes for every access, even if there is a stride."""
+    if gpu.generation in WIDE_DESCRIPTORS:
+        return True
+    return fields.get("oob_select") == OOB_RAW and not fields.get("swizzle_enable")
 
 
 def _descriptor_sentence(value: Value) -> str:
-    size, stride = value["num_records"], stride_bytes(value.fields)
+    size, stride, gpu = value["num_records"], stride_bytes(value.fields), target(value.arch)
+    place, check = f"at {value['base_address']:#x}", check_words(value)
+    in_bytes, in_records = counted(size, "bytes"), f"{counted(size, 'records')} of {counted(stride, 'bytes')}"
     if not stride:
-        shape = f"A raw buffer of {size:,} bytes"
-    elif value.layout["num_records"].unit:
-        shape = f"A buffer with num_records {size:,} and stride {stride:,}"
-    else:
-        shape = f"A buffer of {size:,} records of {stride:,} bytes"
-    return f"{shape} at {value['base_address']:#x}; {_check_words(value)}."
+        return f"A raw buffer of {in_bytes} {place}; {check}."
+    if counts_bytes(value.fields, gpu):
+        return f"A buffer of {in_bytes} with stride {stride:,} {place}; {check}."
+    if gpu.generation in GFX9 and not value["add_tid_enable"]:
+        return f"A buffer {place} of {in_records} to an access with an index, and of {in_bytes} to one without."
+    return f"A buffer of {in_records} {place}; {check}."
 
 
 def _flags_sentence(value: Value) -> str:
     formats = [value.says(name) for name in ("data_format", "num_format", "format") if name in value.layout]
-    return f"A buffer{' of format ' + '_'.join(formats) if formats else ''}; {_check_words(value)}."
+    return f"A buffer{' of format ' + '_'.join(formats) if formats else ''}; {check_words(value)}."
 
 
 DESCRIPTOR = Encoding(

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from flyviz.bits import Value
-from flyviz.encodings.buffer import stride_bytes
+from flyviz.encodings.buffer import check_words, stride_bytes
 from flyviz.encodings.catalogue import read
+from flyviz.encodings.tdm import copying
 from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import Finding, Fix, FlyvizError, listed
 
@@ -20,6 +21,10 @@ _RESTS_ON = {
     "not-a-tensor": "type",
     "gather-bits-swapped": "gather_mode gather_index_size",
     "tdm-padding": "pad_enable pad_interval pad_amount",
+    "tdm-padded-row": "pad_enable data_size tile_dim0",
+    "tdm-unsorted-gather": " ".join(["tensor_dim1 tile_dim1", *(f"index{slot}" for slot in range(16))]),
+    "tdm-iterates-past-edge": "iterate_count global_addr_increment tile_dim0 tile_dim1 tile_dim2 "
+    "tensor_dim0 tensor_dim1 tensor_dim2 tensor_dim0_stride tensor_dim1_stride",
     "tile-too-large": "data_size tile_dim0 tile_dim1 tile_dim2 tile_dim3 tile_dim4",
     "provisional": "",
 }
@@ -66,10 +71,7 @@ def _buffer_shape(value: Value) -> str:
 
 
 def _buffer_sentence(value: Value) -> str:
-    check = "always bounds-checked"
-    if "oob_select" in value.layout:
-        check = f"bounds check: {value.says('oob_select')}"
-    return f"{_buffer_shape(value)} at {_address(value, 'base_address', 'address')}; {check}."
+    return f"{_buffer_shape(value)} at {_address(value, 'base_address', 'address')}; {check_words(value)}."
 
 
 def _group0_sentence(value: Value) -> str:
@@ -77,7 +79,7 @@ def _group0_sentence(value: Value) -> str:
     if value.knows("gather_mode"):
         what = f"rows by {value.says('gather_index_size')} index" if value["gather_mode"] else "a tile"
     memory, lds = _address(value, "global_addr", "global address"), _address(value, "lds_addr", "LDS address")
-    return f"Copies {what} between {memory} and {lds}."
+    return copying(value, f"{what} between {memory} and {lds}")
 
 
 def _group1_sentence(value: Value) -> str:

@@ -1,20 +1,29 @@
 """The four descriptor groups of gfx1250's Tensor Data Mover, which copies tiles between memory and LDS."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from flyviz.bits import Field, Value, set_bits
-from flyviz.encodings.sources import HIP_TDM, LLVM24
+from flyviz.encodings.sources import CDNA5_ISA, HIP_TDM, LLVM24
 from flyviz.encodings.table import Encoding, Row, names
-from flyviz.findings import Finding, Fix, listed
+from flyviz.findings import Finding, Fix, counted, listed
 from flyviz.generations import BEFORE_GFX12, GFX125, RDNA4
 from flyviz.targets import Target
 
-_SOURCE = f"{HIP_TDM}; {LLVM24}"
+_SOURCE = f"{CDNA5_ISA}, section 10.11.4; {HIP_TDM}; {LLVM24}"
 _ABSENT = {BEFORE_GFX12 | RDNA4: "only gfx1250 has the TDM, so copy with global or buffer loads"}
 
 
+class Placement(NamedTuple):
+    """Where a tile starts in the whole tensor, and that tensor's shape. Both are outermost first."""
+
+    origin: tuple[int, ...]
+    shape: tuple[int, ...]
+
+
 def _dim(axis: int, bits: str) -> Field:
-    return Field(f"tensor_dim{axis}", bits, f"tensor size on axis {axis} (0 is innermost)", unit="elements")
+    meaning = f"what remains of the tensor on axis {axis} (0 is innermost), from the tile's start"
+    return Field(f"tensor_dim{axis}", bits, meaning, unit="elements")
 
 
 def _tile(axis: int, bits: str, more: str = "") -> Field:
@@ -38,9 +47,16 @@ def _gather(group: int) -> list[Row]:
     return rows
 
 
+def copying(group0: Value, what: str) -> str:
+    if group0.knows("count") and not group0["count"]:
+        return f"Would copy {what}, but count is 0, which turns it off."
+    return f"Copies {what}."
+
+
 def _group0_sentence(value: Value) -> str:
     what = f"rows by {value.says('gather_index_size')} index" if value["gather_mode"] else "a tile"
-    return f"Copies {what} between global address {value['global_addr']:#x} and LDS address {value['lds_addr']:#x}."
+    memory, lds = value["global_addr"], value["lds_addr"]
+    return copying(value, f"{what} between global address {memory:#x} and LDS address {lds:#x}")
 
 
 def _check_group0(value: Value, gpu: Target) -> Iterable[Finding]:
@@ -57,15 +73,17 @@ def _check_group0(value: Value, gpu: Target) -> Iterable[Finding]:
         )
 
 
-def tile_sentence(value: Value, whole_tile: Sequence[int] = ()) -> str:
+def tile_sentence(value: Value, whole_tile: Sequence[int] = (), placement: Placement | None = None) -> str:
     """Of group 1, which holds only the tile's inner three axes."""
     sizes = whole_tile or [size for axis in (2, 1, 0) if (size := value[f"tile_dim{axis}"])]
     tile = "×".join(map(str, sizes)) or "zero-sized"
     tile = f"{tile} (or larger: see groups 2 and 3)" if len(sizes) == 3 and not whole_tile else tile
-    parts = [
-        f"A {tile} tile of {1 << value['data_size']}-byte elements from a tensor whose inner sizes are "
-        f"{value['tensor_dim1']}×{value['tensor_dim0']}"
-    ]
+    tensor = f"from a tensor whose inner sizes are {value['tensor_dim1']}×{value['tensor_dim0']}"
+    if placement:
+        tensor = f"at ({', '.join(map(str, placement.origin))}) in a {'×'.join(map(str, placement.shape))} tensor"
+    elif len(whole_tile) == 1:
+        tensor = f"from a tensor of {counted(value['tensor_dim0'], 'elements')}"
+    parts = [f"A {tile} tile of {1 << value['data_size']}-byte elements {tensor}"]
     if value["pad_enable"]:
         parts.append(f"padded in LDS by {value.says('pad_amount')} every {value.says('pad_interval')}")
     if value["workgroup_mask"]:
@@ -83,10 +101,20 @@ def _check_group1(value: Value, gpu: Target) -> Iterable[Finding]:
             f"This pads {value.says('pad_amount')} every {value.says('pad_interval')}: more padding than data. "
             "MLIR carries an interval outside 2 to 256 dwords into pad_amount without a word.",
         )
+    row_bytes = value["tile_dim0"] << value["data_size"]
+    if value["pad_enable"] and row_bytes % 4:
+        message = (
+            f"A row of the tile has {counted(row_bytes, 'bytes')}, and padding works only on rows of whole dwords."
+        )
+        yield Finding("warning", "tdm-padded-row", message)
 
 
-def _workgroups(mask: int) -> str:
-    return f"workgroups {listed(set_bits(mask))}" if mask else "this workgroup only"
+def receivers(mask: int) -> str:
+    """Of a multicast in a cluster."""
+    if not mask:
+        return "this workgroup only"
+    noun = "workgroup" if mask.bit_count() == 1 else "workgroups"
+    return f"{noun} {listed(set_bits(mask))}"
 
 
 ENCODINGS = [
@@ -98,12 +126,13 @@ ENCODINGS = [
             Row(
                 GFX125,
                 _SOURCE,
-                Field("count", "1:0", "descriptors that are valid; normally 1", default=1),
-                Field("is_restore", "2", "set when a saved wave is restored"),
+                Field("count", "1:0", "1 for a copy; 0 turns it off", default=1),
+                Field("is_restore", "2", "for restoring a saved wave; a kernel leaves bits 4:2 at 0"),
                 Field("is_store", "3", "the restored copy goes from LDS to memory"),
                 Field("nv", "4", "non-volatile data"),
                 Field("scope_trait", "6:5", "cache scope"),
                 Field("th", "9:7", "temporal hint"),
+                Field("user_null", "10", "for restoring a saved wave"),
                 Field("gather_index_size", "30", "width of a row index", names("16-bit 32-bit")),
                 Field("gather_mode", "31", "groups 2 and 3 hold row indices"),
                 Field("lds_addr", "63:32", "byte address of the tile in LDS", reading=hex),
@@ -111,8 +140,7 @@ ENCODINGS = [
                 Field("type", "127:126", "kind of resource; must be 2", {2: "tensor"}, default=2),
                 notes=[
                     "Sources disagree: MLIR (LLVM 22 and 24) puts gather_mode at bit 30 and the index size at 31; "
-                    "HIP and FlyDSL, followed here, have them the other way round.",
-                    "Bits 9:2 are named by HIP's header alone.",
+                    "the ISA manual, HIP and FlyDSL, followed here, have them the other way round.",
                 ],
             )
         ],
@@ -129,8 +157,8 @@ ENCODINGS = [
             Row(
                 GFX125,
                 _SOURCE,
-                Field("workgroup_mask", "15:0", "who in the cluster receives the tile", reading=_workgroups),
-                Field("data_size", "17:16", "log2 of the element's bytes", reading=lambda n: f"{1 << n} bytes"),
+                Field("workgroup_mask", "15:0", "who in the cluster receives the tile", reading=receivers),
+                Field("data_size", "17:16", "log2 of the element's bytes", reading=lambda n: counted(1 << n, "bytes")),
                 Field("atomic_barrier_enable", "18", "arrive on an LDS barrier when done"),
                 Field("iterate_enable", "19", "repeat the copy, as group 2 says"),
                 Field("pad_enable", "20", "leave gaps in LDS"),
@@ -182,8 +210,8 @@ ENCODINGS = [
                 GFX125,
                 _SOURCE,
                 _dim(2, "31:0"),
-                Field("lds_addr_increment", "63:32", "step in LDS between copies"),
-                Field("global_addr_increment", "111:64", "step in memory between copies"),
+                Field("lds_addr_increment", "63:32", "step in LDS between copies", unit="elements"),
+                Field("global_addr_increment", "111:64", "step in memory between copies", unit="elements"),
                 Field("iterate_count", "127:112", "copies to make, minus 1", unit="copies", bias=1),
                 mode="iterate",
             ),

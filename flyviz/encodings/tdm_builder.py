@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from flyviz.bits import Value, fully_known, set_bits, whole
 from flyviz.encodings.catalogue import build, encode, from_words, read
-from flyviz.findings import Finding, FlyvizError, unknown_name
+from flyviz.encodings.tdm import Placement
+from flyviz.findings import Finding, FlyvizError, counted, unknown_name
 from flyviz.shown import Shown, as_svg
 from flyviz.targets import Target
 
@@ -37,6 +38,7 @@ class TdmDescriptor(Shown):
     """Groups 0 to 3. The properties read them back in the builder's terms."""
 
     groups: tuple[Value, ...]
+    placement: Placement | None = field(default=None, compare=False)  # the bits do not hold it
 
     @cached_property
     def _fields(self) -> Mapping[str, int]:
@@ -51,6 +53,7 @@ class TdmDescriptor(Shown):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """What remains of the tensor from the tile's first element."""
         return self._axes("tensor_dim{}", self._rank)
 
     @property
@@ -91,16 +94,46 @@ class TdmDescriptor(Shown):
         return indices[: self._fields["tile_dim1"]] if self._fields.get("gather_mode") else None
 
     @property
+    def inside(self) -> tuple[int, ...]:
+        """How much of the tile lies in the tensor, on each axis. A load fills the rest with zeros."""
+        sizes = tuple(map(min, self.tile, self.shape))
+        if self.gather is None or len(sizes) != 2:
+            return sizes
+        return sum(row < self.shape[0] for row in self.gather), sizes[1]
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
-        found = tuple(each for group in self.groups for each in group.findings)
-        if (size := math.prod(self.tile) * self.element_bytes) <= _LDS_BYTES:
-            return found
-        return *found, Finding(
-            "warning", "tile-too-large", f"The tile takes {size:,} bytes, and LDS holds {_LDS_BYTES:,}."
-        )
+        return *(finding for group in self.groups for finding in group.findings), *_faults_of_whole(self)
 
     def svg(self) -> str:
         return as_svg(self)
+
+
+def _iterates_past_edge(copy: TdmDescriptor) -> bool:
+    if copy.iterate is None:
+        return False
+    steps = (copy.iterate.copies - 1) * copy.iterate.global_step
+    for stride, tile, length in sorted(zip(copy.strides, copy.tile, copy.shape, strict=True), reverse=True):
+        start, steps = divmod(steps, stride) if stride else (0, steps)
+        if start and start + tile > length:
+            return True
+    return False
+
+
+def _faults_of_whole(copy: TdmDescriptor) -> Iterator[Finding]:
+    if (size := math.prod(copy.tile) * copy.element_bytes) > _LDS_BYTES:
+        yield Finding("warning", "tile-too-large", f"The tile takes {size:,} bytes, and LDS holds {_LDS_BYTES:,}.")
+    rows = copy.gather or ()
+    if rows and max(rows) >= copy.shape[0] and list(rows) != sorted(rows):  # the ISA manual, section 10.11.3.2
+        message = f"Row {max(rows):,} is outside the tensor, and a gather checks bounds only if its rows are sorted."
+        yield Finding("warning", "tdm-unsorted-gather", message)
+    if _iterates_past_edge(copy):
+        yield Finding(
+            "warning",
+            "tdm-iterates-past-edge",
+            "The last copy reaches past the tensor's edge. AMD's emulator checks each copy's bounds, but such copies "
+            "have been seen to read out of bounds (ROCm/rocm-libraries 10935). Make only the copies that fit.",
+        )
 
 
 def _numbers(name: str, given: Any) -> tuple[int, ...]:
@@ -156,6 +189,8 @@ def _shape_fields(shape: Sequence[int], strides: Sequence[int] | None, tile: Seq
         raise FlyvizError("shape, strides and tile need the same number of axes, from 1 to 5.")
     if strides and strides[-1] != 1:
         raise FlyvizError(f"The innermost stride must be 1, not {strides[-1]}: the TDM copies contiguous rows.")
+    if min(shape) < 0:
+        raise FlyvizError("A tensor's sizes cannot be negative.")
     if not all(tile):
         raise FlyvizError("Each axis of the tile needs at least one element.")
     fields, packed = {}, 1
@@ -167,6 +202,21 @@ def _shape_fields(shape: Sequence[int], strides: Sequence[int] | None, tile: Seq
     return fields
 
 
+def _moved_to(placement: Placement, fields: Mapping[str, int], element_bytes: int) -> dict[str, int]:
+    """The hardware knows no origin: it measures the tensor from the tile's own address (ROCm/aiter 4988)."""
+    origin, shape = placement
+    if len(origin) != len(shape):
+        raise FlyvizError(f"origin needs {counted(len(shape), 'numbers')}, one for each axis, outermost first.")
+    if min(origin) < 0:
+        raise FlyvizError("origin cannot be negative: the TDM checks only the far edge of each axis.")
+    moved, skipped = {}, 0
+    for axis, (start, length) in enumerate(zip(reversed(origin), reversed(shape), strict=True)):
+        moved[f"tensor_dim{axis}"] = max(length - start, 0)
+        skipped += start * fields.get(f"tensor_dim{axis - 1}_stride", 1)
+    moved["global_addr"] = whole("global_addr", fields["global_addr"]) + skipped * element_bytes
+    return moved
+
+
 def tdm_descriptor(
     shape: Sequence[int],
     tile: Sequence[int],
@@ -174,6 +224,7 @@ def tdm_descriptor(
     *,
     strides: Sequence[int] | None = None,
     global_addr: int = 0,
+    origin: Sequence[int] | None = None,
     lds_addr: int = 0,
     padding: Padding | None = None,
     workgroups: int | Sequence[int] = 0,
@@ -186,6 +237,8 @@ def tdm_descriptor(
 ) -> TdmDescriptor:
     """Builds all four groups. Strides are in elements, and default to a packed tensor's.
 
+    With the tile's `origin`, `global_addr` and `shape` are the whole tensor's, and the descriptor gets the tile's
+    address and what remains from there. A gather's rows count from the origin.
     `workgroups` is a mask or a list of workgroups, `barrier` an LDS byte address, `gather` the rows to copy.
     """
     if element not in _ELEMENT_BYTES:
@@ -199,7 +252,11 @@ def tdm_descriptor(
             raise FlyvizError("A cluster's workgroups are numbered 0 to 15.")
         workgroups = sum(1 << number for number in set(workgroups))
     fields = _shape_fields(shape, strides, tile)
-    fields.update(global_addr=global_addr, lds_addr=lds_addr, data_size=size.bit_length() - 1)
+    fields["global_addr"] = global_addr
+    placement = None if origin is None else Placement(_numbers("origin", origin), shape)
+    if placement:
+        fields.update(_moved_to(placement, fields, size))
+    fields.update(lds_addr=lds_addr, data_size=size.bit_length() - 1)
     fields.update(workgroup_mask=workgroups, early_timeout=early_timeout)
     if padding:
         fields.update(padding_fields(padding, size))
@@ -229,4 +286,4 @@ def tdm_descriptor(
     for group, mode in enumerate(modes):
         layout = encode(f"tdm_group{group}", arch, mode=mode).layout
         groups.append(build(layout.encoding, arch, mode=mode, fields={k: v for k, v in fields.items() if k in layout}))
-    return TdmDescriptor(tuple(groups))
+    return TdmDescriptor(tuple(groups), placement)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from flyviz.encodings.tdm_builder import TdmDescriptor
+from flyviz.findings import counted
 from flyviz.views.diagram import WIDTH
 from flyviz.views.drawing import Drawing, svg_box, svg_text
 from flyviz.views.look import BLUE, GREEN, GREY, ORANGE, PALETTE
@@ -37,23 +38,34 @@ def _sizes(sizes: Sequence[object]) -> str:
 
 def _tensor(copy: TdmDescriptor) -> str:
     """The two innermost axes. Each is scaled on its own, so that a thin tensor still shows."""
-    (rows, columns), (tile_rows, tile_columns) = (1, *copy.shape)[-2:], (1, *copy.tile)[-2:]
+    origin, shape = copy.placement or ((0,), copy.shape)
+    (rows, columns), (tile_rows, tile_columns) = (1, *shape)[-2:], (1, *copy.tile)[-2:]
+    top, left = (0, *origin)[-2:]
     gather = copy.gather
-    across = 230 / max(columns, tile_columns, 1)
-    down = _HEIGHT / max(rows, tile_rows, *(row + 1 for row in gather or ()), 1)
-    bands = [(0, tile_rows)] if gather is None else [(row, 1) for row in gather]
-    fits = tile_columns <= columns and all(top + height <= rows for top, height in bands)
-    tiles = [
-        svg_box(8, _TOP + top * down, max(tile_columns * across, 2), max(height * down, 2), BLUE, 0.55)
-        for top, height in bands
-    ]
-    what = f"tile {_sizes(copy.tile)}" if gather is None else f"{len(gather)} gathered rows"
+    bands = [(top, tile_rows)] if gather is None else [(top + row, 1) for row in gather]
+    across = 230 / max(columns, left + tile_columns, 1)
+    down = _HEIGHT / max(rows, *(first + height for first, height in bands), 1)
+
+    def box(first: int, height: int, width: int, colour: str, opacity: float, more: str = "") -> str:
+        x, y = 8 + left * across, _TOP + first * down
+        return svg_box(x, y, max(width * across, 2), max(height * down, 2), colour, opacity, more)
+
+    parts = [svg_box(8, _TOP, columns * across, rows * down, GREY, 0.1)]
+    for first, height in bands:
+        rows_inside, columns_inside = min(height, rows - first), min(tile_columns, columns - left)
+        if (rows_inside, columns_inside) != (height, tile_columns):
+            parts.append(box(first, height, tile_columns, ORANGE, 0.15, 'stroke-dasharray="3 2"'))
+        if rows_inside > 0 and columns_inside > 0 and all(copy.inside):
+            parts.append(box(first, rows_inside, columns_inside, BLUE, 0.55))
+    what = f"tile {_sizes(copy.tile)}" if gather is None else counted(len(gather), "gathered rows")
+    if copy.inside != copy.tile:
+        what += ", past the edge (dashed)"
+    known = shape if len(copy.groups) > 2 else [size or "?" for size in shape]
     return (
         svg_text(8, 14, "In memory", _BOLD)
-        + svg_text(76, 14, f"tensor {_sizes([size or '?' for size in copy.shape])}"[:35], _SMALL)
-        + svg_box(8, _TOP, columns * across, rows * down, GREY, 0.1)
-        + "".join(tiles)
-        + svg_text(8, _CAPTION, f"{what}{'' if fits else ', past the edge'}"[:44], _SMALL)
+        + svg_text(76, 14, f"tensor {_sizes(known)}"[:35], _SMALL)
+        + "".join(parts)
+        + svg_text(8, _CAPTION, what[:44], _SMALL)
     )
 
 
@@ -89,7 +101,7 @@ def _cluster(copy: TdmDescriptor) -> str:
                 f"{_MIDDLE} {_BOLD if chosen else _SMALL}",
             )
         )
-    words = f"{len(copy.workgroups)} receive the tile" if copy.workgroups else "no mask: own workgroup"
+    words = f"the tile goes to {len(copy.workgroups)}" if copy.workgroups else "no mask: own workgroup"
     return svg_text(x, 14, "Workgroups", _BOLD) + "".join(parts) + svg_text(x, _CAPTION, words, _SMALL)
 
 

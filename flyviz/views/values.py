@@ -217,8 +217,19 @@ def word_digits(value: Value) -> list[str]:
     return [hex_digits(word, value.unknown >> 32 * number & _WORD, 32) for number, word in enumerate(value.words)]
 
 
+def _overhang(copy: TdmDescriptor) -> str:
+    if copy.inside == copy.tile:
+        return ""
+    if not all(copy.inside):
+        return " None of the tile is inside the tensor: a load gives zeros, and a store is dropped."
+    inside = "×".join(map(str, copy.inside))
+    return f" Only {inside} of the tile is inside the tensor: a load fills the rest with zeros, and a store drops it."
+
+
 def copy_sentence(copy: TdmDescriptor) -> str:
-    return tile_sentence(copy.groups[1], copy.tile) if can_be_drawn(copy.groups) else copy.groups[1].sentence
+    if not can_be_drawn(copy.groups):
+        return copy.groups[1].sentence
+    return tile_sentence(copy.groups[1], copy.tile, copy.placement) + _overhang(copy)
 
 
 def tile_picture(copy: TdmDescriptor) -> Drawing:
@@ -231,7 +242,11 @@ def _terms(copy: TdmDescriptor) -> list[tuple[str, str]]:
     if any(group.unknown for group in copy.groups[1:]) or not can_be_drawn(copy.groups):
         return words
     names = ("shape", "strides", "tile", "element_bytes", "padding", "workgroups", "barrier", "iterate", "gather")
-    return [(name, str(getattr(copy, name))) for name in names if getattr(copy, name) not in (None, ())] + words
+    terms = [(name, str(getattr(copy, name))) for name in names if getattr(copy, name) not in (None, ())]
+    if copy.placement:
+        terms[0] = ("shape", f"{copy.shape}, what remains of {copy.placement.shape} from {copy.placement.origin}")
+        terms.insert(0, ("global_addr", f"{copy.groups[0]['global_addr']:#x}, the tile's first element"))
+    return terms + words
 
 
 @as_text.register

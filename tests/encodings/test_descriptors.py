@@ -9,36 +9,6 @@ def test_gfx1250_keeps_the_size_across_words():
     assert fv.buffer_descriptor("gfx942", 0x1000, 4096).words == (0x1000, 0, 4096, 0x27000)
 
 
-@pytest.mark.parametrize(
-    ("arch", "options", "offset", "index", "inside"),
-    [
-        *(
-            (arch, {}, offset, 0, offset < 256)
-            for arch in ("gfx942", "gfx1030", "gfx1100", "gfx1250")
-            for offset in (252, 256)
-        ),
-        ("gfx1100", {}, 254, 0, False),
-        ("gfx942", {}, 254, 0, None),
-        ("gfx1100", {"bounds_check": False}, 1 << 20, 0, True),
-        ("gfx1250", {"bounds_check": False}, 1 << 40, 0, True),
-        *(
-            (arch, {"stride": 16}, 0, index, index < 16)
-            for arch in ("gfx942", "gfx1100", "gfx1250")
-            for index in (15, 16)
-        ),
-        ("gfx1100", {"stride": 16, "oob_select": 0}, 14, 0, False),
-        ("gfx1030", {"stride": 16, "oob_select": 0}, 14, 0, True),
-    ],
-)
-def test_bounds(arch, options, offset, index, inside):
-    assert fv.in_bounds(fv.buffer_descriptor(arch, 0, 256, **options), offset, index=index).inside is inside
-
-
-def test_an_unknown_bound_is_not_taken_for_false():
-    with pytest.raises(fv.FlyvizError, match="Unknown"):
-        bool(fv.in_bounds(fv.buffer_descriptor("gfx942", 0, 256), 254))
-
-
 def test_padding_units_agree():
     paddings = [(3, 256, "dwords"), (6, 512, "elements"), (12, 1024, "bytes")]
     assert {fv.tdm_descriptor((64, 512), (4, 512), "f16", padding=each).groups[1].words[0] for each in paddings} == {

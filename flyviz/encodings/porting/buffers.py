@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from flyviz.bits import Value
-from flyviz.encodings.buffer import OOB_OFF, OOB_RAW, WIDE_DESCRIPTORS, stride_bytes
+from flyviz.encodings.buffer import OOB_OFF, OOB_RAW, OOB_RECORD, WIDE_DESCRIPTORS, stride_bytes
 from flyviz.encodings.buffer_builder import buffer_descriptor
-from flyviz.encodings.catalogue import ENCODINGS, build, encode
+from flyviz.encodings.catalogue import ENCODINGS, build, encode, read
 from flyviz.encodings.porting.ported import Ported
 from flyviz.findings import Finding, FlyvizError
 from flyviz.generations import GFX9, RDNA
@@ -19,20 +19,32 @@ from flyviz.targets import Target
 class _Check(Enum):
     """What a descriptor's bounds check compares."""
 
-    INDEX = auto()  # on gfx9, which has no choice, also the offset in a raw buffer
+    INDEX = auto()  # on gfx9, which has no choice, the offset instead where there is no index or no stride
     BYTES = auto()
     WITHIN_RECORD = auto()  # the offset against the stride, as well as the index or the size
     NOT_EMPTY = auto()
 
 
-_RDNA_WITHIN_RECORD, _WIDE_WITHIN_RECORD = 0, 1  # values of oob_select
-_RDNA_CHECKS = {_RDNA_WITHIN_RECORD: _Check.WITHIN_RECORD, OOB_OFF: _Check.NOT_EMPTY, OOB_RAW: _Check.BYTES}
+_WIDE_WITHIN_RECORD = 1  # gfx1250's oob_select
+_RDNA_CHECKS = {OOB_RECORD: _Check.WITHIN_RECORD, OOB_OFF: _Check.NOT_EMPTY, OOB_RAW: _Check.BYTES}
+_CACHE_HINT = Finding(
+    "warning",
+    "cache-swizzle",
+    "With cache_swizzle, the stride is taken to be only a hint to the cache, as MLIR's cacheSwizzleStride makes it, "
+    "and num_records to be bytes. If the kernel passes an index (idxen), build this one by hand.",
+)
 
 
 def port_descriptor(value: Value, here: Target, there: Target) -> Ported:
+    if here.generation in GFX9 and there.generation in GFX9:  # one layout, and the instruction chooses the check
+        return Ported([read(value.encoding, value.bits, there)], [])
+    findings = [_rebuilt("base, size, stride and bounds check")]
+    if here.generation in GFX9 and value["cache_swizzle"] and value["stride"]:
+        value = read(value.encoding, value.bits_with({"cache_swizzle": 0, "stride": 0}), here)
+        findings = [_rebuilt("base, size and bounds check"), _CACHE_HINT]
     is_unchecked = _check_of(value, here) is _Check.NOT_EMPTY and value["num_records"] > 0
     fields = _rebuilt_fields(value, here, there, is_unchecked)
-    findings = [_rebuilt("base, size, stride and bounds check"), *_weaker_check(value, here, there)]
+    findings += [*_weaker_check(value, here, there), *_needs_index(value, here, there)]
     return Ported([build(value.encoding, there, fields)], findings)
 
 
@@ -97,7 +109,7 @@ def _rebuilt_fields(value: Value, here: Target, there: Target, is_unchecked: boo
     if here.generation in RDNA and there.generation in RDNA:  # they have the same checks
         new |= {name: old[name] for name in ("oob_select", "num_records") if name in old}
     elif _check_of(value, here) is _Check.WITHIN_RECORD and "oob_select" in new:
-        new["oob_select"] = _WIDE_WITHIN_RECORD if there.generation in WIDE_DESCRIPTORS else _RDNA_WITHIN_RECORD
+        new["oob_select"] = _WIDE_WITHIN_RECORD if there.generation in WIDE_DESCRIPTORS else OOB_RECORD
     return new
 
 
@@ -112,6 +124,17 @@ def _loses_offset_check(value: Value, here: Target, there: Target) -> bool:
     if check is _Check.WITHIN_RECORD:
         return there.generation not in RDNA
     return check is _Check.BYTES and stride_bytes(value.fields) > 0
+
+
+def _needs_index(value: Value, here: Target, there: Target) -> Iterator[Finding]:
+    """On gfx9 a strided buffer's size is in bytes to an access with no index, and no other generation does that."""
+    if stride_bytes(value.fields) and (here.generation in GFX9 or there.generation in GFX9):
+        gfx9 = here if here.generation in GFX9 else there
+        message = (
+            f"This is for accesses with an index (idxen). To one without, {gfx9} reads num_records as bytes, so the "
+            "bound differs: port that buffer with stride 0."
+        )
+        yield Finding("note", "needs-index", message)
 
 
 def _weaker_check(value: Value, here: Target, there: Target) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from html import escape
 
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
-from flyviz.encodings.buffer_builder import in_bounds
+from flyviz.encodings.buffer_bounds import in_bounds
 from flyviz.encodings.families import families
 from flyviz.encodings.fixes import fixed, fully_fixed
 from flyviz.encodings.partial import can_be_drawn, read_partly, with_fix
@@ -16,8 +16,8 @@ from flyviz.syntax.dumps import number_in
 from flyviz.syntax.spelling import spell
 from flyviz.syntax.values import port
 from flyviz.targets import target
+from flyviz.views import bounds, diagram, look, pictures, scans, values
 from flyviz.views import catalogue as catalogue_view
-from flyviz.views import diagram, look, pictures, scans, values
 from flyviz.views.drawing import Drawing
 from flyviz.widgets import controls
 from flyviz.widgets.controls import toolbar
@@ -28,7 +28,6 @@ from flyviz.widgets.inspector.state import TDM_GROUPS, Inspected, InspectorState
 LANGUAGES = {"asm": "assembly", "hip": "HIP", "flydsl": "FlyDSL", "mlir": "MLIR", "llvm": "LLVM IR"}
 _ENCODINGS = {family: controls.choices(kind.name for kind in kinds) for family, kinds in families().items()}
 _GROUP_LABELS = ("0: addresses", "1: shapes", "2: outer axes", "3: fifth axis")
-_VERDICTS = {True: "In bounds", False: "Out of bounds", None: "Unknown"}
 
 _HINT = "Type a number, or paste code or a register dump."
 _PATTERN_HINT = "? is an unknown digit, and [10??] one spelled bit by bit. What you set becomes known."
@@ -141,18 +140,20 @@ def _fields(value: Value, refusals: Mapping[str, Refusal]) -> str:
     return f'<div class="fv-fields" style="--digits:{max(widest, 8)}ch">{"".join(rows)}</div>'
 
 
-def _bounds_in_words(value: Value, offset: str) -> str:
+def _bounds_in_words(value: Value, offset: str, index: str) -> str:
     try:
-        bounds = in_bounds(value, number_in(offset)[0])
+        record = number_in(index)[0] if index.strip() else None
+        answer = in_bounds(value, number_in(offset)[0], index=record, idxen=record is not None)
     except FlyvizError as error:
         return str(error)
-    return f"{_VERDICTS[bounds.inside]}: {bounds.rule}"
+    return f"{bounds.verdict(answer)}: {answer.rule}"
 
 
-def _bounds(value: Value, offset: str) -> str:
-    answer = _bounds_in_words(value, offset)
-    box = controls.labelled("4 bytes at offset", controls.text_box("offset", "4 bytes at offset", offset))
-    return toolbar(box, f"<span>{escape(answer)}</span>", classes="fv-bounds")
+def _bounds(value: Value, state: InspectorState) -> str:
+    answer = _bounds_in_words(value, state.offset, state.index)
+    offset = controls.labelled("4 bytes at offset", controls.text_box("offset", "4 bytes at offset", state.offset))
+    index = controls.labelled("Index", controls.text_box("index", "Index", state.index, hint="none"))
+    return toolbar(offset, index, f"<span>{escape(answer)}</span>", classes="fv-bounds")
 
 
 def main(state: InspectorState, inspected: Inspected, refusals: Mapping[str, Refusal]) -> str:
@@ -163,7 +164,7 @@ def main(state: InspectorState, inspected: Inspected, refusals: Mapping[str, Ref
     bits = diagram.bits_only(value, clickable=True, size=diagram.COMPACT).svg()
     panes = f'<div class="fv-descriptor"><div>{bits}</div>{_fields(value, refusals)}</div>'
     if descriptor is None:
-        below = _bounds(value, state.offset) if value.encoding == "buffer_rsrc" else ""
+        below = _bounds(value, state) if value.encoding == "buffer_rsrc" else ""
         return _verdict(state, inspected) + panes + below
     tabs = (
         look.button(f"Group {label}", "encoding", group == value.encoding, value=group)

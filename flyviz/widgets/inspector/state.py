@@ -46,6 +46,7 @@ class InspectorState:
     offset: str = "0"
     search: str = ""
     table: bool = False
+    index: str = ""  # of the access at `offset`; empty for one with no index
     refused: Mapping[str, str] = field(default_factory=dict)  # for an encoding, text in its box that was not taken
     refused_fields: Mapping[str, str] = field(default_factory=dict)  # the same, for the fields in view
     chosen: bool = field(default=True, compare=False)  # until an encoding is, bare words may be taken for any

@@ -74,6 +74,7 @@ class Inspector(Widget[InspectorState, Inspected]):
         port_to: str | None = None,
         language: str | None = None,
         offset: str | int = "0",
+        index: str | int = "",
         search: str = "",
         table: bool = False,
         **traits: Any,
@@ -93,6 +94,7 @@ class Inspector(Widget[InspectorState, Inspected]):
             str(offset),
             search,
             table,
+            index=str(index),
             chosen=encoding is not None,
         )
         refusal = None
@@ -161,6 +163,7 @@ class Inspector(Widget[InspectorState, Inspected]):
             port_to=state.port_to,
             language=state.language,
             offset=None if state.offset == "0" else state.offset,
+            index=state.index or None,
             search=state.search or None,
             table=state.table or None,
         )
@@ -205,6 +208,9 @@ class Inspector(Widget[InspectorState, Inspected]):
 
     def on_offset(self, state: InspectorState, value: str) -> InspectorState:
         return replace(state, offset=value)
+
+    def on_index(self, state: InspectorState, value: str) -> InspectorState:
+        return replace(state, index=value)
 
     def on_search(self, state: InspectorState, value: str) -> InspectorState:
         return replace(state, search=value, table=False)
