@@ -58,7 +58,7 @@ _MODULES = (
     ("encodings.tdm_builder", "decode_tdm tdm_descriptor", "values"),
     ("syntax.values", "decode port", "values"),
     ("scanners.scanning", "scan", "scans"),
-    ("lowering.client", "lower lower_many", "lowerings"),
+    ("lowering.client", "lower lower_many", "lowerings reports"),
     ("lowering.results", "Lowering", "lowerings"),
     ("analysis.explaining", "explain", "reports"),
     ("analysis.report", "Report", "reports"),

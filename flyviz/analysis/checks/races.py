@@ -53,7 +53,9 @@ def _bytes(race: Race) -> str:
     return f"LDS bytes {listed(stretches)}"
 
 
-def _who(side: Side) -> str:
+def _who(solved: Solved, side: Side) -> str:
+    if side.trip == 1 and not solved.program.innermost_loop(side.lifetime.access.place):
+        return f"wave {side.wave}"
     return f"wave {side.wave}, trip {side.trip}"
 
 
@@ -73,8 +75,8 @@ def _witness(solved: Solved, race: Race) -> str:
         order = "which may still be in flight"
     also = f" So {'do' if len(race.also) > 1 else 'does'} {lines_in_words(race.also)}." if race.also else ""
     return (
-        f"This {later.action} ({_who(later)}) {verb} {_bytes(race)}, and races with the {earlier.action} on line "
-        f"{earlier.line} ({_who(earlier)}), {order}.{also}"
+        f"This {later.action} ({_who(solved, later)}) {verb} {_bytes(race)}, and races with the {earlier.action} on line "
+        f"{earlier.line} ({_who(solved, earlier)}), {order}.{also}"
     )
 
 
