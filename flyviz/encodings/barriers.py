@@ -3,25 +3,35 @@
 from collections.abc import Iterable
 
 from flyviz.bits import Field, Value
-from flyviz.encodings.sources import LLVM, LLVM24, ROCJITSU
+from flyviz.encodings.sources import CDNA5_ISA, LLVM, LLVM24, ROCJITSU
 from flyviz.encodings.table import Encoding, Row
-from flyviz.findings import Finding
+from flyviz.findings import Finding, counted
 from flyviz.generations import BEFORE_GFX12, GFX125, RDNA4
 from flyviz.targets import Target
 
-_FIXED = {0xFFFF: "workgroup", 0xFFFE: "trap"}
+_FIXED = {0: "null", 0xFFFF: "workgroup", 0xFFFE: "trap"}
 _WITH_CLUSTERS = {**_FIXED, 0xFFFD: "cluster", 0xFFFC: "cluster trap", **{n: f"named {n}" for n in range(1, 17)}}
 _ID = "signed: -1 is the workgroup's barrier"
 
 
+def _id_sentence(value: Value) -> str:
+    name = value.says("id")
+    if name == "unknown":
+        return "No barrier that is known."
+    return f"Named barrier {value['id']}." if name.startswith("named") else f"The {name} barrier."
+
+
 def _check_id(value: Value, gpu: Target) -> Iterable[Finding]:
-    if value.says("id") == "unknown":
+    if value.bits == 0:
+        message = "Barrier 0 is the null barrier: signalling it or waiting on it does nothing. The workgroup's is -1."
+        yield Finding("warning", "reserved-value", message)
+    elif value.says("id") == "unknown":
         yield Finding("warning", "reserved-value", f"No source gives barrier id {value.bits:#x} a meaning on {gpu}.")
 
 
 def _state_sentence(value: Value) -> str:
     return (
-        f"Awaits {value['pending_count'] + 1} more of {value['init_count'] + 1} arrivals, "
+        f"Awaits {value['pending_count'] + 1} more of {counted(value['init_count'] + 1, 'arrivals')}, "
         f"with phase parity {value['phase'] & 1}."
     )
 
@@ -33,10 +43,10 @@ ENCODINGS = [
         16,
         [
             Row(RDNA4, LLVM, Field("id", "15:0", _ID, _FIXED)),
-            Row(GFX125, LLVM, Field("id", "15:0", _ID, _WITH_CLUSTERS)),
+            Row(GFX125, f"{LLVM}; {CDNA5_ISA}, table 21", Field("id", "15:0", _ID, _WITH_CLUSTERS)),
         ],
         example=0xFFFF,
-        sentence=lambda value: f"The {value.says('id')} barrier.",
+        sentence=_id_sentence,
         check=_check_id,
         absent={BEFORE_GFX12: "use s_barrier, which signals and waits on the workgroup's one barrier"},
     ),

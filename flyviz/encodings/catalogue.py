@@ -23,8 +23,23 @@ ALIASES = {
     "aux": "cache_policy",
     "v#": "buffer_rsrc",
     "srd": "buffer_rsrc",
+    "t#": "image_rsrc",
+    "image": "image_rsrc",
+    "s#": "sampler",
+    "dispatch_header": "aql_header",
+    "s_barrier_init": "m0_barrier",
+    "named_barrier": "m0_barrier",
+    "cluster_load": "m0_cluster_load",
     "dpp": "dpp_ctrl",
     "e_flags": "elf_e_flags",
+    "opsel": "op_sel",
+    "smfmac": "mfma",
+    "swmmac": "wmma",
+    "v_bitop3": "bitop3",
+    "v_bitop3_b32": "bitop3",
+    "v_perm_b32": "v_perm",
+    "v_cmp_class_f32": "v_cmp_class",
+    "fpclass": "v_cmp_class",
 }
 
 GUESSES = {"foreign-constant", "count-as-bitfield", "foreign-descriptor"}
@@ -35,6 +50,8 @@ def encoding(name: str) -> Encoding:
     key = str(name).strip().lower().removeprefix("hw_reg_").removeprefix("wave_")
     if found := ENCODINGS.get(ALIASES.get(key, key)):
         return found
+    if holders := [kind.name for kind in ENCODINGS.values() if any(key in layout for _, layout in kind.layouts)]:
+        raise FlyvizError(f"{key} is a field of {listed(holders)}: decode or encode that, or scan the code.")
     raise unknown_name("encoding", name, [*ENCODINGS, *ALIASES])
 
 
@@ -107,7 +124,10 @@ class Comparison(Shown):
 
 def compare(name: str, bits: int, mode: str | None = None) -> Comparison:
     kind = encoding(name)
-    values = ((on, read(kind.name, bits, gpu, mode)) for on, gpu in GENERATIONS.items() if on in kind.on)
+    having = (kind.with_mode(mode) if mode else None) or kind.on
+    values = ((on, read(kind.name, bits, gpu, mode)) for on, gpu in GENERATIONS.items() if on in having)
     absent = merged(((on, gpu) for on, gpu in GENERATIONS.items() if on not in kind.on), kind.instead)
     reasons = tuple(kind.why_not(gpu, on) for on, gpu in absent)
+    if lacking := kind.on & ~having:
+        reasons += (f"There is no mode {mode!r} on {describe(lacking)}.",)
     return Comparison(kind.name, tuple(merged(values, lambda value: value.layout)), reasons)

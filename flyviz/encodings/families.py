@@ -17,7 +17,11 @@ _MODULES = {
     "Lanes": ("lanes",),
     "Messages and modes": ("control",),
     "Hardware registers": ("hwreg", "registers"),
-    "Kernels": ("kernel",),
+    "Kernels": ("kernel", "dispatch"),
+    "Clusters and named barriers": ("m0",),
+    "Vector modifiers and masks": ("modifiers.vop3", "modifiers.vop3p", "modifiers.masks"),
+    "Matrix modifiers": ("modifiers.mfma", "modifiers.wmma"),
+    "Images and samplers": ("images", "samplers"),
 }
 
 

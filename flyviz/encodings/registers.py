@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping
 from flyviz.bits import Field, Value
 from flyviz.encodings.control import DENORMALS, ROUNDING, msb_field
 from flyviz.encodings.counters import COUNTERS
-from flyviz.encodings.sources import LINUX, MESA
+from flyviz.encodings.sources import CDNA5_ISA, LINUX, MESA
 from flyviz.encodings.table import Encoding, Row, nothing_to_check, placer, set_fields
 from flyviz.findings import listed
 from flyviz.generations import (
     BEFORE_GFX12,
     CDNA2,
+    CDNA3,
+    CDNA4,
     GCN5,
     GFX9,
     GFX10,
@@ -153,10 +155,7 @@ def _register(
     absent: Mapping[Generation, str] | None = None,
     sentence: Callable[[Value], str] = set_fields,
 ) -> Encoding:
-    built = [
-        Row(on, MESA if on & (BEFORE_GFX12 | RDNA4) else LINUX, *_place(bits), notes=_NOTES.get((name, on), ()))
-        for on, bits in rows.items()
-    ]
+    built = [Row(on, _source(name, on), *_place(bits), notes=_NOTES.get((name, on), ())) for on, bits in rows.items()]
     return Encoding(
         name, f"{name.upper()} register: {title}", 32, built, example, sentence, nothing_to_check, absent or {}
     )
@@ -167,9 +166,27 @@ def _in_flight(value: Value) -> str:
     return f"In flight now: {listed(live) or 'nothing'}."
 
 
+def _source(name: str, on: Generation) -> str:
+    usual = MESA if on & (BEFORE_GFX12 | RDNA4) else f"{LINUX}; {CDNA5_ISA}, section 3.4"
+    return _SOURCES.get((name, on), usual)
+
+
+_LINUX_GFX90A = "Linux, gc_9_4_2_sh_mask.h"
+_OLD_ALLOCATION = "Sources disagree on gfx10: its manuals keep gfx9's narrower fields. This follows Mesa."
 _NOTES = {
     ("ib_sts2", GFX125): ["Sources disagree: tensorcnt has 2 bits here, and 6 in Linux's performance snapshot."],
-    ("sched_mode", GFX125): ["Sources disagree: Linux puts disable_valu_arb_stall at bit 2, and FlyDSL sets bit 4."],
+    ("sched_mode", GFX125): [
+        "Sources disagree: the manual and Linux put disable_valu_arb_stall at bit 2, and FlyDSL sets bit 4."
+    ],
+    ("hw_id", GFX9): ["Chips before gfx908 have at most four engines, and do not use bit 15."],
+    ("gpr_alloc", CDNA2 | GFX94): ["Sources disagree on gfx90a: its manual keeps gfx900's layout. This follows Linux."],
+    ("gpr_alloc", GFX10): [_OLD_ALLOCATION],
+    ("lds_alloc", GFX10 | RDNA3): [_OLD_ALLOCATION],
+}
+_SOURCES = {
+    ("hw_id", GFX9): f"{MESA}; {_LINUX_GFX90A}",
+    ("gpr_alloc", CDNA2 | GFX94): f"{MESA}; {_LINUX_GFX90A}",
+    ("lds_alloc", CDNA4): "CDNA4 ISA manual",
 }
 _FLOAT = "fp_round=3:0 fp_denorm=7:4 fp16_ovfl=23"
 _OLD_MODE = f"{_FLOAT} dx10_clamp=8 ieee=9 lod_clamped=10 excp_en=20:12"
@@ -304,7 +321,7 @@ ENCODINGS = [
     _register(
         "hw_id",
         "where the wave runs",
-        {GCN5 | CDNA2: f"{_HW_ID} se_id=14:13", GFX94: f"{_HW_ID} se_id=15:13"},
+        {GFX9: f"{_HW_ID} se_id=15:13"},
         absent={GFX10 | RDNA3 | GFX12: "read HW_ID1 and HW_ID2"},
     ),
     _register(
@@ -328,7 +345,7 @@ ENCODINGS = [
         "the wave's registers",
         {
             GCN5: "vgpr_base=5:0 vgpr_size=13:8 sgpr_base=21:16 sgpr_size=27:24",
-            GFX94: "vgpr_base=5:0 vgpr_size=11:6 accv_offset=17:12 sgpr_base=23:18 sgpr_size=27:24",
+            CDNA2 | GFX94: "vgpr_base=5:0 vgpr_size=11:6 accv_offset=17:12 sgpr_base=23:18 sgpr_size=27:24",
             GFX10: "vgpr_base=7:0 vgpr_size=15:8 sgpr_base=23:16 sgpr_size=27:24",
             RDNA3 | RDNA4: "vgpr_base=8:0 vgpr_size=19:12",
             GFX125: "vgpr_base=7:0 vgpr_size=19:12",
@@ -338,7 +355,8 @@ ENCODINGS = [
         "lds_alloc",
         "the wave's LDS",
         {
-            GFX9: "lds_base=7:0 lds_size=20:12",
+            GCN5 | CDNA2 | CDNA3: "lds_base=7:0 lds_size=20:12",
+            CDNA4: "lds_base=8:0 lds_size=21:12",
             GFX10 | RDNA3: f"lds_base=8:0 {_SHARED_LDS}",
             RDNA4: f"lds_base=7:0 {_SHARED_LDS}",
             GFX125: f"lds_base=8:0 {_SHARED_LDS}",

@@ -1,12 +1,13 @@
 """Operands that order, delay or group instructions, in the hardware or only in the compiler."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from flyviz.bits import Field, Value
 from flyviz.encodings.counters import count_field, named_counts, until
-from flyviz.encodings.sources import LLVM, LLVM24, RDNA4_ISA, XML
+from flyviz.encodings.sources import CDNA5_ISA, LLVM, LLVM24, RDNA4_ISA, XML
 from flyviz.encodings.table import Encoding, Row, names, nothing_to_check, stray_bits
-from flyviz.findings import Finding, listed
+from flyviz.findings import Finding, counted, listed
 from flyviz.generations import (
     BEFORE_GFX12,
     DOCUMENTED,
@@ -47,7 +48,7 @@ _DELAY_WORDS = {
     "VALU_DEP": "the vector ALU instruction {} back",
     "TRANS32_DEP": "the transcendental instruction {} back",
     "FMA_ACCUM_CYCLE": "{} cycle of FMA accumulation",
-    "SALU_CYCLE": "{} cycle(s) after a scalar ALU instruction",
+    "SALU_CYCLE": "a scalar ALU instruction's {}-cycle penalty",
 }
 
 
@@ -64,6 +65,13 @@ def _delay_sentence(value: Value) -> str:
     return f"Delays {', and '.join(parts)}." if parts else "Delays nothing."
 
 
+def _clause_sentence(value: Value) -> str:
+    sentence = f"Issues the next {value.says('length')} without another wave's in between"
+    if value["break_span"]:
+        return f"{sentence}, but for a break after every {counted(value['break_span'], 'instructions')}."
+    return f"{sentence}."
+
+
 def _check_clause(value: Value, gpu: Target) -> Iterable[Finding]:
     if not 1 <= value["length"] <= 62 or value.bits & 0xC0:
         message = f"A clause holds 2 to 63 instructions, written 1 to 62; the assembler takes {value.bits} regardless."
@@ -76,8 +84,14 @@ def _sleep_sentence(value: Value) -> str:
     return f"Sleeps for about {64 * value['duration']:,} cycles."
 
 
+def _monitor_sentence(value: Value) -> str:
+    if "operand" in value.layout:
+        return "Sleeps on a monitored load. What its operand means is unknown: no source gives it."
+    return f"{_sleep_sentence(value)} A change to the memory that it monitors wakes it."
+
+
 def _check_nop(value: Value, gpu: Target) -> Iterable[Finding]:
-    if gpu.generation in GFX12 and 15 < value.bits < 128:
+    if gpu.generation in RDNA4 and 15 < value.bits < 128:
         message = f"Unknown: this is {value['count'] + 1} wait states by the manual, and {value.bits + 1} by LLVM."
         yield Finding("warning", "disputed", message)
     else:
@@ -111,13 +125,9 @@ def _mask(name: str, title: str, sentence: str, if_empty: str) -> Encoding:
     return Encoding(name, title, 32, [Row(EVERY, f"{LLVM}; {LLVM24}", *fields, notes=notes)], 0x108, say)
 
 
-def _opaque(name: str, title: str, row: Row, lacking: str) -> Encoding:
-    sentence = f"{title}. What its operand means is unknown: no source gives it."
-    return Encoding(name, title, 16, [row], 1, lambda _: sentence, absent={BEFORE_GFX12 | RDNA4: lacking})
-
-
-_UNKNOWN_OPERAND = Field("operand", "15:0", "unknown: no source gives its fields")
 _LENGTH = Field("length", "5:0", "instructions in the clause, minus 1", unit="instructions", bias=1)
+_BREAK_SPAN = Field("break_span", "11:8", "instructions between breaks; 0 for none")
+_FOREVER = Field("sleep_forever", "15", "sleep until woken")
 _DURATION = Field("duration", "6:0", "time to sleep, in units of about 64 cycles", unit="cycles", scale=64)
 _NOPS = Field("count", "3:0", "wait states, minus 1", unit="wait states", bias=1)
 _STRATEGIES = {
@@ -173,12 +183,9 @@ ENCODINGS = [
         "s_clause",
         "Keep the next instructions together",
         16,
-        [
-            Row(GFX10 | RDNA3 | GFX125, f"{LLVM}; {RDNA4_ISA}", _LENGTH),
-            Row(RDNA4, RDNA4_ISA, _LENGTH, Field("break_span", "11:8", "instructions between breaks; 0 for none")),
-        ],
+        [Row(GFX10 | RDNA3 | GFX12, "The ISA manuals, RDNA1 to RDNA4 and CDNA5", _LENGTH, _BREAK_SPAN)],
         example=3,
-        sentence=lambda value: f"Issues the next {value.says('length')} without another wave's in between.",
+        sentence=_clause_sentence,
         check=_check_clause,
         absent={GFX9: "adjacent memory instructions form a clause by themselves, so drop it"},
     ),
@@ -188,7 +195,7 @@ ENCODINGS = [
         16,
         [
             Row(BEFORE_GFX12, RDNA4_ISA, _DURATION),
-            Row(GFX12, RDNA4_ISA, _DURATION, Field("sleep_forever", "15", "sleep until woken")),
+            Row(GFX12, RDNA4_ISA, _DURATION, _FOREVER),
         ],
         example=2,
         sentence=_sleep_sentence,
@@ -200,11 +207,12 @@ ENCODINGS = [
         [
             Row(BEFORE_GFX12, f"{XML}; {LLVM}", _NOPS),
             Row(
-                GFX12,
+                RDNA4,
                 RDNA4_ISA,
                 _NOPS,
                 notes=["Sources disagree: the RDNA4 manual gives 4 bits, and LLVM 22 gives 7."],
             ),
+            Row(GFX125, f"{CDNA5_ISA}; {LLVM}", replace(_NOPS, bits="6:0")),
         ],
         example=3,
         sentence=lambda value: f"Does nothing for {value.says('count')}.",
@@ -218,22 +226,31 @@ ENCODINGS = [
         example=1,
         sentence=lambda value: f"Sets the wave's priority to {value['priority']}, of 0 to 3.",
     ),
-    _opaque(
+    Encoding(
         "s_setprio_inc_wg",
-        "Raises priority within the workgroup",
-        Row(GFX125, LLVM, _UNKNOWN_OPERAND),
-        "use s_setprio",
+        "Raise the priority of the workgroup's waves",
+        16,
+        [Row(GFX125, CDNA5_ISA, Field("increment", "1:0", "added to each wave's priority, modulo 4"))],
+        example=1,
+        sentence=lambda value: f"Adds {value['increment']} to the priority of each wave in the workgroup, modulo 4.",
+        absent={BEFORE_GFX12 | RDNA4: "use s_setprio"},
     ),
-    _opaque(
+    Encoding(
         "s_monitor_sleep",
-        "Sleeps on a monitored load",
-        Row(GFX125 | GFX13, LLVM24, _UNKNOWN_OPERAND),
-        "use s_sleep",
+        "Sleep on a monitored load",
+        16,
+        [
+            Row(GFX125, CDNA5_ISA, _DURATION, _FOREVER),
+            Row(GFX13, LLVM24, Field("operand", "15:0", "unknown: no source gives its fields")),
+        ],
+        example=1,
+        sentence=_monitor_sentence,
+        absent={BEFORE_GFX12 | RDNA4: "use s_sleep"},
     ),
     _mask(
         "sched_barrier",
         "What the compiler may move across a scheduling barrier",
-        "The compiler may move only {} across this point.",
+        "The compiler may move {} across this point. Only mask 0 is sure to hold back scalar loads and copies to LDS.",
         "The compiler may move nothing across this point.",
     ),
     _mask(

@@ -12,6 +12,7 @@ from flyviz.encodings.counters import WAITS
 from flyviz.encodings.porting.buffers import port_descriptor, port_flags, port_format
 from flyviz.encodings.porting.cache_policy import port_policy
 from flyviz.encodings.porting.fields import port_by_name, port_dpp, port_elf_flags, port_hwreg
+from flyviz.encodings.porting.images import port_image, port_sampler
 from flyviz.encodings.porting.ported import Ported
 from flyviz.encodings.porting.waits import port_wait, port_wait_event, wait_values
 from flyviz.targets import Target, target
@@ -26,6 +27,8 @@ _RULES: dict[str, _Rule] = {
     "buffer_rsrc": port_descriptor,
     "buffer_flags": port_flags,
     "buffer_format": port_format,
+    "image_rsrc": port_image,
+    "sampler": port_sampler,
     "hwreg": port_hwreg,
     "elf_e_flags": port_elf_flags,
     "dpp_ctrl": port_dpp,
