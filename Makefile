@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test test-gpu lint bench site docs opcodes
+.PHONY: lab test test-gpu lint bench site docs opcodes intrinsics
 
 lab: .venv/ready
 	$(BIN)/flyviz lab
@@ -29,6 +29,9 @@ docs: .venv/ready
 
 opcodes: .venv/ready
 	$(BIN)/python scripts/opcodes/derive.py > flyviz/isa/opcodes.tsv
+
+intrinsics: .venv/ready
+	$(BIN)/python scripts/intrinsics/derive.py > flyviz/patches/intrinsics.tsv
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from flyviz.lowering.client import lower as lower
     from flyviz.lowering.client import lower_many as lower_many
     from flyviz.lowering.results import Lowering as Lowering
+    from flyviz.patches.porting import port_source as port_source
     from flyviz.scanners.scanning import scan as scan
     from flyviz.simulation.timing.model import Model as Model
     from flyviz.syntax.values import decode as decode
@@ -58,6 +59,7 @@ _MODULES = (
     ("encodings.tdm_builder", "decode_tdm tdm_descriptor", "values"),
     ("syntax.values", "decode port", "values"),
     ("scanners.scanning", "scan", "scans"),
+    ("patches.porting", "port_source", "patches"),
     ("lowering.client", "lower lower_many", "lowerings reports"),
     ("lowering.results", "Lowering", "lowerings"),
     ("analysis.explaining", "explain", "reports"),

@@ -25,6 +25,11 @@ _FOR_CI: dict[str, dict[str, Any]] = {
     "--sarif": {"nargs": "?", "const": "-", "metavar": "FILE", "help": "write the findings as SARIF, or print them so"},
     **_FORCE,
 }
+_FOR_A_BUILD: dict[str, dict[str, Any]] = {
+    "--call": {"metavar": "EXPRESSION", "help": "gives or launches the launcher, such as 'build_gemm(K=4096)'"},
+    "--flags": {"default": "", "help": "for HIP's compiler, such as --flags='-DTILE=64 -Iinclude'"},
+    "--arg": {"action": "append", "default": [], "metavar": "NAME=VALUE", "help": "a launcher's, such as A=64x64xf16"},
+}
 _FOR_A_RUN: dict[str, dict[str, Any]] = {
     "--name": {"dest": "run_name", "metavar": "NAME", "default": "", "help": "the run's name in legends and tables"},
     "--seed": {"type": int, "default": 0, "help": "of the pointer chase and the order of the points"},
@@ -51,7 +56,10 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
     "scan": {
         "paths": {"nargs": "+", "metavar": "PATH", "help": "files, folders, or - for standard input"},
         "--all": {**_FLAG, "help": "print every constant with its meaning"},
-        **{"--arch": _ARCH, "--to": _TO, "--language": _LANGUAGE, **_FOR_CI, **_JSON},
+        "--to": {"metavar": "ARCH", "help": "warn of what must change on this GPU"},
+        "--diff": {**_FLAG, "help": "with --to: print only a patch, and exit with 1 if it leaves anything to do"},
+        "--compile": {**_FLAG, "help": "with --to: build the file (Python is run) for its computed constants"},
+        **{"--arch": _ARCH, **_FOR_A_BUILD, "--language": _LANGUAGE, **_FOR_CI, **_JSON},
     },
     "lower": {
         "path": {
@@ -62,14 +70,7 @@ _ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
         "--stage": {
             "help": "print this stage whole, and nothing else: ttir, ttgir, rocdl, llvm, optimized or isa",
         },
-        "--call": {"metavar": "EXPRESSION", "help": "gives or launches the launcher, such as 'build_gemm(K=4096)'"},
-        "--flags": {"default": "", "help": "for HIP's compiler, such as --flags='-DTILE=64 -Iinclude'"},
-        "--arg": {
-            "action": "append",
-            "default": [],
-            "metavar": "NAME=VALUE",
-            "help": "a launcher's, such as A=64x64xf16",
-        },
+        **_FOR_A_BUILD,
         "--wave-size": {"type": int, "choices": (32, 64), "help": "on RDNA (default 32)"},
         **{"--timeout": {"type": float, "default": 20, "help": "seconds"}, **_JSON},
         "--language": {"help": "mlir, llvm, hip, flydsl or triton, in place of recognising it"},

@@ -109,23 +109,11 @@ def list_command(options: Namespace) -> bool:
 
 
 def scan_command(options: Namespace) -> bool:
-    """Check the magic numbers in files or whole source trees."""
-    from flyviz.cli.outputs import input_paths, prints_sarif, tell, wanted, write_sarif
-    from flyviz.scanners.tree import Scanned, scan_tree
-    from flyviz.views import scans
+    """Check the magic numbers in files or whole source trees, or port them to another GPU."""
+    from flyviz.cli import scan
+    from flyviz.syntax.values import field_value
 
-    gpu, there = (fv.target(name) if name else None for name in (options.arch, options.to))
-    files = list(scan_tree((Path(path) for path in options.paths if path != "-"), gpu, options.language))
-    if "-" in options.paths:
-        files.append(Scanned("<stdin>", fv.scan(_source("-"), gpu, language=options.language)))
-    said = wanted((diagnostic for file in files for diagnostic in scans.diagnostics(file, there, options.all)), options)
-    displaced = tell(write_sarif(said, input_paths([*options.paths, *(file.path for file in files)]), options))
-    if options.json:
-        _show([scans.record(file.path, use, there) for file in files for use in file.uses], options)
-    elif not prints_sarif(options):
-        sys.stdout.writelines(f"{diagnostic.headline}\n" for diagnostic in said if not diagnostic.is_accepted)
-    print(scans.tally(files), file=sys.stderr)
-    return displaced or any(_has_error(file.uses.findings) for file in files)
+    return scan.run(options, {name: field_value(text) for name, text in _pairs(options.arg).items()})
 
 
 def lower_command(options: Namespace) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flyviz.findings import Finding, FlyvizError
 from flyviz.scanners.scanning import Scan, Use
@@ -13,6 +13,9 @@ from flyviz.syntax.values import Port, port
 from flyviz.targets import Target
 from flyviz.views import look, values
 from flyviz.views.diagnostics import Diagnostic
+
+if TYPE_CHECKING:
+    from flyviz.patches.results import SourcePort
 
 _CARDS = 3
 _ROWS = 500
@@ -67,7 +70,7 @@ def _(scan: Scan) -> str:
         )
         for use in scan[:_ROWS]
     )
-    more = f"<p>and {len(scan) - _ROWS:,} more</p>" * (len(scan) > _ROWS)
+    more = f"<p>and {len(scan) - _ROWS:,} more</p>" if len(scan) > _ROWS else ""
     return look.standalone(
         look.table(("Line", "Code", "It means", "Read as"), rows) + more + look.findings(scan.findings)
     )
@@ -80,27 +83,25 @@ def _ported(use: Use, there: Target | None) -> Port | FlyvizError | None:
         return refusal
 
 
-def record(path: str, use: Use, there: Target | None) -> dict[str, Any]:
-    ported = _ported(use, there)
-    return {
-        "file": path,
-        **as_data(use),
-        "port": {"error": str(ported)} if isinstance(ported, FlyvizError) else as_data(ported),
-    }
+def records(file: Scanned, there: Target | None, port: "SourcePort | None") -> Iterator[dict[str, Any]]:
+    """One for each use, and then one for each change that is about something else, such as an instruction."""
+    changes = {(change.line, change.column): change for change in port.changes} if port else {}
+    for use in file.uses:
+        ported = _ported(use, there)
+        yield {
+            "file": file.path,
+            **as_data(use),
+            "port": {"error": str(ported)} if isinstance(ported, FlyvizError) else as_data(ported),
+            "change": as_data(changes.pop((use.line, use.column), None)),
+        }
+    for (line, column), change in changes.items():
+        assert port
+        nothing = Use(line, column, change.old, port.language, "", None, "", ())
+        yield {"file": file.path, **as_data(nothing), "port": None, "change": as_data(change)}
 
 
-def _port_warning(use: Use, there: Target | None) -> str:
-    ported = _ported(use, there)
-    if isinstance(ported, FlyvizError):
-        return str(ported)
-    if ported is None or ported.unchanged:
-        return ""
-    code = "`, then `".join(values.ported_code(ported).split("\n"))
-    return " ".join([f"On {there} write `{code}`.", *(finding.message for finding in ported.findings)])
-
-
-def diagnostics(file: Scanned, there: Target | None, everything: bool) -> Iterator[Diagnostic]:
-    """`there` adds what must change on that GPU, and `everything` each constant's meaning."""
+def diagnostics(file: Scanned, everything: bool) -> Iterator[Diagnostic]:
+    """`everything` adds each constant's meaning."""
     if file.skipped:
         yield Diagnostic(file.path, Finding("note", "skipped", f"Not scanned: {file.skipped.rstrip('.')}.", 1, 1))
     for use in file.uses:
@@ -108,8 +109,6 @@ def diagnostics(file: Scanned, there: Target | None, everything: bool) -> Iterat
         if everything and use.value is not None:
             meaning = f"{use.value.hex}, read as {use.reading}: {use.value.sentence}"
             said.append(Finding("note", use.encoding, meaning, use.line, use.column))
-        if warning := _port_warning(use, there):
-            said.append(Finding("warning", "port", warning, use.line, use.column))
         yield from (Diagnostic(file.path, finding, use.text) for finding in said)
         yield from (Diagnostic(file.path, finding, use.text, is_accepted=True) for finding in use.accepted)
 

@@ -1,0 +1,167 @@
+"""Porting instructions, in a file of assembly or in the strings of another language."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from flyviz.bits import Value
+from flyviz.encodings.catalogue import read
+from flyviz.encodings.counters import WAITS
+from flyviz.generations import GFX12, GFX13
+from flyviz.isa.opcodes import is_mnemonic
+from flyviz.isa.statements import statement, without_comments
+from flyviz.patches import counts
+from flyviz.patches.constants import BY_HAND, Constant, Porter, in_words, ported
+from flyviz.patches.hosts.base import Edits, Host
+from flyviz.patches.lacking import lack_in_words, lacks_instruction
+from flyviz.patches.operands import operand_faults
+from flyviz.patches.results import Site
+from flyviz.patches.strings import COMPUTED, Template
+from flyviz.patches.unified import Replacement
+from flyviz.syntax.spelling import spell
+
+_SPLIT_BARRIER = ("s_barrier_signal -1", "s_barrier_wait -1")  # -1 is the workgroup's, as LLVM lowers s_barrier
+_PROSE = re.compile(r"[a-z]+ [a-z]+\b(?![(:,])")
+_ATOMIC = re.compile(r"(?:global|flat|buffer)_atomic_")
+_ZERO_SOFFSET = re.compile(r"^t?buffer_(?:load|store|atomic).*, *(0)(?:\s[^,]*)?$")
+_IN_PIECES = "It is put together as the program runs, so port it by hand, or let the compiler do that (--compile)."
+
+
+class Line(NamedTuple):
+    """One instruction. `code` has its places, with whatever is not in a literal masked."""
+
+    start: int
+    mnemonic: str
+    code: str
+    operands: str
+    is_whole: bool
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.code)
+
+
+def _lines(assembly: str, start: int, is_whole: bool) -> Iterator[Line]:
+    for written, bare in zip(assembly.split("\n"), without_comments(assembly).split("\n"), strict=True):
+        _, mnemonic, operands, column, end, *_ = statement(bare)
+        is_cut = bare[column + len(mnemonic) :].startswith(COMPUTED)  # a macro or a field ends its name
+        is_known = mnemonic in WAITS or is_mnemonic(mnemonic)
+        if is_known and (is_whole or not _PROSE.match(operands)) and (not is_cut or mnemonic in WAITS):
+            yield Line(start + column, mnemonic, bare[column:end], operands, is_whole)
+        start += len(written) + 1
+
+
+def lines_in(host: Host, templates: Sequence[Template]) -> Iterator[Line]:
+    if host.language == "asm":
+        yield from _lines(host.text, 0, is_whole=True)
+    for template in templates:
+        yield from _lines(host.lexed.assembly(template), template.strings[0].start, template.is_whole)
+
+
+class Assembly:
+    def __init__(self, host: Host, porter: Porter, constants: Sequence[Constant]) -> None:
+        self._host, self._porter, self._constants = host, porter, constants
+        self._starts = [constant.start for constant in constants]
+        self._here, self._there = host.here, host.there
+
+    def constants_of(self, line: Line) -> Sequence[Constant]:
+        return self._constants[bisect_left(self._starts, line.start) : bisect_left(self._starts, line.end)]
+
+    def sites(self, line: Line) -> Iterator[Site]:
+        for site in self._sites(line):
+            if site and site.edits and not line.is_whole:
+                yield site.left(_IN_PIECES)
+            elif site:
+                yield site
+
+    def _replaced(self, start: int, end: int, codes: Sequence[str]) -> Edits:
+        """In a string, both ends must be in literals of one kind, so that the quotes between them pair up."""
+        if self._host.language == "asm":
+            return (Replacement(start, end, self._host.source.new_line(start).join(codes)),)
+        first, last = self._host.lexed.string_at(start), self._host.lexed.string_at(max(end - 1, start))
+        if not (first and last) or first[2:] != last[2:] or (len(codes) > 1 and not first.line_break):
+            return ()
+        if first != last and (first.is_raw or self._host.language == "flydsl"):
+            return ()
+        return (Replacement(start, end, first.line_break.join(codes)),)
+
+    def _rewritten(self, line: Line, codes: Sequence[str]) -> Site:
+        edits = self._replaced(line.start, line.end, codes)
+        site = Site(line.start, line.end, "port", in_words(codes, self._there), edits)
+        return site if edits else site.left(BY_HAND)
+
+    def _sites(self, line: Line) -> Iterator[Site | None]:
+        constants = self.constants_of(line)
+        is_lacking = lacks_instruction(line.mnemonic, self._there)
+        if line.mnemonic in WAITS:
+            yield self._wait(line, constants)
+        elif line.code == "s_barrier" and is_lacking:
+            yield self._rewritten(line, _SPLIT_BARRIER)
+        elif is_lacking:
+            sites = [self._constant(line, constant) for constant in constants if constant.start == line.start]
+            lack = Site(line.start, line.end, "port-lacking", lack_in_words(line.mnemonic, line.mnemonic, self._there))
+            yield next((site for site in sites if site and site.edits), lack)
+        elif faults := list(operand_faults(line.code, self._here, self._there)):
+            yield Site(line.start, line.end, "port-lacking", " ".join(faults))
+        else:
+            yield from (self._constant(line, constant) for constant in constants)
+            yield self._soffset(line)
+            if not any(constant.encoding == "cache_policy" for constant in constants):
+                yield self._default_policy(line)
+
+    def _wait(self, line: Line, constants: Sequence[Constant]) -> Site | None:
+        here, there = self._here, self._there
+        if here.generation is there.generation:
+            return None
+        if here.generation not in WAITS[line.mnemonic].on:  # it was written for another GPU, perhaps this one
+            lack = Site(line.start, line.end, "port-lacking", lack_in_words(line.mnemonic, line.mnemonic, there))
+            return lack if there.generation not in WAITS[line.mnemonic].on else None
+        as_written = self._host.text[line.end - len(line.operands) : line.end]
+        old = counts.written_limits(line.mnemonic, line.operands, as_written, here)
+        if old and line.is_whole and (new := counts.ported_limits(old, here, there)):
+            codes = counts.instructions(new.by_counter, there)
+            if new.by_counter == old and len(codes) == 1 and codes[0].split()[0] == line.mnemonic:
+                return None
+            return self._rewritten(line, codes)._replace(notes=new.notes)
+        unknown = Constant(line.start, line.end, line.mnemonic, (), is_unknown=True)
+        is_read = constants and COMPUTED not in line.operands and (constants[0].values or line.is_whole)
+        return self._constant(line, constants[0] if is_read else unknown)
+
+    def _constant(self, line: Line, constant: Constant) -> Site | None:
+        return self._porter.site(constant, "asm", partial(self._with_values, line, constant))
+
+    def _with_values(self, line: Line, constant: Constant, values: Sequence[Value]) -> Edits:
+        codes = [spell(value) for value in values]
+        if all(code.startswith("s_") for code in codes):
+            return self._replaced(line.start, line.end, codes)
+        if constant.start == line.start:  # the operand is a bare number somewhere within it
+            return ()
+        if constant.encoding.startswith("buffer_") and self._porter.moves_descriptor_words():
+            return ()
+        start = constant.start
+        if codes == [""]:
+            start = line.start + len(line.code[: start - line.start].rstrip(" "))
+        return self._replaced(start, constant.end, codes) or self._replaced(constant.start, constant.end, codes)
+
+    def _soffset(self, line: Line) -> Site | None:
+        new = GFX12 | GFX13
+        zero = self._there.generation in new and self._here.generation not in new and _ZERO_SOFFSET.match(line.code)
+        if not zero:
+            return None
+        start = line.start + zero.start(1)
+        message = f"On {self._there} write `null` for a soffset of 0."
+        return Site(start, start + 1, "port", message, self._replaced(start, start + 1, ["null"]))
+
+    def _default_policy(self, line: Line) -> Site | None:
+        """An atomic with no flags has device scope or more before gfx12, and from then on only the compute unit's."""
+        if not _ATOMIC.match(line.mnemonic) or self._here.generation is self._there.generation:
+            return None
+        (policy,), notes = ported([read("cache_policy", 0, self._here, "atomic")], self._there)
+        if not policy.bits:
+            return None
+        site = Site(line.start, line.end, "port", f"On {self._there} add `{spell(policy)}`.", notes=notes)
+        if line.code.endswith(COMPUTED) and self._host.text[line.end - 1 : line.end] != "}":
+            return site.left(BY_HAND)
+        return site._replace(edits=(Replacement(line.end, line.end, f" {spell(policy)}"),))

@@ -1,0 +1,158 @@
+"""Porting the constants that `scan` found, with the compiler's values for those that it could not work out."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from flyviz.bits import Value
+from flyviz.encodings.buffer import WIDE_DESCRIPTORS
+from flyviz.encodings.catalogue import ENCODINGS, read
+from flyviz.encodings.counters import WAITS, counts, named_counts
+from flyviz.encodings.porting import translate, wait_values
+from flyviz.findings import Finding, FlyvizError, listed
+from flyviz.patches.compiled import Compiled
+from flyviz.patches.hosts.base import Edits
+from flyviz.patches.results import Site
+from flyviz.patches.unified import SourceText
+from flyviz.scanners.scanning import Scan
+from flyviz.syntax.spelling import spell
+from flyviz.targets import Target
+
+BY_HAND = "The patch cannot make this change safely."
+ONE_BUILD = Finding("note", "compiled", "That is for the value in this build; other arguments may give another.")
+_NEVER_WEAKER = (*WAITS, "cache_policy")  # a warning on any other port says that it means something else
+
+
+class Constant(NamedTuple):
+    """`values` is empty where it is not known. One operation may hold several waits."""
+
+    start: int
+    end: int
+    encoding: str
+    values: tuple[Value, ...]
+    is_unknown: bool
+
+
+class Outcome(NamedTuple):
+    values: tuple[Value, ...]
+    notes: tuple[Finding, ...]
+
+
+def constants_in(uses: Scan, source: SourceText) -> list[Constant]:
+    constants = []
+    for (line, column, text, _), same in groupby(uses, lambda u: (u.line, u.column, u.text, u.encoding in WAITS or u)):
+        group, start = list(same), source.offset(line, column)
+        values = tuple(use.value for use in group if use.value is not None)
+        is_unknown = any(finding.kind == "not-constant" for use in group for finding in (*use.findings, *use.accepted))
+        constants.append(Constant(start, start + len(text), group[0].encoding, values, is_unknown))
+    return constants
+
+
+def bits_of(values: Sequence[Value]) -> list[tuple[str, int]]:
+    return [(value.encoding, value.bits) for value in values]
+
+
+def in_words(codes: Sequence[str], there: Target) -> str:
+    if not any(codes):
+        return f"On {there} write nothing here."
+    return f"On {there} write " + ", then ".join(f"`{code}`" for code in codes) + "."
+
+
+def ported(values: Sequence[Value], there: Target) -> Outcome:
+    ports = [translate(value, there) for value in values]
+    suspicions = {finding for value in values for finding in value.findings}
+    notes = tuple(dict.fromkeys(note for port in ports for note in port.findings if note not in suspicions))
+    new = [value for port in ports for value in port.values]
+    if len(values) > 1:
+        limits = sorted((limit for wait in new for limit in counts(wait).items()), key=lambda limit: -limit[1])
+        new = wait_values(there, dict(limits))
+    return Outcome(tuple(new), notes)
+
+
+def _may_change(encoding: str, here: Target, there: Target) -> bool:
+    """Whether any value of it does."""
+    kind = ENCODINGS.get(encoding)
+    if here.generation is there.generation or kind is None or here.generation not in kind.on:
+        return False
+    if there.generation not in kind.on:
+        return True
+    old, new = ([(field.name, field.bits, field.names) for field in kind.layout(gpu).fields] for gpu in (here, there))
+    if old != new or encoding not in _NEVER_WEAKER:
+        return old != new
+    probes = [read(encoding, bits, here) for bits in (0, 1, 5)]
+    return any(bits_of(ported([probe], there).values) != bits_of([probe]) for probe in probes)
+
+
+class Porter:
+    def __init__(self, here: Target, there: Target, compiled: Compiled | None, on_target: list[Constant]) -> None:
+        self.here, self.there, self.compiled = here, there, compiled
+        self._on_target = {constant.start: constant.values for constant in on_target}
+
+    def site(self, constant: Constant, language: str, edits: Callable[[Sequence[Value]], Edits]) -> Site | None:
+        """None where it can stay as it is."""
+        start, end = constant[:2]
+        try:
+            if constant.is_unknown:
+                return self._unknown(constant, language, edits)
+            if not constant.values:  # it is wrong where it stands, and `scan` says so
+                return None
+            outcome = ported(constant.values, self.there)
+            as_it_stands = self._on_target.get(start, ())
+            is_kept = bool(as_it_stands) and _meaning(as_it_stands) == _meaning(outcome.values)
+            return self._known(constant, outcome, language, edits, is_kept)
+        except FlyvizError as refusal:
+            return Site(start, end, "port-lacking", str(refusal))
+
+    def _known(
+        self,
+        constant: Constant,
+        outcome: Outcome,
+        language: str,
+        edits: Callable[[Sequence[Value]], Edits],
+        is_kept: bool,
+    ) -> Site | None:
+        start, end = constant[:2]
+        is_safe = constant.encoding in _NEVER_WEAKER or all(note.severity == "note" for note in outcome.notes)
+        if is_kept:
+            message = f"On {self.there} this does not mean quite the same."
+            return None if is_safe else Site(start, end, "port", message, notes=outcome.notes)
+        codes = [spell(value, language) for value in outcome.values]
+        site = Site(start, end, "port", in_words(codes, self.there), notes=outcome.notes)
+        if is_safe and (replacements := edits(outcome.values)):
+            return site._replace(edits=replacements)
+        return site.left(BY_HAND)
+
+    def _unknown(self, constant: Constant, language: str, edits: Callable[[Sequence[Value]], Edits]) -> Site | None:
+        start, end, encoding, *_ = constant
+        if not _may_change(encoding, self.here, self.there):
+            return None
+        site = Site(start, end, "port-unknown", f"This {encoding} is computed, and differs on {self.there}.")
+        if self.compiled is None:
+            return site.left("Port it by hand, or take its value from the compiler (--compile).")
+        if not (seen := self.compiled.values(encoding, start, end)):
+            return site.left("The compiler gave it no value at this line: it is not reached, or it is in a macro.")
+        outcomes = [ported([value], self.there) for value in seen]
+        if all(bits_of([value]) == bits_of(outcome.values) for value, outcome in zip(seen, outcomes, strict=True)):
+            return None
+        if len({tuple(bits_of(outcome.values)) for outcome in outcomes}) > 1:
+            ports = (
+                f"`{spell(value) or 0}` becomes `{'; '.join(map(spell, outcome.values))}`"
+                for value, outcome in zip(seen, outcomes, strict=True)
+            )
+            return site.left(f"The compiler saw several values at this line: {'; '.join(ports)}.")
+        outcome = Outcome(outcomes[0].values, (*outcomes[0].notes, ONE_BUILD))
+        known = self._known(constant, outcome, language, edits, is_kept=False)
+        assert known
+        saw = listed(f"`{spell(value) or 0}`" for value in seen)
+        return known._replace(message=f"The compiler saw {saw}. {known.message}")
+
+    def moves_descriptor_words(self) -> bool:
+        """Then a descriptor's last word cannot be ported without the others."""
+        return (self.here.generation in WIDE_DESCRIPTORS) != (self.there.generation in WIDE_DESCRIPTORS)
+
+
+def _meaning(values: Sequence[Value]) -> object:
+    """gfx12 reads an old wait's operand as a wait for everything, which is safe but is not a port."""
+    if all(value.encoding in WAITS and counts(value) == named_counts(value) for value in values):
+        return {counter: count for value in values for counter, count in counts(value).items()}
+    return bits_of(values)

@@ -1,0 +1,1 @@
+"""Each language's grammar, as far as a patch needs it: its calls, its inline assembly, and where a statement fits."""

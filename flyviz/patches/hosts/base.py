@@ -1,0 +1,49 @@
+"""What porting asks of a language. As it stands, it serves for assembly."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from flyviz.bits import Value
+from flyviz.patches.strings import Lexed, Template
+from flyviz.patches.unified import Replacement, SourceText
+from flyviz.syntax.languages import Language
+from flyviz.targets import Target
+
+Guard = Literal["both", "neither", "old-only", "unsure"]
+"""For which of the two GPUs some code is built. Code for the new one alone needs no port, and counts as `neither`."""
+Edits = tuple[Replacement, ...]
+
+
+class Call(NamedTuple):
+    """Of something that a GPU lacks."""
+
+    start: int
+    end: int
+    written: str
+    name: str  # as the tables have it
+
+
+class Host:
+    """A method that gives no edits has found no safe ones."""
+
+    def __init__(self, source: SourceText, language: Language, here: Target, there: Target) -> None:
+        self.source, self.text, self.language = source, source.text, language
+        self.here, self.there = here, there
+        self.lexed = Lexed(source.text, language)
+
+    def templates(self) -> Iterator[Template]:
+        return iter(())
+
+    def lacking_calls(self) -> Iterator[Call]:
+        return iter(())
+
+    def guard(self, offset: int) -> Guard:
+        return "both"
+
+    def with_waits(self, start: int, end: int, waits: Sequence[Value]) -> Edits:
+        """Puts them in place of a call."""
+        return ()
+
+    def with_operand(self, start: int, end: int, value: Value) -> Edits:
+        """Puts it in place of a call's argument, or of a constant that stands alone."""
+        return ()

@@ -1,0 +1,101 @@
+"""Where a source's string literals are, and the assembly that they spell."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flyviz.syntax.languages import Language
+from flyviz.syntax.text import blank
+
+COMPUTED = "\x01"
+"""Stands, in assembly, for each character of a macro or an expression that supplies part of it."""
+
+_PLAIN = r'(?P<quote>")(?P<body>(?:[^"\\\n]|\\.)*+)"'
+_TOKENS = {
+    "hip": rf"""//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)|'(?:[^'\\\n]|\\.)'|{_PLAIN}"""
+    r'|\bR"(?P<mark>\w{0,16})\((?P<raw>.*?)(?:\)(?P=mark)"|\Z)',
+    "flydsl": r"""\#[^\n]*|(?P<prefix>\b[rRfFbBuU]{1,2})?(?P<quote>"{3}|'{3}|"|')"""
+    r"(?P<body>(?:\\.|(?!(?P=quote)).)*+)(?:(?P=quote)|\Z)",
+    "asm": "(?!)",
+    "dump": "(?!)",
+    "mlir": rf"//[^\n]*|{_PLAIN}",
+    "llvm": rf";[^\n]*|{_PLAIN}",
+}
+_ESCAPE = re.compile(r"\\(?:0[AD9]|.)", re.S)
+_FORMAT_FIELD = re.compile(r"\{[^{}]*\}")
+_GLUE = re.compile(r"""[\s\\"']*(?:[rRfF]{1,2}["']+)?""")  # between two literals that join
+
+
+class String(NamedTuple):
+    """What stands between the quotes."""
+
+    start: int
+    end: int
+    line_break: str  # as it is written here; '' where it cannot be
+    is_raw: bool = False
+    is_formatted: bool = False
+
+
+class Template(NamedTuple):
+    """Assembly in literals. Unless it `is_whole`, the program may add to it or use it for something else."""
+
+    strings: Sequence[String]
+    is_whole: bool
+    is_open_ended: bool = False  # a macro follows the last literal
+
+
+def _string(token: re.Match[str], language: Language) -> String | None:
+    groups = token.groupdict()
+    if groups.get("raw") is not None:
+        return String(*token.span("raw"), "\n", is_raw=True)
+    if groups["body"] is None:
+        return None
+    prefix = (groups.get("prefix") or "").lower()
+    if "r" in prefix:
+        return String(*token.span("body"), "\n" if len(token["quote"]) == 3 else "", True, "f" in prefix)
+    return String(*token.span("body"), "\\0A" if language in ("llvm", "mlir") else "\\n", False, "f" in prefix)
+
+
+class Lexed:
+    """`code` is the text with its comments and the insides of its strings blanked."""
+
+    def __init__(self, text: str, language: Language) -> None:
+        self.text = text
+        self.strings: list[String] = []
+
+        def masked(token: re.Match[str]) -> str:
+            if not (string := _string(token, language)):
+                return blank(token)
+            self.strings.append(string)
+            return '"' + blank(token)[1:-1] + '"'
+
+        self.code = re.sub(_TOKENS[language], masked, text, flags=re.S)
+        self._ends = [string.end for string in self.strings]
+
+    def strings_in(self, start: int, end: int) -> list[String]:
+        return self.strings[bisect_right(self._ends, start) : bisect_right(self._ends, end)]
+
+    def string_at(self, offset: int) -> String | None:
+        index = bisect_right(self._ends, offset)
+        return self.strings[index] if index < len(self.strings) and self.strings[index].start <= offset else None
+
+    def _unescaped(self, string: String) -> str:
+        text = self.text[string.start : string.end]
+        if string.is_formatted:
+            text = _FORMAT_FIELD.sub(lambda field: COMPUTED * len(field[0]), text)
+        if string.is_raw:
+            return text
+        return _ESCAPE.sub(lambda escape: ("\n" if escape[0] in ("\\n", "\\0A") else " ").ljust(len(escape[0])), text)
+
+    def assembly(self, template: Template) -> str:
+        """From its first literal on, with each character in its place."""
+        first, *others = template.strings
+        pieces, end = [self._unescaped(first)], first.end
+        for string in others:
+            gap = self.code[end : string.start]
+            starts_a_line = pieces[-1].rstrip(" \t").endswith("\n")
+            filler = " " if starts_a_line or _GLUE.fullmatch(gap) else COMPUTED
+            pieces += [filler * len(gap), self._unescaped(string)]
+            end = string.end
+        return "".join([*pieces, COMPUTED if template.is_open_ended else ""])
