@@ -12,6 +12,8 @@ def example(name: str, gpu: Target, mode: str | None = None) -> Value:
     if kind.name in ("buffer_rsrc", "buffer_flags"):
         fields = buffer_descriptor(gpu, 0x7F12_3456_7000, 4096).fields
         return build(kind.name, gpu, {field: raw for field, raw in fields.items() if field in layout})
+    if callable(kind.example):
+        return read(kind.name, kind.example(layout), gpu, mode)
     if kind.mode_of and layout is not kind.layout(gpu):
         return encode(kind.name, gpu, mode=mode)
     return read(

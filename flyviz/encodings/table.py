@@ -49,11 +49,12 @@ class Encoding:
     title: str
     width: int
     rows: Sequence[Row]
-    example: int | Mapping[str, int] = 0
+    example: int | Mapping[str, int] | Callable[[Layout], int] = 0
     sentence: Callable[[Value], str] = set_fields
     check: Callable[[Value, Target], Iterable[Finding]] = stray_bits
     absent: Mapping[Generation, str] = field(default_factory=dict)  # what to use instead
     mode_of: Callable[[int], str] | None = None  # for a tagged union, whose own bits choose its mode
+    mode_for: Callable[[str, Target], str | None] | None = None  # where each instruction has a mode: from its mnemonic
 
     @cached_property
     def layouts(self) -> list[tuple[Generation, Layout]]:
@@ -74,9 +75,18 @@ class Encoding:
         modes = self.modes(gpu)
         if mode is None:
             return next(iter(modes.values()))
-        if mode not in modes:
-            raise unknown_name(f"mode of {self.name}", mode, filter(None, modes))
-        return modes[mode]
+        if mode not in modes and self.mode_for:
+            mode = self.mode_for(str(mode).lower(), gpu) or mode
+        if mode in modes:
+            return modes[mode]
+        if elsewhere := self.with_mode(mode):
+            raise FlyvizError(
+                f"{gpu} has no instruction with {self.name}'s mode {mode!r}; it is for {describe(elsewhere)}."
+            )
+        raise unknown_name(f"mode of {self.name}", mode, filter(None, modes))
+
+    def with_mode(self, mode: str | None) -> Generation:
+        return Generation(sum({member.value for row in self.rows if row.mode == mode for member in row.on}))
 
     def typical(self) -> Target:
         """A GPU to show this encoding on: gfx942 where it has it, and otherwise the oldest that does."""

@@ -4,16 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from flyviz.encodings import cache, control, events, lanes
-from flyviz.encodings.catalogue import ALIASES, ENCODINGS, build, encode, encoding, read
+from flyviz.encodings import barriers, cache, control, counters, events, lanes, scheduling
+from flyviz.encodings.catalogue import ALIASES, build, encode, encoding, read
 from flyviz.findings import Finding, Fix, FlyvizError, counted, unknown_name
 from flyviz.isa.statements import Symbols, split_operands
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
 from flyviz.targets import Target
 
+_WITH_IMMEDIATES = (counters, events, barriers, scheduling, control)  # so that parsing loads no other table
 IMMEDIATES = {
-    **{name: name for name in ENCODINGS if name.startswith("s_")},
+    **{kind.name: kind.name for table in _WITH_IMMEDIATES for kind in table.ENCODINGS if kind.name.startswith("s_")},
     **{alias: name for alias, name in ALIASES.items() if alias.startswith("s_")},
 }
 """The instructions whose last operand is an encoding."""

@@ -3,6 +3,7 @@
 from flyviz.bits import Value
 from flyviz.encodings import cache
 from flyviz.encodings.counters import named_counts, spelled
+from flyviz.encodings.modifiers import MODIFIERS
 from flyviz.generations import GFX12, GFX13
 from flyviz.syntax.languages import Language, named
 from flyviz.targets import target
@@ -80,6 +81,11 @@ def _operand(value: Value) -> str:
 
 def spell(value: Value, language: str = "asm") -> str:
     """An instruction as a statement; an operand or a descriptor as an expression."""
+    if value.encoding in MODIFIERS:
+        from flyviz.syntax.modifier_spelling import spell_modifiers  # its tables would slow every other decode
+
+        if (modifiers := spell_modifiers(value, named(language))) is not None:
+            return modifiers
     tongue, instruction = named(language), _instruction(value)
     if tongue in ("asm", "dump"):
         return instruction or _operand(value)

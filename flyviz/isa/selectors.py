@@ -1,0 +1,77 @@
+"""A selector or a class mask that is in a register, as it must be on gfx9, whose VOP3 takes no literal."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from flyviz.encodings.catalogue import read
+from flyviz.findings import FlyvizError
+from flyviz.isa.modifiers import constant_operand
+from flyviz.isa.operands import Immediate
+from flyviz.isa.parser import Parser
+from flyviz.isa.registers import Register, mask_of
+from flyviz.isa.statements import Statement, split_operands, statement
+from flyviz.syntax.constants import reading
+from flyviz.syntax.mentions import Mention, Reading
+
+_FARTHEST = 4000  # characters
+_REGISTER = re.compile(r"([sv])(\d{1,3})")
+_MOVE = re.compile(r"s_movk_i32|[sv]_mov_b32(_e32)?")
+# After these, a register may hold something else: a label, a directive, a macro, a call, or a change of which lanes or
+# which VGPRs an instruction reaches.
+_BOUNDARY = re.compile(
+    r"^(?![ \t]*(?:(?:[sv]|ds|buffer|global|flat|scratch)_\w+(?:\s|$)|\.loc\b|\.Ltmp\d+:|$))"
+    r"|exec|cmpx|vgpr_msb|setreg|movrel|gpr_idx|swappc|s_call"
+)
+
+
+def _last_write(register: Register, lines: list[str], parser: Parser) -> int | None:
+    """Which line has put a constant in the register, in the straight code that ends with these lines."""
+    may_name = re.compile(rf"\b{register.bank}(?:{register.first}\b|\s*\[)")
+    for number in reversed(range(len(lines))):
+        if _BOUNDARY.search(lines[number]):
+            return None
+        if may_name.search(lines[number]):
+            instruction = parser.parse(statement(lines[number]))
+            if instruction.problem:
+                return None
+            if instruction.clobbers & mask_of(register):
+                source = instruction.operands[-1]
+                is_whole = isinstance(source, Immediate) and isinstance(source.value, int) and not instruction.modifiers
+                return number if is_whole and _MOVE.fullmatch(instruction.mnemonic) else None
+    return None
+
+
+class Selectors:
+    """Gives each such constant once, where it is moved into its register."""
+
+    def __init__(self, text: str, parser: Parser) -> None:
+        self._text, self._parser = text, parser
+        self._looked_up_to: dict[tuple[str, str], int] = {}
+
+    def read_by(self, reader: Statement, line_start: int) -> Iterator[Mention]:
+        kind = constant_operand(reader.mnemonic)
+        named = _REGISTER.fullmatch(split_operands(reader.operands)[-1]) if kind else None
+        if not kind or not named or reader.labels:
+            return
+        first = max(self._looked_up_to.get((kind, named[0]), 0), line_start - _FARTHEST)
+        self._looked_up_to[kind, named[0]] = line_start
+        if first and self._text[first - 1] != "\n":
+            first = self._text.find("\n", first, line_start) + 1 or line_start
+        lines = self._text[first:line_start].split("\n")
+        register = Register("s" if named[1] == "s" else "v", int(named[2]), int(named[2]))
+        try:
+            number = _last_write(register, lines, self._parser)
+        except FlyvizError:
+            return
+        if number is not None:
+            move = statement(lines[number])
+            constant = split_operands(move.operands)[-1]
+            end = first + sum(len(line) + 1 for line in lines[:number]) + move.end
+            yield Mention(end - len(constant), end, kind, partial(self._read, kind, move.mnemonic, constant))
+
+    def _read(self, kind: str, move: str, constant: str) -> Reading:
+        number = self._parser.symbols.evaluate(constant)
+        if move == "s_movk_i32" and number >> 15 == 1:
+            number -= 1 << 16
+        return Reading(read(kind, number, self._parser.gpu), reading(constant, number % (1 << 32), "asm"))
