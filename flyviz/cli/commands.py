@@ -85,6 +85,21 @@ def decode_command(options: Namespace) -> bool:
     return False
 
 
+def _encode_tdm(given: dict[str, str], options: Namespace) -> bool:
+    from flyviz.cli.tdm import descriptor_from
+
+    if options.to or options.mode:
+        raise FlyvizError("A whole TDM descriptor takes no --to or --mode; its keywords choose the mode.")
+    copy = descriptor_from(given, options.arch)
+    if options.svg:
+        print(copy.svg())
+    elif options.markdown:
+        print("\n".join(group.markdown() for group in copy.groups))
+    else:
+        _show({"groups": copy.groups, "findings": copy.findings} if options.json else copy, options)
+    return _has_error(copy.findings)
+
+
 def encode_command(options: Namespace) -> bool:
     """Build a value from its fields."""
     from flyviz.syntax.values import field_value
@@ -92,6 +107,8 @@ def encode_command(options: Namespace) -> bool:
     words = [*options.words, *options.rest]
     name = options.encoding or (words.pop(0) if words else "")
     given = _pairs(words)
+    if name == "tdm":
+        return _encode_tdm(given, options)
     mode = given.pop("mode", None)
     fields = {key: field_value(text) for key, text in given.items()}
     return _show_value(fv.encode(name, options.arch, mode=options.mode or mode, **fields), options)

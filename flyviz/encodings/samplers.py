@@ -88,7 +88,7 @@ def _edges(value: Value) -> str:
 def _sentence(value: Value) -> str:
     coordinates = "in texels" if value["force_unnormalized"] else "from 0 to 1"
     mips = f"{value.says('mip_filter')} between mip levels" if value["mip_filter"] else "no mipmapping"
-    return f"Samples at coordinates {coordinates}, with {_filtering(value)} and {mips}. Past an edge: {_edges(value)}."
+    return f"Samples at coordinates {coordinates}, with {_filtering(value)}, and {mips}. Past an edge: {_edges(value)}."
 
 
 def _check(value: Value, gpu: Target) -> Iterable[Finding]:

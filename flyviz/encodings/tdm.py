@@ -80,7 +80,7 @@ def tile_sentence(value: Value, whole_tile: Sequence[int] = (), placement: Place
     tile = f"{tile} (or larger: see groups 2 and 3)" if len(sizes) == 3 and not whole_tile else tile
     tensor = f"from a tensor whose inner sizes are {value['tensor_dim1']}×{value['tensor_dim0']}"
     if placement:
-        tensor = f"at ({', '.join(map(str, placement.origin))}) in a {'×'.join(map(str, placement.shape))} tensor"
+        tensor = f"at ({', '.join(map(str, placement.origin))}) in a tensor of {'×'.join(map(str, placement.shape))}"
     elif len(whole_tile) == 1:
         tensor = f"from a tensor of {counted(value['tensor_dim0'], 'elements')}"
     parts = [f"A {tile} tile of {1 << value['data_size']}-byte elements {tensor}"]

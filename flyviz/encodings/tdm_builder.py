@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 from flyviz.bits import Value, fully_known, set_bits, whole
 from flyviz.encodings.catalogue import build, encode, from_words, read
 from flyviz.encodings.tdm import Placement
-from flyviz.findings import Finding, FlyvizError, counted, unknown_name
+from flyviz.encodings.tdm_shapes import moved_to, shape_fields, steps_past_edge
+from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.shown import Shown, as_svg
 from flyviz.targets import Target
 
@@ -109,17 +110,6 @@ class TdmDescriptor(Shown):
         return as_svg(self)
 
 
-def _iterates_past_edge(copy: TdmDescriptor) -> bool:
-    if copy.iterate is None:
-        return False
-    steps = (copy.iterate.copies - 1) * copy.iterate.global_step
-    for stride, tile, length in sorted(zip(copy.strides, copy.tile, copy.shape, strict=True), reverse=True):
-        start, steps = divmod(steps, stride) if stride else (0, steps)
-        if start and start + tile > length:
-            return True
-    return False
-
-
 def _faults_of_whole(copy: TdmDescriptor) -> Iterator[Finding]:
     if (size := math.prod(copy.tile) * copy.element_bytes) > _LDS_BYTES:
         yield Finding("warning", "tile-too-large", f"The tile takes {size:,} bytes, and LDS holds {_LDS_BYTES:,}.")
@@ -127,7 +117,8 @@ def _faults_of_whole(copy: TdmDescriptor) -> Iterator[Finding]:
     if rows and max(rows) >= copy.shape[0] and list(rows) != sorted(rows):  # the ISA manual, section 10.11.3.2
         message = f"Row {max(rows):,} is outside the tensor, and a gather checks bounds only if its rows are sorted."
         yield Finding("warning", "tdm-unsorted-gather", message)
-    if _iterates_past_edge(copy):
+    last_step = (copy.iterate.copies - 1) * copy.iterate.global_step if copy.iterate else 0
+    if steps_past_edge(last_step, copy.shape, copy.strides, copy.tile):
         yield Finding(
             "warning",
             "tdm-iterates-past-edge",
@@ -184,39 +175,6 @@ def padding_fields(padding: Padding, element_bytes: int) -> dict[str, int]:
     return {"pad_enable": 1, "pad_interval": int(every).bit_length() - 2, "pad_amount": int(amount) - 1}
 
 
-def _shape_fields(shape: Sequence[int], strides: Sequence[int] | None, tile: Sequence[int]) -> dict[str, int]:
-    if not 1 <= len(shape) <= 5 or len(tile) != len(shape) or len(strides or shape) != len(shape):
-        raise FlyvizError("shape, strides and tile need the same number of axes, from 1 to 5.")
-    if strides and strides[-1] != 1:
-        raise FlyvizError(f"The innermost stride must be 1, not {strides[-1]}: the TDM copies contiguous rows.")
-    if min(shape) < 0:
-        raise FlyvizError("A tensor's sizes cannot be negative.")
-    if not all(tile):
-        raise FlyvizError("Each axis of the tile needs at least one element.")
-    fields, packed = {}, 1
-    for axis in range(len(shape)):
-        fields[f"tensor_dim{axis}"], fields[f"tile_dim{axis}"] = shape[-1 - axis], tile[-1 - axis]
-        if axis:
-            fields[f"tensor_dim{axis - 1}_stride"] = strides[-1 - axis] if strides else packed
-        packed *= whole("A size", shape[-1 - axis])
-    return fields
-
-
-def _moved_to(placement: Placement, fields: Mapping[str, int], element_bytes: int) -> dict[str, int]:
-    """The hardware knows no origin: it measures the tensor from the tile's own address (ROCm/aiter 4988)."""
-    origin, shape = placement
-    if len(origin) != len(shape):
-        raise FlyvizError(f"origin needs {counted(len(shape), 'numbers')}, one for each axis, outermost first.")
-    if min(origin) < 0:
-        raise FlyvizError("origin cannot be negative: the TDM checks only the far edge of each axis.")
-    moved, skipped = {}, 0
-    for axis, (start, length) in enumerate(zip(reversed(origin), reversed(shape), strict=True)):
-        moved[f"tensor_dim{axis}"] = max(length - start, 0)
-        skipped += start * fields.get(f"tensor_dim{axis - 1}_stride", 1)
-    moved["global_addr"] = whole("global_addr", fields["global_addr"]) + skipped * element_bytes
-    return moved
-
-
 def tdm_descriptor(
     shape: Sequence[int],
     tile: Sequence[int],
@@ -241,7 +199,7 @@ def tdm_descriptor(
     address and what remains from there. A gather's rows count from the origin.
     `workgroups` is a mask or a list of workgroups, `barrier` an LDS byte address, `gather` the rows to copy.
     """
-    if element not in _ELEMENT_BYTES:
+    if not isinstance(element, Hashable) or element not in _ELEMENT_BYTES:
         raise unknown_name("element type", element, map(str, _ELEMENT_BYTES))
     size, shape, tile = _ELEMENT_BYTES[element], _numbers("shape", shape), _numbers("tile", tile)
     strides = None if strides is None else _numbers("strides", strides)
@@ -251,11 +209,11 @@ def tdm_descriptor(
         if not set(workgroups) <= set(range(16)):
             raise FlyvizError("A cluster's workgroups are numbered 0 to 15.")
         workgroups = sum(1 << number for number in set(workgroups))
-    fields = _shape_fields(shape, strides, tile)
+    fields = shape_fields(shape, strides, tile)
     fields["global_addr"] = global_addr
     placement = None if origin is None else Placement(_numbers("origin", origin), shape)
     if placement:
-        fields.update(_moved_to(placement, fields, size))
+        fields.update(moved_to(placement, fields, size))
     fields.update(lds_addr=lds_addr, data_size=size.bit_length() - 1)
     fields.update(workgroup_mask=workgroups, early_timeout=early_timeout)
     if padding:

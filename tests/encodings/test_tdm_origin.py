@@ -1,13 +1,14 @@
 """A tile at an origin: what the hardware would copy, against slicing the tensor, and against Triton's descriptors."""
 
 import itertools
+import json
 import os
 import random
 import subprocess
 import sys
 
 import pytest
-from oracles import kinds, needs_triton
+from oracles import flyviz, kinds, needs_triton
 
 import flyviz as fv
 
@@ -87,6 +88,16 @@ def test_the_inspector_holds_the_moved_descriptor():
     copy = fv.tdm_descriptor((100, 70), (16, 64), "bf16", global_addr=0x1000, origin=(96, 64))
     page = str(fv.Inspector(copy).get_state())
     assert "Only 4×6 of the tile" in page and "0x4500" in page
+
+
+def test_the_command_takes_the_same_keywords():
+    words = ["encode", "tdm", "shape=100,70", "tile=2,64", "element=bf16", "global_addr=0x1000", "origin=96,64"]
+    words += ["--arch", "gfx1250"]
+    done = flyviz(*words, "gather=1,3", "padding=8,64,elements", "--json")
+    group0, group1, group2, _ = (group["fields"] for group in json.loads(done.stdout)["groups"])
+    assert (group0["global_addr"], group1["tensor_dim1"], group1["tensor_dim0"], group2["index1"]) == (0x4500, 4, 6, 3)
+    refused = flyviz(*words, "orign=1")
+    assert refused.returncode == 2 and "origin" in refused.stderr
 
 
 @pytest.mark.parametrize(("origin", "words"), [((1,), "2 numbers"), ((-1, 0), "negative"), (3, "list of whole")])
