@@ -10,7 +10,7 @@ from flyviz.encodings.table import Encoding
 from flyviz.findings import Finding, FlyvizError, listed, unknown_name
 from flyviz.generations import Generation
 from flyviz.shown import Shown, as_svg
-from flyviz.targets import GENERATIONS, Target, merged, target
+from flyviz.targets import GENERATIONS, Target, describe, merged, target
 
 ALIASES = {
     "s_wait_alu": "depctr",
@@ -124,7 +124,7 @@ class Comparison(Shown):
 
 def compare(name: str, bits: int, mode: str | None = None) -> Comparison:
     kind = encoding(name)
-    having = (kind.with_mode(mode) if mode else None) or kind.on
+    having = kind.having(mode) or kind.on
     values = ((on, read(kind.name, bits, gpu, mode)) for on, gpu in GENERATIONS.items() if on in having)
     absent = merged(((on, gpu) for on, gpu in GENERATIONS.items() if on not in kind.on), kind.instead)
     reasons = tuple(kind.why_not(gpu, on) for on, gpu in absent)

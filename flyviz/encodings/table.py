@@ -75,18 +75,24 @@ class Encoding:
         modes = self.modes(gpu)
         if mode is None:
             return next(iter(modes.values()))
-        if mode not in modes and self.mode_for:
-            mode = self.mode_for(str(mode).lower(), gpu) or mode
-        if mode in modes:
-            return modes[mode]
-        if elsewhere := self.with_mode(mode):
-            raise FlyvizError(
-                f"{gpu} has no instruction with {self.name}'s mode {mode!r}; it is for {describe(elsewhere)}."
-            )
+        if (named := self._mode_named(mode, gpu)) in modes:
+            return modes[named]
+        if elsewhere := self.having(mode):
+            raise FlyvizError(f"{gpu} has no instruction with {self.name}'s mode {named!r}; it is for {describe(elsewhere)}.")
         raise unknown_name(f"mode of {self.name}", mode, filter(None, modes))
 
-    def with_mode(self, mode: str | None) -> Generation:
-        return Generation(sum({member.value for row in self.rows if row.mode == mode for member in row.on}))
+    def _mode_named(self, mode: str, gpu: Target) -> str:
+        """An instruction's mnemonic stands for its mode."""
+        return (self.mode_for and self.mode_for(str(mode).lower(), gpu)) or mode
+
+    def having(self, mode: str | None) -> Generation:
+        """The generations with this mode; for None, those with any."""
+        having = Generation(0)
+        for row in self.rows:
+            for generation in row.on:
+                if mode is None or self._mode_named(mode, GENERATIONS[generation]) == row.mode:
+                    having |= generation
+        return having
 
     def typical(self) -> Target:
         """A GPU to show this encoding on: gfx942 where it has it, and otherwise the oldest that does."""

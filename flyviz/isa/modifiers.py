@@ -10,7 +10,7 @@ from flyviz.encodings.modifiers.forms import Switches
 from flyviz.encodings.modifiers.vop3 import OP_SEL_ENTRIES
 from flyviz.findings import Finding, FlyvizError, listed
 from flyviz.isa.opcodes import opcodes_of, without_encoding
-from flyviz.isa.statements import Symbols, split_operands
+from flyviz.isa.statements import Statement, Symbols, split_operands
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.mentions import Mention, Reading, numeric
 from flyviz.syntax.modifier_calls import form_of, matters_at_default
@@ -139,8 +139,9 @@ def _no_instruction() -> Reading:
     return Reading(None, "", (Finding("note", "unknown-modifier", message),))
 
 
-def in_modifiers(code: str, mnemonic: str, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
-    """Places count within `code`, which is one instruction."""
+def in_modifiers(line: str, instruction: Statement, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
+    """Places count from the instruction's mnemonic."""
+    code, mnemonic = line[instruction.column : instruction.end], instruction.mnemonic
     matches = list(_MODIFIER.finditer(code))
     written = {match[1] or match[2]: match[3] or "" for match in matches}
     if not mnemonic.startswith("v_"):

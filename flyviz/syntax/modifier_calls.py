@@ -75,7 +75,7 @@ def _layout(intrinsic: str, gpu: Target) -> Layout | None:
     """An instruction that the GPU lacks has no modifiers there."""
     name, mode = form_of(_mnemonic(intrinsic), gpu) or ("vop3", "")
     kind = encoding(name)
-    return kind.layout(gpu, mode) if gpu.generation in kind.with_mode(mode) else None
+    return kind.layout(gpu, mode) if gpu.generation in kind.having(mode) else None
 
 
 def _number(parameter: str, argument: Argument, layout: Layout, has_keywords: bool) -> int:

@@ -19,7 +19,7 @@ _LANES = 64
 _INDEX_BITS = 32
 
 _PARTIAL_BROADCAST = (
-    "Sources disagree where only some of the blocks share an A. This is AMD's calculator's answer; by the CDNA3 manual, "
+    "Sources disagree where only some blocks share an A. This is AMD's calculator's answer; by the CDNA3 manual, "
     "lane i reads lane i % S + S * abid, with S = 64 >> cbsz."
 )
 
@@ -258,7 +258,7 @@ ENCODINGS = [
     with_forms("mfma", "MFMA modifiers: cbsz, abid and blgp", 64, _FORMS, _mode_for, _NO_MFMA),
     with_forms(
         "mfma_scale",
-        "A scaled MFMA's microscaling (MX) formats, and which byte holds each scale",
+        "A scaled MFMA's microscaling formats (MXFP4, MXFP6, MXFP8), and which byte holds each scale",
         128,
         [_SCALED],
         lambda mnemonic, gpu: "f8f6f4" if re.fullmatch(r"v_mfma_scale_\w+_f8f6f4", mnemonic) else None,

@@ -194,7 +194,7 @@ ENCODINGS = [
     ),
     with_forms(
         "wmma_scale",
-        "A scaled WMMA's microscaling (MX) matrix formats, scale formats and scale selects",
+        "A scaled WMMA's microscaling matrix formats (MXFP4, MXFP6, MXFP8), scale formats and scale selects",
         128,
         _SCALED_FORMS,
         _scaled_mode_for,
