@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from flyviz.encodings.catalogue import build, encoding
 from flyviz.encodings.events import PORTABLE
+from flyviz.findings import Finding
 from flyviz.isa.fields import IMMEDIATES
+from flyviz.scanners.buffer_sizes import clamped_size_faults, size_faults, stride_faults
 from flyviz.syntax.constants import Dialect, Lookup, NotConstant, evaluate
-from flyviz.syntax.mentions import Mention, Reading, access_kind, flags, numeric
+from flyviz.syntax.mentions import Mention, Reading, access_kind, as_written
 from flyviz.targets import Target
 
 MAX_CALL = 4000
@@ -34,6 +36,22 @@ class Argument(NamedTuple):
     start: int
     end: int
     text: str
+
+
+class Operand(NamedTuple):
+    """An argument in any language. `number` raises NotConstant where its value is not certain."""
+
+    text: str
+    dialect: Dialect
+    number: Callable[[], int]
+    bits: int | None = None  # where the IR gives its type
+
+    def read(self, kind: str, gpu: Target, mode: str | None = None) -> Reading:
+        return as_written(kind, self.number(), self.text, self.dialect, gpu, mode)
+
+
+def written(text: str, dialect: Dialect, lookup: Lookup | None = None, bits: int | None = None) -> Operand:
+    return Operand(text, dialect, partial(evaluate, text, dialect, lookup), bits)
 
 
 @lru_cache(maxsize=1024)
@@ -69,12 +87,44 @@ def scheduling_keywords(kind: str, text: str, gpu: Target) -> Reading:
     return Reading(build(kind, gpu, {word: 1 for word in re.findall(r"\w+", text) if word != "none"}))
 
 
-def _flags(stride: str, text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None) -> Reading:
+def _known(operand: Operand | None) -> int | None:
     try:
-        raw = evaluate(stride, dialect, lookup) == 0
+        return operand.number() if operand else None
     except NotConstant:
-        raw = False
-    return flags(text, dialect, gpu, lookup, raw)
+        return None
+
+
+def _size_and_stride_faults(
+    stride: Operand | None, size: Operand | None, is_clamped: bool, gpu: Target
+) -> list[Finding]:
+    faults: list[Finding] = []
+    if stride and (step := _known(stride)) is not None:
+        faults += stride_faults(step, "|" in stride.text, gpu)
+    if size and (count := _known(size)) is not None:
+        if size.bits == 32:  # the intrinsic's form before LLVM 22, which is widened with zeros
+            count %= 1 << 32
+        faults += clamped_size_faults(count) if is_clamped else size_faults(count, gpu)
+    return faults
+
+
+def _resource(stride: Operand, size: Operand, flags: Operand, gpu: Target) -> Reading:
+    """`make.buffer.rsrc`. A check by index is a fault only where the buffer is known to be raw."""
+    faults = _size_and_stride_faults(stride, size, False, gpu)
+    try:
+        value, how, _ = flags.read("buffer_flags", gpu)
+    except NotConstant as error:
+        return Reading(None, "", (*faults, Finding("note", "not-constant", str(error))))
+    assert value is not None
+    own = (finding for finding in value.findings if finding.kind != "bounds-check" or _known(stride) == 0)
+    return Reading(value, how, (*own, *faults))
+
+
+def in_descriptor_helper(
+    stride: Operand | None, size: Operand | None, is_clamped: bool, span: tuple[int, int], gpu: Target
+) -> Iterator[Mention]:
+    """FlyDSL's helpers choose the flags themselves, so a call is a use only where its size or stride is at fault."""
+    if faults := _size_and_stride_faults(stride, size, is_clamped, gpu):
+        yield Mention(*span, "buffer_rsrc", partial(Reading, None, "", tuple(faults)))
 
 
 def _if_present(kind: str, gpu: Target, read: Callable[[], Reading]) -> Reading:
@@ -86,12 +136,10 @@ def _too_long() -> Reading:
     raise NotConstant(f"This call does not close within the limit of {MAX_CALL:,} characters, so it was not read.")
 
 
-def in_call(
-    name: str, given: list[str], span: tuple[int, int], dialect: Dialect, gpu: Target, lookup: Lookup | None
-) -> Iterator[Mention]:
+def in_call(name: str, given: list[Operand], span: tuple[int, int], gpu: Target) -> Iterator[Mention]:
     """The encoding among the positional arguments `given` to the intrinsic `name`."""
     if name.replace(".", "_") == "s_wait_event_export_ready":
-        name, given = "s_wait_event", [str(PORTABLE[True])]
+        name, given = "s_wait_event", [written(str(PORTABLE[True]), "c")]
     if not (magic := magic_argument(name)):
         return
     kind, position, mode = magic
@@ -99,8 +147,8 @@ def in_call(
         yield Mention(span[0], span[1] - MAX_CALL, kind, _too_long)
     if not -len(given) <= position < len(given):
         return
-    read = partial(numeric, kind, given[position], dialect, gpu, lookup, mode)
+    read = partial(given[position].read, kind, gpu, mode)
     if kind == "buffer_flags" and len(given) >= 3:
-        read = partial(_flags, given[-3], given[-1], dialect, gpu, lookup)
+        read = partial(_resource, given[-3], given[-2], given[-1], gpu)
     needs = "tdm_group0" if name.startswith("tensor") and gpu.generation not in encoding("tdm_group0").on else kind
     yield Mention(*span, needs, partial(_if_present, needs, gpu, read))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from flyviz.bits import set_bits
 from flyviz.encodings import opcodes
@@ -15,7 +16,8 @@ from flyviz.isa.operands import Immediate, Label
 from flyviz.isa.parser import Parser
 from flyviz.isa.registers import SCALARS, Register
 from flyviz.isa.statements import Statement, Symbols, statement, without_comments
-from flyviz.syntax.constants import NotConstant
+from flyviz.scanners.asm_symbols import Conditions, SymbolTable
+from flyviz.syntax.constants import Lookup
 from flyviz.syntax.dumps import instruction_word
 from flyviz.syntax.mentions import Mention, Reading, word3
 from flyviz.targets import Target
@@ -25,9 +27,10 @@ IMMEDIATE_CONSTRAINTS = ("n", "i", "I", "J")  # of inline assembly
 _OF_INTEREST = re.compile(
     r"s_(?:wait|delay|clause|sleep|nop|set|getreg|sendmsg|round|denorm|version|monitor|barrier_)|buffer_|swizzle|cnt"
     r"|[gsd]lc|scc|sc[01]|\bn[tv]\b|th:|scope:|row_|wave_|quad_|dpp8|hwreg|sendmsg|depctr|instid|encoding:"
-    r"|\.(?:set|equ|long|if|else|endif)|=",
+    r"|\.(?:set|equ|long|if|else|endif|macro|endm|include)|=",
     re.I,
 )
+_ABOUT_SYMBOLS = (*Symbols.DIRECTIVES, ".macro", ".endm", ".endmacro", ".include")
 _MAY_WRITE_AN_SGPR = re.compile(r"\s*(?:s_|v_read)")
 _ENCODING_ONLY = re.compile(r"encoding: \[((?:0x[0-9a-f]{2},){3}0x[0-9a-f]{2})\]", re.I)
 _ESCAPE = re.compile(r"\\(?:n|0A)|\\(?:[tr]|09|\n)|\"")
@@ -40,31 +43,6 @@ def _checked_against(word: int, mention: Mention, gpu: Target) -> Reading:
         return found
     message = f"The listing's word {word:08X} is not this instruction on {gpu}: it was built for another generation."
     return found._replace(findings=(*found.value.findings, Finding("warning", "foreign-listing", message)))
-
-
-class _Conditions:
-    """`.if` blocks. Each open one is True, False or None (unknown) for its own branch and for the branches to come."""
-
-    def __init__(self, symbols: Symbols) -> None:
-        self._symbols = symbols
-        self._open: list[tuple[bool | None, bool | None]] = []
-        self.holds: bool | None = True
-
-    def follow(self, directive: str, operands: str) -> None:
-        try:
-            truth = directive == ".else" or bool(
-                self._symbols.evaluate(operands if directive in (".if", ".elseif") else "?")
-            )
-        except NotConstant:
-            truth = None
-        remaining = self._open.pop()[1] if self._open and not directive.startswith(".if") else self.holds
-        if directive != ".endif":
-            self._open.append((_both(remaining, truth), _both(remaining, None if truth is None else not truth)))
-        self.holds = self._open[-1][0] if self._open else True
-
-
-def _both(one: bool | None, other: bool | None) -> bool | None:
-    return False if False in (one, other) else one and other
 
 
 def _in_statement(line: str, found: Statement, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
@@ -83,12 +61,18 @@ def _in_statement(line: str, found: Statement, symbols: Symbols, gpu: Target) ->
             yield mention.moved(column)
 
 
+class _Constant(NamedTuple):
+    start: int
+    end: int
+    lookup: Lookup  # the symbols as they were there
+
+
 class _Descriptors:
     """Where each SGPR's constant stands in the text, until a buffer access takes it as a descriptor's last word."""
 
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
-        self._constants: dict[int, tuple[int, int]] = {}
+        self._constants: dict[int, _Constant] = {}
 
     def _parsed(self, found: Statement) -> Instruction | None:
         try:
@@ -96,7 +80,7 @@ class _Descriptors:
         except NotOnTarget:
             return None
 
-    def write(self, found: Statement, line_start: int) -> None:
+    def write(self, found: Statement, line_start: int, symbols: Symbols) -> None:
         if (instruction := self._parsed(found)) is None:
             return
         for register in set_bits(instruction.defs & SCALARS):
@@ -105,42 +89,45 @@ class _Descriptors:
             destination, source, *_ = instruction.operands
             if isinstance(destination, Register) and isinstance(source, Immediate | Label):
                 written = found.operands.partition(",")[2].strip()
-                self._constants[destination.first] = line_start + found.end - len(written), line_start + found.end
+                end = line_start + found.end
+                meanings = {name: symbols.lookup(name) for name in re.findall(r"[\w.$]+", written)}
+                self._constants[destination.first] = _Constant(end - len(written), end, meanings.get)
 
-    def last_word(self, found: Statement) -> tuple[tuple[int, int], bool] | None:
-        """Its span, and whether the access is by offset alone."""
+    def last_word(self, found: Statement) -> tuple[_Constant, bool] | None:
+        """Its constant, and whether the access is by offset alone."""
         if (access := self._parsed(found)) is None:
             return None
         scalars = (operand for operand in access.operands if isinstance(operand, Register) and operand.bank == "s")
         descriptor = next(scalars, None)
-        span = self._constants.pop(descriptor.last, None) if descriptor else None
-        return span and (span, access.modifier("idxen") is None)
+        constant = self._constants.pop(descriptor.last, None) if descriptor else None
+        return constant and (constant, access.modifier("idxen") is None)
 
 
 def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) -> Iterator[Mention]:
     """Each mention must be read before the next is asked for, since symbols change as the text goes on."""
     parser = Parser(gpu)
-    symbols, conditions = parser.symbols, _Conditions(parser.symbols)
+    code = without_comments(text)
+    table, conditions = SymbolTable(code, parser.symbols, parser.define), Conditions()
     for name, number in (known or {}).items():
         parser.define(f"{name}, {number}")
     descriptors = _Descriptors(parser) if gpu.generation in FLAGS.on and "buffer_" in text else None
     offset = 0
-    for written, line in zip(text.split("\n"), without_comments(text).split("\n"), strict=True):
+    for written, line in zip(text.split("\n"), code.split("\n"), strict=True):
         start, offset = offset, offset + len(written) + 1
         if descriptors and conditions.holds is not False and _MAY_WRITE_AN_SGPR.match(line):
-            descriptors.write(statement(line), start)
+            descriptors.write(statement(line), start, table.visible)
         if not _OF_INTEREST.search(line):
             continue
-        found = statement(line)
+        found, symbols = statement(line), table.visible
         if found.mnemonic.startswith((".if", ".else", ".endif")):
-            conditions.follow(found.mnemonic, found.operands)
-        elif found.mnemonic in Symbols.DIRECTIVES and conditions.holds is not False:
-            parser.define(found.operands if conditions.holds else found.operands.partition(",")[0])
+            conditions.follow(found.mnemonic, found.operands, symbols)
+        elif found.mnemonic in _ABOUT_SYMBOLS and conditions.holds is not False:
+            table.follow(found.mnemonic, found.operands, bool(conditions.holds))
         elif conditions.holds is not False:
             if descriptors and found.mnemonic.startswith("buffer_") and (used := descriptors.last_word(found)):
-                span, is_raw = used
-                read = partial(word3, text[slice(*span)], "asm", gpu, symbols.lookup, is_raw)
-                yield Mention(*span, FLAGS.name, read, bool(conditions.holds))
+                constant, is_raw = used
+                read = partial(word3, text[constant.start : constant.end], "asm", gpu, constant.lookup, is_raw)
+                yield Mention(constant.start, constant.end, FLAGS.name, read, bool(conditions.holds))
             for mention in _in_statement(line, found, symbols, gpu):
                 yield Mention(start + mention.start, start + mention.end, *mention[2:4], bool(conditions.holds))
 

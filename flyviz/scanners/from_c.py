@@ -9,7 +9,7 @@ from itertools import chain, count
 from flyviz.encodings.buffer import is_older_word3
 from flyviz.encodings.catalogue import from_words, read
 from flyviz.scanners.c_variables import Variables
-from flyviz.scanners.calls import arguments, in_call
+from flyviz.scanners.calls import arguments, in_call, written
 from flyviz.scanners.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
 from flyviz.scanners.preprocessor import Preprocessor
 from flyviz.syntax.constants import Definition, Lookup, NotConstant, evaluate
@@ -61,7 +61,9 @@ class _Source:
             given, end = arguments(self.text, call.end())
             texts, before = [each.text for each in given], self.text[max(start - 200, 0) : start]
             if before.rpartition("\n")[2].count('"') % 2 == 0 and not any(map(_PARAMETER.fullmatch, texts)):
-                for mention in in_call(call[1], texts, (start, end), "c", self.gpu, partial(self.lookup, start)):
+                for mention in in_call(
+                    call[1], [written(t, "c", partial(self.lookup, start)) for t in texts], (start, end), self.gpu
+                ):
                     yield mention._replace(certain="amdgcn_processor_is" not in before)
 
     def _immediates(self, at: int) -> dict[str, int]:

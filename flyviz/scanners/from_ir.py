@@ -1,14 +1,14 @@
 """Finds the encodings in MLIR and in LLVM IR."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from flyviz.encodings.catalogue import build, read
 from flyviz.encodings.counters import WAITS, capacity, waits_on
 from flyviz.encodings.tdm_builder import Padding, padding_fields
 from flyviz.findings import Finding, FlyvizError
-from flyviz.scanners.calls import arguments, in_call, magic_argument, scheduling_keywords
+from flyviz.scanners.calls import Operand, arguments, in_call, magic_argument, scheduling_keywords, written
 from flyviz.scanners.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
 from flyviz.syntax.constants import Definition, Lookup, evaluate
 from flyviz.syntax.dumps import in_words
@@ -21,16 +21,18 @@ _LLVM = re.compile(r'@llvm\.amdgcn\.([\w.]+)\(|\basm [a-z ]*"([^"\n]*)"|(<[48] x
 _CONSTRAINTS = re.compile(r', *"([^"\n]*)" *\(')
 _MLIR_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*')
 _MLIR = re.compile(
-    r"%(?P<defined>[\w$.-]+)\s*"
-    r"(?:=\s*(?:(?:llvm\.mlir|arith)\.constant[ (](?P<constant>-?\w+))?|(?=:\s*i(?:\d|ndex)[^\n]{0,400}\{))"
-    r'|"rocdl\.(?P<generic>[\w.]+)"\(\) <\{\w+ = (?P<property>-?\w+)'
+    r"%(?P<defined>[\w$.-]++)\s*+(?:=\s*(?:\"?(?:llvm\.mlir|arith)\.constant(?:\"\(\) <?\{value =)?[ (]"
+    r"(?P<constant>-?\w++)(?![.<])(?:\)?\s*:\s*i(?P<bits>\d{1,3})\b)?)?)"
+    r"|(?P<brace>[{}])|(?P<isolated>\"?\b(?:func|llvm|gpu|tt)\.func\b\"?)|\^[\w$.-]+\((?P<block_arguments>[^()]*)"
+    r'|"rocdl\.(?P<generic>[\w.]+)"\(\) <(?=\{\w+ = (?P<property>-?\w+))'
     r"|\brocdl\.(?P<op>[\w.]+)(?P<operands>(?:(?!rocdl\.|amdgpu\.|llvm\.)[^\n:{}])*)"
     r'|call_intrinsic "llvm\.amdgcn\.(?P<intrinsic>[\w.]+)"\((?P<passed>[^)\n]*)\)'
     r'|inline_asm [^"\n]*"(?P<asm>[^"\n]*)"'
-    r"|amdgpu\.memory_counter_wait(?P<counts>\"\(\) <\{[^}\n]{0,200}\}>"
+    r"|\"?amdgpu\.memory_counter_wait(?P<counts>\"\(\) <\{[^}\n]{0,200}\}>"
     r"|(?:\s+(?:load|store|ds|exp|tensor)\(\d{1,9}\))*)"
     r"|amdgpu\.sched_barrier allow = (?P<allowed>[\w|<> ]+)"
     r"|padShared\((?P<amount>%[\w$.-]+) every (?P<every>%[\w$.-]+)\)"
+    r'|(?P<string>"[^"\n]*")'
 )
 _TRAFFIC = {"load": "load", "store": "store", "ds": "lds", "exp": "export", "tensor": "tensor"}
 _COUNT = re.compile(rf"\b({'|'.join(_TRAFFIC)})(?:\(| = )(\d{{1,9}})")
@@ -39,6 +41,10 @@ _COUNT = re.compile(rf"\b({'|'.join(_TRAFFIC)})(?:\(| = )(\d{{1,9}})")
 def _operand(typed: str) -> str:
     """'i32 noundef -7937' without its type."""
     return typed.split()[-1].replace("%", "$")
+
+
+def _typed(argument: str) -> Operand:
+    return written(_operand(argument), "python", bits=32 if argument.startswith("i32 ") else None)
 
 
 def _immediates(text: str, at: int) -> dict[str, int]:
@@ -68,9 +74,7 @@ def in_llvm(text: str, gpu: Target) -> Iterator[Mention]:
                 if each.text.startswith(("<4 x i32> <", "<8 x i32> <")) and (tensor or place == ("store" in found[1])):
                     kind = f"tdm_group{place}" if tensor else "buffer_rsrc"
                     yield from (m.moved(each.start) for m in in_words(text[each.start : each.end], gpu, kind))
-            yield from in_call(
-                found[1], [_operand(each.text) for each in given], (found.start(), end), "python", gpu, None
-            )
+            yield from in_call(found[1], [_typed(argument.text) for argument in given], (found.start(), end), gpu)
 
 
 def _asked(counts: dict[str, int], gpu: Target) -> dict[str, int]:
@@ -118,19 +122,54 @@ def _named_policy(flags: str, mode: str | None, gpu: Target) -> Reading:
 
 
 def _name(ssa: str) -> str:
-    return ssa.replace("%", "$").replace("-", "_") if ssa.startswith("%") else ssa
+    """As one token of an expression."""
+    return ssa.replace("%", "$").replace("-", "$$") if ssa.startswith("%") else ssa
+
+
+class _Constants:
+    """The SSA values in scope that are constants. A name ends with its region, and may then be given to another."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, Definition] = {}
+        self._bits: dict[str, int | None] = {}
+        self._regions: list[list[str]] = []
+        self.lookup = self._values.get
+
+    def operand(self, name: str) -> Operand:
+        return written(name, "python", self.lookup, self._bits.get(name))
+
+    def follow(self, match: re.Match[str]) -> None:
+        if match["defined"]:
+            self._values.pop(name := _name(f"%{match['defined']}"), None)
+            if match["constant"]:
+                self._values[name] = Definition(match["constant"])
+                self._bits[name] = int(match["bits"]) if match["bits"] else None
+                if self._regions:
+                    self._regions[-1].append(name)
+        elif match["block_arguments"] is not None:
+            self._forget(map(_name, re.findall(r"%[\w$.-]+", match["block_arguments"])))
+        elif match["brace"] == "{":
+            self._regions.append([])
+        elif match["brace"] and self._regions:
+            self._forget(self._regions.pop())
+        else:  # a function starts, or a region ends whose start was cut off
+            self._values.clear()
+
+    def _forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._values.pop(name, None)
 
 
 def in_mlir(text: str, gpu: Target) -> Iterator[Mention]:
     """Each mention must be read before the next is asked for, since functions reuse value names."""
     text = _MLIR_COMMENT.sub(lambda found: found[1] or blank(found), text)
-    constants: dict[str, Definition] = {}
+    constants = _Constants()
     for found in _MLIR.finditer(text):
-        span = found.start(), found.start() + len(found[0].rstrip())
-        if found["defined"]:
-            constants.pop(name := _name(f"%{found['defined']}"), None)
-            if found["constant"]:
-                constants[name] = Definition(found["constant"])
+        span = found.start(), max(found.start() + len(found[0].rstrip()), found.end("property"))
+        if found["defined"] or found["brace"] or found["isolated"] or found["block_arguments"] is not None:
+            constants.follow(found)
+        elif found["string"]:
+            continue
         elif found["asm"] is not None:
             yield from in_inline_assembly(text, *found.span("asm"), gpu)
         elif found["counts"] is not None:
@@ -138,7 +177,7 @@ def in_mlir(text: str, gpu: Target) -> Iterator[Mention]:
         elif found["allowed"]:
             yield Mention(*span, "sched_barrier", partial(scheduling_keywords, "sched_barrier", found["allowed"], gpu))
         elif found["amount"]:
-            read_padding = partial(_padding, _name(found["amount"]), _name(found["every"]), constants.get, gpu)
+            read_padding = partial(_padding, _name(found["amount"]), _name(found["every"]), constants.lookup, gpu)
             yield Mention(*span, "tdm_group1", read_padding)
         elif magic := magic_argument(name := found["op"] or found["intrinsic"] or found["generic"]):
             operands = re.sub(
@@ -150,4 +189,4 @@ def in_mlir(text: str, gpu: Target) -> Iterator[Mention]:
             elif given and (flags := re.fullmatch(r"(?:gfx942|pre_gfx12)<([\w|]+)>", given[-1])):
                 yield Mention(*span, magic[0], partial(_named_policy, flags[1], magic[2], gpu))
             else:
-                yield from in_call(name, given, span, "python", gpu, constants.get)
+                yield from in_call(name, list(map(constants.operand, given)), span, gpu)

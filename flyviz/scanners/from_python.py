@@ -1,122 +1,208 @@
 """Finds the encodings in FlyDSL's Python, by reading it and never by running it."""
 
+import ast
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from functools import partial
 
 from flyviz.encodings.catalogue import build, encoding
-from flyviz.scanners.calls import arguments, in_call, magic_argument, scheduling_keywords
-from flyviz.scanners.from_assembly import in_inline_assembly
-from flyviz.syntax.constants import Definition, Lookup, evaluate
-from flyviz.syntax.mentions import Mention, Reading, access_kind, numeric
-from flyviz.syntax.text import blank
+from flyviz.scanners.asm_strings import AsmString, Piece
+from flyviz.scanners.calls import Operand, in_call, in_descriptor_helper, magic_argument, scheduling_keywords
+from flyviz.scanners.python.binder import Binder
+from flyviz.scanners.python.folding import Folder, Typed, last_name
+from flyviz.scanners.python.scopes import Binding, Place, binding_of, bindings_of
+from flyviz.scanners.python.source import Source
+from flyviz.scanners.python.strings import Strings, is_a_string
+from flyviz.syntax.constants import MAX_DEPTH, NotConstant, not_constant
+from flyviz.syntax.mentions import Mention, Reading, access_kind
 from flyviz.targets import Target, named_in
 
-_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
-_LONG_STRING = r"\"\"\".*?(?:\"\"\"|\Z)|'''.*?(?:'''|\Z)"
-_QUOTED = re.compile(rf"({_LONG_STRING}|{_STRING})|#[^\n]*", re.S)
 _CALL = re.compile(
-    r"(?:inline_asm|InlineAsmOp)\(|rocdl\.(\w+)\(|(?<![\w.])(?<!def )(s_wait\w+)\(|(buffer_(?:load|store))\("
+    r"(?:inline_asm|InlineAsmOp|rocdl\.\w{1,80}|s_wait\w{1,40}|buffer_(?:load|store))\s*\("
+    r"|(?:create_buffer_resource|make_buffer_(?:tensor|ptr))\w{0,20}\("
 )
-_KEYWORD = re.compile(r"(\w+)\s*=(?!=)\s*(.*)", re.S)
-_ASSIGNMENT = re.compile(r"^[ \t]*(\w+)[ \t]*(?::[^=\n]+)?=(?!=)([^\n;]+)", re.M)
-_OTHER_BINDING = re.compile(
-    r"\bdef \w+\(((?s:.){0,4000}?)\) *(?:->|:)|\b(?:for|lambda) ([\w, ()*]{1,200})(?: in\b|:)|\bas (\w+)"
-    r"|\b(\w+) *(?:[-+*|&^%:]|//|<<|>>)=|^[ \t]*\(?(\w+,[\w, ]{0,200})\)? =|(?:;|^[ \t]*(?:if|el|while)[^\n"
-    r"]*:) *(\w+) *=(?!=)",
-    re.M,
+_GPU_TEST = re.compile(r"gfx|[cr]dna|(?<![a-z])arch", re.I)
+_WAIT_LINE = re.compile(r"^\s*s_wait\w+[ \t]+(?:\w+\(|[\d$])", re.M)
+# The parameters of ROCDL's builders that lead up to an encoding, in an order that suits them all.
+_KEYWORDS = (
+    *("mask", "count", "bitfield", "priority", "id", "variant", "res", "old", "src", "offset"),
+    *("dpp_ctrl", "row_mask", "bank_mask", "bound_ctrl", "base", "stride", "num_records", "flags"),
 )
-_GPU_TEST = re.compile(r"^([ \t]*)(?:el)?if\b([^\n]*(?:gfx|[cr]dna|(?<![a-z])arch)[^\n]*)", re.M | re.I)
-_MAGIC_KEYWORDS = ("mask", "count", "bitfield", "priority", "id", "variant", "flags")
-_FLYDSL_MASKS = {"mask_mfma": "0x008", "mask_vmem_rd": "0x020", "mask_dsrd": "0x100", "mask_dswr": "0x200"}
 _POLICY_KEYWORDS = ("aux", "cache_modifier")
+_DESCRIPTOR_HELPERS = (
+    "make_buffer_tensor",
+    "make_buffer_ptr",
+    "create_buffer_resource",
+    "create_buffer_resource_from_addr",
+)
 
 
-def _constants(text: str) -> Lookup:
-    """A name is a constant only if the whole file binds it in one way."""
-    bodies: dict[str, set[str]] = {}
-    for name, body in _ASSIGNMENT.findall(text):
-        bodies.setdefault(name, set()).add(body.strip())
-    rebound = {
-        name
-        for found in _OTHER_BINDING.findall(text)
-        for name in re.findall(r"\w+", re.sub(r"=[^,]*", "", "".join(found)))
-    }
-    known = {
-        name: Definition(f"({min(each)})") for name, each in bodies.items() if len(each) == 1 and name not in rebound
-    }
-
-    def lookup(name: str) -> Definition | None:
-        mask = _FLYDSL_MASKS.get(name.rpartition("rocdl.")[2]) if "rocdl." in name else None
-        return Definition(mask) if mask else known.get(name)
-
-    return lookup
+def _argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | None:
+    if position is not None and position < len(call.args):
+        is_in_place = not any(isinstance(argument, ast.Starred) for argument in call.args[:position])
+        return call.args[position] if is_in_place else None
+    return next((given.value for given in call.keywords if given.arg == keyword), None)
 
 
-def _gpu_branches(code: str, text: str, gpu: Target) -> list[int]:
-    """The starts and ends, in turn, of the branches that may be for another GPU."""
-    edges: list[int] = []
-    for test in _GPU_TEST.finditer(text):
-        if code[test.end(1)] != "~" and (not edges or test.start() > edges[-1]):
-            outdent = rf"\n[ \t]{{0,{len(test[1])}}}"
-            ours = gpu.generation in named_in(test[2]) and not re.search(r"\bnot\b|!=", test[2])
-            start = re.compile(rf"{outdent}[^\s)~]|\Z").search(code, test.end()) if ours else test
-            end = re.compile(rf"{outdent}(?!el(?:if|se)\b)[^\s)~]|\Z").search(code, test.end())
-            edges += [each.start() for each in (start, end) if each]
-    return edges
+def _is_unpacked(call: ast.Call) -> bool:
+    return any(isinstance(node, ast.Starred) for node in call.args) or any(not given.arg for given in call.keywords)
 
 
-def _counts(name: str, keywords: dict[str, str], gpu: Target, lookup: Lookup) -> Reading:
-    encoding(name).layout(gpu)
-    given = {key: evaluate(text, "python", lookup) for key, text in keywords.items() if text != "None"}
-    return Reading(build(name, gpu, given))
+def _refuse(text: str, cause: str) -> int:
+    raise not_constant(text, cause)
 
 
-def _in_call(code: str, text: str, call: re.Match[str], gpu: Target, lookup: Lookup) -> Iterator[Mention]:
-    given, end = arguments(code, call.end())
-    given = [each._replace(text=text[each.start : each.end].strip()) for each in given]
-    name, span = call[1] or call[2] or call[3], (call.start(), end)
-    if not name:
-        if string := _QUOTED.search(text, call.end(), end):
-            quotes = 3 if string[0][:3] in ('"""', "'''") else 1
-            yield from in_inline_assembly(text, string.start() + quotes, string.end() - quotes, gpu)
-        return
-    keywords = {found[1]: found[2] for each in given if (found := _KEYWORD.fullmatch(each.text))}
-    positional = [each.text for each in given if not _KEYWORD.fullmatch(each.text)]
-    magic = magic_argument(name)
-    if policy := next((keywords[key] for key in _POLICY_KEYWORDS if keywords.get(key, "None") != "None"), None):
-        yield Mention(
-            *span,
-            "cache_policy",
-            partial(numeric, "cache_policy", policy, "python", gpu, lookup, access_kind(name)),
-        )
-    elif not magic or (magic[0] == "cache_policy" and len(positional) != (7 if "lds" in name else 5)):
-        return
-    elif name == "s_waitcnt" and not positional and "bitfield" not in keywords:
-        yield Mention(*span, name, partial(_counts, name, keywords, gpu, lookup))
-    elif magic[0].startswith("sched_") and positional and positional[0][0] in "'\"":
-        yield Mention(*span, magic[0], partial(scheduling_keywords, magic[0], positional[0], gpu))
-    else:
-        yield from in_call(
-            name,
-            positional or [keywords[key] for key in _MAGIC_KEYWORDS if key in keywords],
-            span,
-            "python",
-            gpu,
-            lookup,
-        )
+class PythonFile:
+    def __init__(self, text: str, gpu: Target) -> None:
+        self.source, self._gpu, self._folder = Source(text, _CALL), gpu, Folder()
+        self._strings = Strings(self.source, self._folder)
+        binder = Binder(self.source.body, text, f"{_CALL.pattern}|s_wait", self._gpu_test)
+        self._expressions, self._prose = binder.expressions, binder.prose
+
+    def _gpu_test(self, test: ast.expr) -> tuple[bool, bool]:
+        written = self.source.written(test)
+        if not _GPU_TEST.search(written):
+            return True, True
+        return self._gpu.generation in named_in(written) and not re.search(r"\bnot\b|!=", written), False
+
+    def calls(self) -> Iterator[tuple[str, ast.Call, Place]]:
+        """Those of `rocdl`'s functions and of FlyDSL's helpers, each with its last name."""
+        for node, place in self._expressions:
+            if isinstance(node, ast.Call) and (name := last_name(node.func)):
+                owner = last_name(node.func.value) if isinstance(node.func, ast.Attribute) else ""
+                if _CALL.search(f"{owner}.{name}("):
+                    yield name, node, place
+
+    def asm_strings(self) -> Iterator[tuple[AsmString, Place]]:
+        """The text of each `inline_asm`. Where one is built out of sight, the strings that hold a wait stand for it."""
+        seen: set[ast.expr] = set()
+        is_all_seen = True
+        for name, call, place in self.calls():
+            if name in ("inline_asm", "InlineAsmOp"):
+                written = _argument(call, 2, "asm_string") or next(filter(is_a_string, call.args), None)
+                for node, defined_at in self._alternatives(written, place, seen) if written else ():
+                    string = AsmString(self._strings.pieces(node, defined_at), self.source.text)
+                    is_all_seen = is_all_seen and not string.has_unknown_lines
+                    yield string, place
+        if not is_all_seen:
+            yield from self._loose_waits(seen)
+
+    def _alternatives(self, node: ast.expr, place: Place, seen: set[ast.expr]) -> Iterator[tuple[ast.expr, Place]]:
+        """Where the text is written. Each place comes once, however many calls use it."""
+        pending = [(node, place)]
+        while pending:
+            node, place = pending.pop()
+            if node in seen:
+                continue
+            seen.add(node)
+            binding = binding_of(node.id, place) if isinstance(node, ast.Name) else None
+            if binding and isinstance(binding.value, ast.expr) and hasattr(binding.value, "lineno"):
+                pending.append((binding.value, binding.place))
+            elif isinstance(node, ast.IfExp):
+                pending += [(node.body, place), (node.orelse, place)]
+            else:
+                yield node, place
+
+    def _loose_waits(self, seen: set[ast.expr]) -> Iterator[tuple[AsmString, Place]]:
+        inside: set[ast.AST] = set()
+        for node, place in self._expressions:
+            if node in inside or not (is_a_string(node) or node in self._prose):
+                continue
+            inside.update(ast.walk(node))
+            if node not in seen and node not in self._prose:
+                end = self.source.span(node)[1]
+                string = AsmString([*self._strings.pieces(node, place), Piece(None, end, end)], self.source.text)
+                if _WAIT_LINE.search(string.text):
+                    yield string, place
+
+    def _number(self, node: ast.expr, place: Place) -> int:
+        try:
+            value = self._folder.value(node, place)
+        except NotConstant as cause:
+            raise not_constant(self.source.written(node), str(cause)) from None
+        if isinstance(value, Typed):
+            return int(value.number)
+        if not isinstance(value, int):
+            raise not_constant(self.source.written(node), "it is not a whole number")
+        return int(value)
+
+    def _operand(self, node: ast.expr, place: Place) -> Operand:
+        return Operand(self.source.written(node), "python", partial(self._number, node, place))
+
+    def _is_none(self, node: ast.expr, place: Place) -> bool:
+        try:
+            return self._folder.value(node, place) is None
+        except NotConstant:
+            return False
+
+    def _counts(self, call: ast.Call, place: Place) -> Reading:
+        encoding("s_waitcnt").layout(self._gpu)
+        given = (keyword for keyword in call.keywords if not self._is_none(keyword.value, place))
+        counts = {
+            str(keyword.arg): self._number(keyword.value, place)
+            for keyword in given
+            if keyword.arg not in ("loc", "ip")
+        }
+        return Reading(build("s_waitcnt", self._gpu, counts))
+
+    def _in_descriptor_helper(self, name: str, call: ast.Call, place: Place) -> Iterator[Mention]:
+        size = _argument(call, 1 if name == "make_buffer_ptr" else None, "num_records_bytes")
+        stride = _argument(call, 1, "stride") if name == "create_buffer_resource" else None
+        is_clamped = name.startswith("create") and size is not None and not self._is_typed(size, place)
+        operands = [self._operand(node, place) if node else None for node in (stride, size)]
+        return in_descriptor_helper(operands[0], operands[1], is_clamped, self.source.span(call), self._gpu)
+
+    def _is_typed(self, node: ast.expr, place: Place) -> bool:
+        try:
+            return isinstance(self._folder.value(node, place), Typed)
+        except NotConstant:
+            return False
+
+    def in_call(self, name: str, call: ast.Call, place: Place) -> Iterator[Mention]:
+        span, gpu = self.source.span(call), self._gpu
+        bindings = bindings_of(name, place)[:MAX_DEPTH] if isinstance(call.func, ast.Name) else []
+        if name in _DESCRIPTOR_HELPERS:
+            if all(isinstance(binding.value, ast.ImportFrom) for binding in bindings):
+                yield from self._in_descriptor_helper(name, call, place)
+            return
+        keywords = {given.arg: given.value for given in call.keywords if not self._is_none(given.value, place)}
+        if policy := next((keywords[key] for key in _POLICY_KEYWORDS if key in keywords), None):
+            read = partial(self._operand(policy, place).read, "cache_policy", gpu, access_kind(name))
+            yield Mention(*span, "cache_policy", read)
+            return
+        magic = magic_argument(name)
+        if not magic or (magic[0] == "cache_policy" and len(call.args) != (7 if "lds" in name else 5)):
+            return
+        given = [*call.args, *(keywords[key] for key in _KEYWORDS if key in keywords)]
+        if cause := _why_not_read(call, bindings):
+            text = self.source.written(call)
+            yield from in_call(name, [Operand(text, "python", partial(_refuse, text, cause))] * 4, span, gpu)
+        elif name == "s_waitcnt" and not given:
+            yield Mention(*span, name, partial(self._counts, call, place))
+        elif magic[0].startswith("sched_") and given and isinstance(given[0], ast.Constant) and is_a_string(given[0]):
+            yield Mention(*span, magic[0], partial(scheduling_keywords, magic[0], str(given[0].value), gpu))
+        else:
+            yield from in_call(name, [self._operand(node, place) for node in given], span, gpu)
+
+
+def _why_not_read(call: ast.Call, bindings: list[Binding]) -> str:
+    if _is_unpacked(call):
+        return "its arguments are unpacked from a list or a dict"
+    origins = [binding.value.module or "" if isinstance(binding.value, ast.ImportFrom) else "" for binding in bindings]
+    is_rocdls = all(origin.endswith("rocdl") for origin in origins)
+    if isinstance(call.func, ast.Attribute):
+        owner = last_name(call.func.value)
+        is_rocdls = owner.endswith("rocdl") or (not call.args and owner.startswith(("cdna", "rdna")))
+    return "" if is_rocdls else "the function is not `rocdl`'s own, and may take its arguments another way"
 
 
 def in_python(text: str, gpu: Target) -> Iterator[Mention]:
-    """`code` has its strings masked and its comments blanked, and `text` only the latter."""
     if not _CALL.search(text):
         return
-    code, text = (
-        _QUOTED.sub(lambda found: blank(found).replace(" ", "~" if found[1] else " "), text),
-        _QUOTED.sub(lambda found: found[1] or blank(found), text),
-    )
-    lookup, branches = _constants(_QUOTED.sub("''", text)), _gpu_branches(code, text, gpu)
-    for call in _CALL.finditer(code):
-        for mention in _in_call(code, text, call, gpu, lookup):
-            yield mention._replace(certain=bisect_right(branches, mention.start) % 2 == 0)
+    file = PythonFile(text, gpu)
+    for name, call, place in file.calls():
+        for mention in file.in_call(name, call, place):
+            yield mention._replace(certain=place.block.is_for_this_gpu)
+    for string, place in file.asm_strings():
+        for mention in string.mentions(gpu):
+            yield mention._replace(certain=mention.certain and place.block.is_for_this_gpu)

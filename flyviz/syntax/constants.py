@@ -12,6 +12,11 @@ MAX_DEPTH = 100
 MAX_TOKENS = 10_000
 MAX_BITS = 512
 UNDECIDED = "$undecided"  # the body of a macro that an `#if` may or may not have set
+REDEFINABLE = "$redefinable"  # that of a name with an `#include` between its definition and its use
+_DOUBTS = {
+    UNDECIDED: "its value depends on an #if whose outcome is not known here",
+    REDEFINABLE: "an #include after its definition may redefine it",
+}
 
 
 class NotConstant(FlyvizError):
@@ -64,7 +69,7 @@ C_TYPES = {
 _TYPE = rf"(?:std::)?({'|'.join(C_TYPES)})(?:(?<=unsigned) int)?"
 _CAST = re.compile(rf"\(\s*{_TYPE}\s*\)|static_cast\s*<\s*{_TYPE}\s*>|\b{_TYPE}(?=\s*\()")
 _WRAPPER = re.compile(r"(?<![\w.])(?:\w+\.)*(?:U?[iI]nt(?:16|32|64)?|const_expr)(?=\()")
-_TOKEN = re.compile(r"\d[\w']*|[A-Za-z_.$@](?:[\w.$]|::)*|%\[\w+\]|<<|>>|[<>=!]=|&&|\|\||//|\*\*|\S")
+_TOKEN = re.compile(r"\d[\w']*|(?:::)?[A-Za-z_.$@](?:[\w.$]|::)*|%\[\w+\]|<<|>>|[<>=!]=|&&|\|\||//|\*\*|\S")
 _C_NUMBER = re.compile(r"(0x[\da-f]+|0b[01]+|\d+)([ul]*)")
 
 
@@ -158,7 +163,9 @@ class _Parser:
             left = self.binary(symbol, left, self.expression(depth + 1, rank - (symbol == "**")))
         if not lowest and self.dialect == "c" and self.peek() == "?":
             _, yes, _, no = self.take(), self.expression(depth + 1), self.take(":"), self.expression(depth + 1)
-            return left and (yes if left.value else no)
+            if not (left and yes and no):  # the branch not taken still has a say in the type
+                return None
+            return _wrapped((yes if left.value else no).value, *max(yes[1:], no[1:]))
         return left
 
     def operand(self, depth: int) -> _Int | None:
@@ -178,7 +185,7 @@ class _Parser:
             # Python's ** binds tighter than a sign on its left.
             inner = self.expression(depth, 6) if self.dialect == "python" else self.operand(depth + 1)
             return inner and self.unary(token, inner)
-        if not (token[0].isalpha() or token[0] in "_.$%"):
+        if not (token[0].isalpha() or token[0] in "_.$%" or token.startswith("::")):
             raise NotConstant(f"{token!r} is unexpected")
         self.unknown.append(token)
         if self.peek() == "(":
@@ -189,7 +196,9 @@ class _Parser:
         if symbol[0] == "@":
             cast = _wrapped(inner.value, *C_TYPES[symbol[1:]])
             return cast if cast.bits >= 32 else _Int(cast.value, 32)
-        value = {"-": -inner.value, "+": inner.value, "~": ~inner.value, "!": int(not inner.value)}[symbol]
+        if symbol == "!":
+            return _Int(int(not inner.value), 32 if self.dialect == "c" else inner.bits)
+        value = {"-": -inner.value, "+": inner.value, "~": ~inner.value}[symbol]
         return _wrapped(value, inner.bits, inner.unsigned)
 
     def binary(self, symbol: str, left: _Int | None, right: _Int | None) -> _Int | None:
@@ -220,22 +229,35 @@ class _Parser:
         return _wrapped(_ARITHMETIC[symbol](a, b), bits, unsigned)
 
 
+def not_constant(text: str, cause: str) -> NotConstant:
+    return NotConstant(f"`{' '.join(text[:200].split())[:60]}` is not a constant: {cause}.")
+
+
+def _evaluated(text: str, dialect: Dialect, lookup: Lookup | None) -> _Int:
+    try:
+        parser = _Parser(text, dialect, lookup)
+        result = parser.expression(0)
+        if result is None:
+            name = parser.unknown[0]
+            raise NotConstant(_DOUBTS.get(name) or f"the value of {name[:40]} is not known here")
+        if parser.peek():
+            raise NotConstant(f"{parser.peek()[:40]!r} is unexpected")
+    except NotConstant as cause:
+        raise not_constant(text, str(cause)) from None
+    return result
+
+
 def evaluate(text: str, dialect: Dialect, lookup: Lookup | None = None) -> int:
     """The value of `text`. Raises NotConstant, with the cause, where it has none."""
     if text.isascii() and text.isdigit() and len(text) < 10 and (text[0] != "0" or text == "0"):
         return int(text)
-    try:
-        parser = _Parser(text, dialect, lookup)
-        result = parser.expression(0)
-        if result is None and parser.unknown[0] == UNDECIDED:
-            raise NotConstant("its value depends on an #if whose outcome is not known here")
-        if result is None:
-            raise NotConstant(f"the value of {parser.unknown[0][:40]} is not known here")
-        if parser.peek():
-            raise NotConstant(f"{parser.peek()[:40]!r} is unexpected")
-    except NotConstant as cause:
-        raise NotConstant(f"`{' '.join(text[:200].split())[:60]}` is not a constant: {cause}.") from None
-    return result.value
+    return _evaluated(text, dialect, lookup).value
+
+
+def c_constant(text: str, lookup: Lookup | None = None) -> Definition:
+    """A C expression's value, written so that it keeps its type."""
+    value, bits, unsigned = _evaluated(text, "c", lookup)
+    return Definition(f"(({'uint' if unsigned else 'int'}{bits}_t){value % (1 << bits):#x})")
 
 
 def reading(text: str, value: int, dialect: Dialect) -> str:

@@ -35,7 +35,13 @@ def numeric(
     encoding: str, text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None = None, mode: str | None = None
 ) -> Reading:
     """The reading of an operand that is written as a number or a constant expression."""
-    number = evaluate(text.strip(), dialect, lookup)
+    return as_written(encoding, evaluate(text.strip(), dialect, lookup), text, dialect, gpu, mode)
+
+
+def as_written(
+    encoding: str, number: int, text: str, dialect: Dialect, gpu: Target, mode: str | None = None
+) -> Reading:
+    """The reading of an operand whose `text` comes to `number`."""
     if dialect == "c" and number >> 31 == 1:
         number -= 1 << 32  # the builtins take an int, so `~0x0f00u` is negative
     if encoding == "s_waitcnt" and dialect != "asm" and number >> 16 == -1:

@@ -81,7 +81,7 @@ def test_a_word_depends_on_the_gpu():
         "struct A { static const int k = 0; };\nvoid f() { using A = B; __builtin_amdgcn_s_waitcnt(A::k); }",
         "struct A { static const int k = 0; };\ntemplate <class A> void f() { __builtin_amdgcn_s_waitcnt(A::k); }",
         "n = 0\ndef f(n):\n    rocdl.s_waitcnt(vmcnt=n)",
-        "n = 0\nn += 1\nrocdl.s_waitcnt(n)",
+        "n = 0\nn += k\nrocdl.s_waitcnt(n)",
         "call void @llvm.amdgcn.s.waitcnt(i32 %3)",
     ],
 )

@@ -1,0 +1,1 @@
+"""What the names of a C++ file stand for, found without its headers."""
