@@ -13,6 +13,7 @@ from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.mentions import Mention, Reading
 from flyviz.targets import Target
 
+ESCAPE = r"""\\(?:x[0-9a-fA-F]{2}|[0-3]?[0-7]{1,2}|[\n\\'"abfnrtv])"""  # those that C and Python share
 _UNKNOWN = "$unknown"
 _MNEMONIC = re.compile(r"\s*[a-z]+_\w+(?:\s|$)")
 
@@ -55,6 +56,9 @@ class AsmString:
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         first_index, last_index = self._index(start), self._index(end - 1)
+        if last_index > first_index and self.pieces[last_index].start == self.pieces[last_index].end:
+            last_index -= 1
+            end = self._starts[last_index + 1]
         first, last = self.pieces[first_index], self.pieces[last_index]
         if first is not last and (whole := first.whole or last.whole):
             return whole

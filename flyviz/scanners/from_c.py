@@ -1,36 +1,42 @@
 """Finds the encodings in C, C++ and HIP."""
 
+import codecs
 import contextlib
 import re
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, count
+from typing import NamedTuple
 
 from flyviz.encodings.buffer import is_older_word3
 from flyviz.encodings.catalogue import from_words, read
-from flyviz.scanners.c_variables import Variables
+from flyviz.scanners.asm_strings import ESCAPE, AsmString, Piece
 from flyviz.scanners.calls import arguments, in_call, written
-from flyviz.scanners.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assembly
+from flyviz.scanners.cpp.lexing import masked
+from flyviz.scanners.cpp.values import Names
+from flyviz.scanners.from_assembly import IMMEDIATE_CONSTRAINTS
 from flyviz.scanners.preprocessor import Preprocessor
-from flyviz.syntax.constants import Definition, Lookup, NotConstant, evaluate
+from flyviz.syntax.constants import Lookup, NotConstant, evaluate
 from flyviz.syntax.mentions import Mention, Reading, word3
-from flyviz.syntax.text import blank
 from flyviz.targets import Target
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING}|'\"')|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_WORTH_READING = re.compile(r"amdgcn_|asm|(?i:rsrc|srd|resource)|0[xX][0-9a-fA-F]{5,8}[uU]?\s*\}")
 _CALL = re.compile(r"(?:__builtin_|llvm_)amdgcn_(\w+)\s*\(")
 _PARAMETER = re.compile(r"[\w:]+\s+\w+")  # marks a declaration, not a call
-_ASM = re.compile(
-    r"\b_*asm_*(?:\s+_*(?:volatile|inline|goto)_*)*\s*\(\s*"
-    rf'(?:R"(?P<mark>\w*)\((?P<raw>.{{0,4000}}?)\)(?P=mark)"|(?P<pieces>(?:{_STRING}|[\s\\]|\w+)++))',
-    re.S,
-)
+_ASM = re.compile(r"\b_*asm_*(?:\s+_*(?:volatile|inline|goto)_*)*\s*\(")
+_ASM_PIECE = re.compile(r'[\s\\]*+(?:(?P<literal>"~*+")|(?P<hole>#\s*(?:if|el|endif)[^\n]*|#?\s*\w+(?P<call>\s*\()?))')
 _ASM_OPERAND = re.compile(r'[\s:,\\]*+(?P<name>\[\w+\])?\s*"(?P<constraint>[^"\n]*)"\s*\(')
-_BETWEEN_LINES = re.compile(r'(?<=\\[nt]")[\s\\]*+\w+')  # a macro that adds whole lines of its own
+_ESCAPE = re.compile(ESCAPE)
 _WORD3_NAME = re.compile(r"(?:RESOURCE|RSRC|SRD)\w{0,60}(?:3RD_DWORD|WORD_?3)", re.I)
 _FOUR_WORDS = re.compile(r"\b(\w+) (\w+)(?:\[4\])? ?=? ?\{([^{}]{7,200})\}")
 _DESCRIPTOR_NAME = re.compile(r"rsrc|srd|resource", re.I)
+
+
+class BuiltinCall(NamedTuple):
+    name: str  # without its prefix
+    start: int
+    end: int
+    arguments: list[str]
 
 
 def _descriptor(words: list[str], lookup: Lookup, gpu: Target) -> Reading:
@@ -42,80 +48,129 @@ def _descriptor(words: list[str], lookup: Lookup, gpu: Target) -> Reading:
     return Reading(read("buffer_rsrc", bits, gpu), "words, lowest first, by the rules of C")
 
 
-class _Source:
-    def __init__(self, text: str, gpu: Target) -> None:
-        self.text, self.gpu = _COMMENT.sub(lambda found: found[1] or blank(found), text), gpu
-        self.macros = Preprocessor(self.text, gpu)
-
-    @cached_property
-    def _variables(self) -> Variables:
-        return Variables(self.macros.live(self.text), self.macros.macro)
-
-    def lookup(self, at: int, name: str) -> Definition | None:
-        is_name = name[0].isalpha() or name[0] == "_"
-        return self._variables.lookup(at, name) if is_name and name not in self.macros.parameters(at) else None
-
-    def calls(self) -> Iterator[Mention]:
-        for call in _CALL.finditer(self.text):
-            start = call.start()
-            given, end = arguments(self.text, call.end())
-            texts, before = [each.text for each in given], self.text[max(start - 200, 0) : start]
-            if before.rpartition("\n")[2].count('"') % 2 == 0 and not any(map(_PARAMETER.fullmatch, texts)):
-                for mention in in_call(
-                    call[1], [written(t, "c", partial(self.lookup, start)) for t in texts], (start, end), self.gpu
-                ):
-                    yield mention._replace(certain="amdgcn_processor_is" not in before)
-
-    def _immediates(self, at: int) -> dict[str, int]:
-        """The constant operands that follow an asm statement's text."""
-        found, numbers = {}, count()
-        while operand := _ASM_OPERAND.match(self.text, at):
-            number, (given, at) = next(numbers), arguments(self.text, operand.end())
-            if operand["constraint"] in IMMEDIATE_CONSTRAINTS and len(given) == 1:
-                with contextlib.suppress(NotConstant):
-                    value = evaluate(given[0].text, "c", partial(self.lookup, at))
-                    found[f"%{number}"] = found[f"%{operand['name'] or number}"] = value
-        return found
-
-    def assembly(self) -> Iterator[Mention]:
-        for block in _ASM.finditer(self.text) if "asm" in self.text else ():
-            part = "pieces" if block["raw"] is None else "raw"
-            code = _BETWEEN_LINES.sub(blank, block[part])
-            for mention in in_inline_assembly(code, 0, len(code), self.gpu, self._immediates(block.end())):
-                yield mention.moved(block.start(part))
-
-    def descriptors(self) -> Iterator[Mention]:
-        for name, start, end in self.macros.definitions:
-            if _WORD3_NAME.search(name):
-                body = self.text[start:end].lstrip()
-                flags = partial(word3, body, "c", self.gpu, partial(self.lookup, start), raw=True)
-                yield Mention(end - len(body), end, "buffer_flags", flags)
-        for brace in re.finditer(r"\{[^{}]{7,200}\}", self.text):
-            listed = (
-                _FOUR_WORDS.search(self.text[max(brace.start() - 80, 0) : brace.end()])
-                if brace[0].count(",") == 3
-                else None
-            )
-            if (
-                listed
-                and listed[1] not in ("float", "double")
-                and (_DESCRIPTOR_NAME.search(listed[1] + listed[2]) or _is_descriptor(listed))
-            ):
-                lookup = partial(self.lookup, brace.start())
-                yield Mention(
-                    *brace.span(), "buffer_rsrc", partial(_descriptor, listed[3].split(","), lookup, self.gpu)
-                )
-
-
 def _is_descriptor(listed: re.Match[str]) -> bool:
-    """A vector of four integers whose last is a word 3 of the usual kind."""
+    """By its name, or as a vector of four integers whose last is a word 3 of the usual kind."""
+    if listed[1] in ("float", "double"):
+        return False
+    if _DESCRIPTOR_NAME.search(listed[1] + listed[2]):
+        return True
     last = re.fullmatch(r"\s*(0x[0-9a-f]{5,8})u?\s*", listed[3].split(",")[-1], re.I)
     return bool(last and re.search(r"int.*4|4[iu]32", listed[1]) and is_older_word3(int(last[1], 16)))
 
 
+def _with_templates_whole(texts: list[str]) -> list[str]:
+    """Joins `f<1` and `2>()`, which a comma had parted."""
+    joined: list[str] = []
+    for text in texts:
+        if joined and len(re.findall(r"\w<(?![<=])", joined[-1])) > joined[-1].count(">"):
+            joined[-1] += f", {text}"
+        else:
+            joined.append(text)
+    return joined
+
+
+class CFile:
+    def __init__(self, source: str, gpu: Target) -> None:
+        self.text, self.code = masked(source)
+        self.macros = Preprocessor(self.text, gpu, self.code)
+        self._gpu, self._names = gpu, Names(self.code, self.macros)
+
+    def _lookup(self, at: int) -> Lookup:
+        return partial(self._names.lookup, at)
+
+    def builtin_calls(self) -> Iterator[BuiltinCall]:
+        for call in _CALL.finditer(self.code):
+            given, end = arguments(self.code, call.end())
+            texts = _with_templates_whole([argument.text.replace("\\\n", "  ").strip() for argument in given])
+            if not any(map(_PARAMETER.fullmatch, texts)):
+                yield BuiltinCall(call[1], call.start(), end, texts)
+
+    def asm_strings(self) -> Iterator[AsmString]:
+        done = 0
+        for statement in _ASM.finditer(self.code) if "asm" in self.code else ():
+            if statement.start() >= done:
+                pieces, done = self._asm_pieces(statement.end())
+                yield AsmString(pieces, self.text, self._immediates(done))
+
+    def _asm_pieces(self, at: int) -> tuple[list[Piece], int]:
+        """String literals, and the macros between them, whose text is not followed."""
+        pieces: list[Piece] = []
+        while part := _ASM_PIECE.match(self.code, at):
+            at = part.end()
+            if part["literal"]:
+                if self.macros.state(at - 1) != "off":
+                    pieces += self._literal(*part.span("literal"))
+            else:
+                at = arguments(self.code, at)[1] if part["call"] else at
+                pieces.append(Piece(None, part.start("hole"), at))
+        return pieces, at
+
+    def _literal(self, start: int, end: int) -> Iterator[Piece]:
+        text = self.text
+        if text[start] == "R":
+            first = text.index("(", start) + 1
+            last = max(end - (first - start - 1), first)
+            yield Piece(text[first:last], first, last, is_verbatim=True)
+            return
+        at = start + 1
+        for escape in _ESCAPE.finditer(text, at, end - 1):
+            yield Piece(text[at : escape.start()], at, escape.start(), is_verbatim=True)
+            yield Piece(codecs.decode(escape[0], "unicode_escape"), *escape.span())
+            at = escape.end()
+        yield Piece(text[at : end - 1], at, end - 1, is_verbatim=True)
+
+    def _immediates(self, at: int) -> dict[str, int]:
+        """The constant operands that follow an asm statement's text."""
+        values, numbers = {}, count()
+        while operand := _ASM_OPERAND.match(self.text, at):
+            number, (given, at) = next(numbers), arguments(self.code, operand.end())
+            if operand["constraint"] in IMMEDIATE_CONSTRAINTS and len(given) == 1:
+                with contextlib.suppress(NotConstant):
+                    value = evaluate(given[0].text, "c", self._lookup(operand.end()))
+                    values[f"%{number}"] = values[f"%{operand['name'] or number}"] = value
+        return values
+
+    def _in_calls(self) -> Iterator[Mention]:
+        for name, start, end, texts in self.builtin_calls():
+            operands = [written(text, "c", self._lookup(start)) for text in texts]
+            for mention in in_call(name, operands, (start, end), self._gpu):
+                yield mention._replace(certain="amdgcn_processor_is" not in self.code[max(start - 200, 0) : start])
+
+    def _in_descriptors(self) -> Iterator[Mention]:
+        for name, start, end in self.macros.definitions:
+            if _WORD3_NAME.search(name):
+                body = self.text[start:end].strip()
+                start = self.text.index(body, start)
+                flags = partial(word3, body, "c", self._gpu, self._lookup(start), raw=True)
+                yield Mention(start, start + len(body), "buffer_flags", flags)
+        for brace in re.finditer(r"\{[^{}]{7,200}\}", self.code):
+            if brace[0].count(",") != 3:
+                continue
+            listed = _FOUR_WORDS.search(self.code[max(brace.start() - 80, 0) : brace.end()])
+            if listed and listed[0].endswith(brace[0]) and _is_descriptor(listed):
+                words = partial(_descriptor, listed[3].split(","), self._lookup(brace.start()), self._gpu)
+                yield Mention(*brace.span(), "buffer_rsrc", words)
+
+    def mentions(self) -> Iterator[Mention]:
+        in_assembly = (mention for string in self.asm_strings() for mention in string.mentions(self._gpu))
+        for mention in chain(self._in_calls(), in_assembly, self._in_descriptors()):
+            state = self.macros.state(mention.start)
+            if state != "off":
+                yield mention._replace(certain=mention.certain and state != "other-gpu?")
+
+    def embedded_kernels(self) -> Iterator[tuple[int, str]]:
+        """The raw strings that hold a kernel's source, as for hipRTC, and where each starts."""
+        for string in re.finditer(r'"~*+"', self.code) if 'R"' in self.text else ():
+            if self.text[string.start()] == "R" and self.macros.state(string.start()) != "off":
+                (piece,) = self._literal(*string.span())
+                if piece.text and re.search(r"__(?:global|device)__", piece.text):
+                    yield piece.start, piece.text
+
+
 def in_c(text: str, gpu: Target) -> Iterator[Mention]:
-    source = _Source(text, gpu)
-    for mention in chain(source.calls(), source.assembly(), source.descriptors()):
-        state = source.macros.state(mention.start)
-        if state != "off":
-            yield mention._replace(certain=mention.certain and state != "other-gpu?")
+    if not _WORTH_READING.search(text):
+        return
+    file = CFile(text, gpu)
+    yield from file.mentions()
+    for start, kernel in file.embedded_kernels():
+        yield from (mention.moved(start) for mention in CFile(kernel, gpu).mentions())

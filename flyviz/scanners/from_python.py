@@ -17,10 +17,11 @@ from flyviz.syntax.constants import MAX_DEPTH, NotConstant, not_constant
 from flyviz.syntax.mentions import Mention, Reading, access_kind
 from flyviz.targets import Target, named_in
 
-_CALL = re.compile(
-    r"(?:inline_asm|InlineAsmOp|rocdl\.\w{1,80}|s_wait\w{1,40}|buffer_(?:load|store))\s*\("
-    r"|(?:create_buffer_resource|make_buffer_(?:tensor|ptr))\w{0,20}\("
+_HELPER = (
+    r"inline_asm|InlineAsmOp|buffer_(?:load|store)|create_buffer_resource(?:_from_addr)?|make_buffer_(?:tensor|ptr)"
 )
+_CALL = re.compile(rf"(?:{_HELPER}|rocdl\w{{0,20}}\.\w{{1,80}}|s_wait\w{{1,40}})\s*\(")
+_ONE_GPUS_MODULE = re.compile(r"[cr]dna\d")
 _GPU_TEST = re.compile(r"gfx|[cr]dna|(?<![a-z])arch", re.I)
 _WAIT_LINE = re.compile(r"^\s*s_wait\w+[ \t]+(?:\w+\(|[\d$])", re.M)
 # The parameters of ROCDL's builders that lead up to an encoding, in an order that suits them all.
@@ -42,6 +43,12 @@ def _argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | 
         is_in_place = not any(isinstance(argument, ast.Starred) for argument in call.args[:position])
         return call.args[position] if is_in_place else None
     return next((given.value for given in call.keywords if given.arg == keyword), None)
+
+
+def _is_of_interest(owner: str | None, name: str) -> bool:
+    if re.search(rf"(?:{_HELPER})$", name) or "rocdl" in (owner or ""):
+        return True
+    return name.startswith("s_wait") and (owner is None or bool(_ONE_GPUS_MODULE.fullmatch(owner)))
 
 
 def _is_unpacked(call: ast.Call) -> bool:
@@ -69,8 +76,8 @@ class PythonFile:
         """Those of `rocdl`'s functions and of FlyDSL's helpers, each with its last name."""
         for node, place in self._expressions:
             if isinstance(node, ast.Call) and (name := last_name(node.func)):
-                owner = last_name(node.func.value) if isinstance(node.func, ast.Attribute) else ""
-                if _CALL.search(f"{owner}.{name}("):
+                owner = last_name(node.func.value) if isinstance(node.func, ast.Attribute) else None
+                if _is_of_interest(owner, name):
                     yield name, node, place
 
     def asm_strings(self) -> Iterator[tuple[AsmString, Place]]:
@@ -111,7 +118,8 @@ class PythonFile:
             inside.update(ast.walk(node))
             if node not in seen and node not in self._prose:
                 end = self.source.span(node)[1]
-                string = AsmString([*self._strings.pieces(node, place), Piece(None, end, end)], self.source.text)
+                more = Piece(None, end, end)  # what the program may add to the last line
+                string = AsmString([*self._strings.pieces(node, place), more], self.source.text)
                 if _WAIT_LINE.search(string.text):
                     yield string, place
 
@@ -192,7 +200,7 @@ def _why_not_read(call: ast.Call, bindings: list[Binding]) -> str:
     is_rocdls = all(origin.endswith("rocdl") for origin in origins)
     if isinstance(call.func, ast.Attribute):
         owner = last_name(call.func.value)
-        is_rocdls = owner.endswith("rocdl") or (not call.args and owner.startswith(("cdna", "rdna")))
+        is_rocdls = "rocdl" in owner or not call.args  # `cdna3.s_waitcnt(1)` is vmcnt(1)
     return "" if is_rocdls else "the function is not `rocdl`'s own, and may take its arguments another way"
 
 

@@ -1,128 +1,218 @@
 """Follows `#if` and `#define` for one GPU, so that no constant is blamed for another's."""
 
 import re
-from bisect import bisect_right
-from typing import Literal
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
-from flyviz.syntax.constants import UNDECIDED, Definition, NotConstant, evaluate
-from flyviz.targets import Target, family, named_in
+from flyviz.syntax.constants import REDEFINABLE, UNDECIDED, Definition, NotConstant, evaluate
+from flyviz.targets import Target, family
 
 State = Literal["on", "off", "maybe", "other-gpu?"]
 """`maybe` rests on a macro from elsewhere; `other-gpu?` on one that seems to choose a GPU."""
 
-_DIRECTIVE = re.compile(
-    r"^[ \t]*#[ \t]*(if|ifdef|ifndef|elif|elifdef|elifndef|else|endif|define|undef)\b((?:.*\\\n)*.*)", re.M
-)
+_DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w*)((?:.*\\\n)*+.*)", re.M)
+_CONDITIONALS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif")
 _DEFINE = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", re.S)
 _DEFINED = re.compile(r"defined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+_POP_MACRO = re.compile(r'\s*pop_macro\s*\(\s*"(\w+)')
+_SYSTEM_HEADER = re.compile(r'\s*(?:<(?:\w+|std\w+\.h|(?:assert|math|limits|string|float)\.h)>|[<"]hip/)')
 _GPU_MACRO = re.compile(r"__(gfx\w+?)(_generic)?__", re.I)
+_ABOUT_GPUS = re.compile(r"gfx|[cr]dna|(?<![a-z])arch|navi|mi\d\d|amdgcn", re.I)
 _ALWAYS = {"__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__", "__HIP_PLATFORM_AMD__", "__HIPCC__", "__HIP__"}
 _STRENGTH: tuple[State, ...] = ("on", "maybe", "other-gpu?", "off")
 _UNDEFINED, _UNSURE = Definition("0"), Definition(UNDECIDED)
 
 
+@dataclass
+class _Branch:
+    """One that may or may not be compiled. What it defines is certain only within it."""
+
+    start: int
+    end: int
+
+
+class _Stretch(NamedTuple):
+    """The text from one conditional directive to the next."""
+
+    start: int
+    state: State
+    branch: _Branch | None = None  # the innermost that is undecided
+
+
+class Macro(NamedTuple):
+    at: int
+    meaning: Definition
+    code: str = ""  # its body, with its strings masked
+
+
+class _Body(NamedTuple):
+    start: int
+    end: int
+    parameters: tuple[str, ...]
+
+
+class _Conditional(NamedTuple):
+    outside: _Stretch
+    remaining: State = "on"  # whether the branches to come are reached
+
+
+def _weakest(*states: State) -> State:
+    return max(states, key=_STRENGTH.index)
+
+
 class Preprocessor:
-    def __init__(self, text: str, gpu: Target) -> None:
-        self._gpu = gpu
-        self._starts: list[int] = [0]
-        self._states: list[State] = ["on"]
-        self._macros: dict[str, list[tuple[int, Definition]]] = {}
+    """`text` has no comments. `code` is the same with its strings masked, so that they hold no directives."""
+
+    def __init__(self, text: str, gpu: Target, code: str | None = None) -> None:
+        self._gpu, self._length = gpu, len(text)
+        self._stretches = [_Stretch(0, "on")]
+        self._open: list[_Conditional] = []
+        self._branches: list[_Branch] = []
+        self._bodies = [_Body(0, 0, ())]
+        self._includes: list[int] = []
+        self._directives: list[tuple[int, int]] = []
+        self.history: dict[str, list[Macro]] = {}
         self.definitions: list[tuple[str, int, int]] = []  # each live object-like macro, and its body's place
-        self._bodies: list[tuple[int, int, tuple[str, ...]]] = [(0, 0, ())]
-        nest: list[tuple[State, State]] = []  # each open #if: its branch's state, and that of the branches to come
-        for found in _DIRECTIVE.finditer(text):
-            word, rest, at = found[1], found[2].replace("\\\n", "  "), found.end()
-            if word in ("define", "undef"):
-                self._define(word, rest, found.start(2), at)
+        for directive in _DIRECTIVE.finditer(code or text):
+            word, (start, end) = directive[1], directive.span(2)
+            self._directives.append(directive.span())
+            if word in _CONDITIONALS:
+                self._follow(word, directive[2].replace("\\\n", "  "), end)
+            elif self._stretches[-1].state == "off":
                 continue
-            if word.startswith("if"):
-                nest.append((self._states[-1], self._states[-1]))
-            if not nest:
-                continue
-            if word == "endif":
-                nest.pop()
-                state = nest[-1][0] if nest else "on"
-            else:
-                test = {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}", "else": "1"}.get(
-                    word.replace("elif", "if"), rest
-                )
-                truth, remaining = self._test(test, at), nest[-1][1]
-                opposite: State = "off" if truth == "on" else "on" if truth == "off" else truth
-                state = max(truth, remaining, key=_STRENGTH.index)
-                nest[-1] = state, max(opposite, remaining, key=_STRENGTH.index)
-            self._starts.append(at)
-            self._states.append(state)
+            elif word in ("define", "undef"):
+                self._define(word, directive[2].replace("\\\n", "  "), start, end)
+            elif word.startswith("include") and not _SYSTEM_HEADER.match(text, start):
+                self._includes.append(start)
+            elif word == "pragma" and (popped := _POP_MACRO.match(text, start)):
+                self.history.setdefault(popped[1], []).append(Macro(end, _UNSURE))
+
+    def _follow(self, word: str, rest: str, at: int) -> None:
+        current = self._stretches[-1]
+        if word.startswith("if"):
+            self._open.append(_Conditional(current))
+        if not self._open:
+            if word != "endif":  # its `#if` was cut off, so all that came before is one branch
+                self._includes.append(at)
+            return
+        outside, remaining = self._open.pop()
+        if current.branch and current.branch is not outside.branch:
+            current.branch.end = at
+        if word == "endif":
+            self._stretches.append(outside._replace(start=at))
+            return
+        tests = {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}", "else": "1"}
+        truth = self._test(tests.get(word.replace("elif", "if"), rest), at)
+        opposite: State = "off" if truth == "on" else "on" if truth == "off" else truth
+        branch = outside.branch
+        if _weakest(truth, remaining) not in ("on", "off"):
+            self._branches.append(branch := _Branch(at, self._length))
+        self._open.append(_Conditional(outside, _weakest(opposite, remaining)))
+        self._stretches.append(_Stretch(at, _weakest(truth, remaining, outside.state), branch))
 
     def _define(self, word: str, rest: str, start: int, end: int) -> None:
-        state, parts = self._states[-1], _DEFINE.match(rest)
-        if state == "off" or not parts:
+        if not (parts := _DEFINE.match(rest)):
             return
-        name, parameters, body = parts.groups()
-        meaning = Definition(body.strip(), None if parameters is None else tuple(parameters.replace(",", " ").split()))
-        if word == "undef":
-            meaning = _UNDEFINED
-        elif meaning.parameters is not None:
-            self._bodies.append((start, end, meaning.parameters))
-        else:
+        name, listed, body = parts.groups()
+        parameters = None if listed is None else tuple(listed.replace(",", " ").split())
+        meaning = _UNDEFINED if word == "undef" else Definition(body.strip(), parameters)
+        self.history.setdefault(name, []).append(Macro(end, meaning, body))
+        self._bodies.append(_Body(start, end, parameters or ()))
+        if word == "define" and parameters is None:
             self.definitions.append((name, start + parts.start(3), end))
-        # A definition under an include guard stands; one that may or may not replace another does not.
-        earlier = self._macros.setdefault(name, [])
-        if state != "on" and earlier and earlier[-1][1] != meaning:
-            meaning = _UNSURE
-        earlier.append((end, meaning))
+
+    def _latest(self, name: str, at: int) -> Definition | None:
+        history = self.history.get(name, [])
+        count = bisect_right(history, at, key=attrgetter("at"))
+        if not count:
+            return None
+        return self.doubt(history[count - 1].at - 1, at) or history[count - 1].meaning
 
     def _known(self, name: str, at: int) -> Definition | None:
-        if meaning := self.macro(name, at):
-            defined_at = self._macros[name][-1][0]
-            return _UNSURE if self.state(defined_at - 1) != "on" and named_in(name) else meaning
+        """For an `#if`, where a name that is surely not defined counts as 0."""
+        if meaning := self._latest(name, at):
+            return meaning
         if name in _ALWAYS:
             return Definition("1")
+        if name == "__cplusplus":
+            return Definition("$version")
         if chips := _GPU_MACRO.fullmatch(name):
-            stem = chips[1].lower().replace("_", "")
-            if (
-                re.fullmatch(r"gfx9\d", stem)
-                and self._gpu.chipset.startswith("gfx9")
-                and not self._gpu.chipset.startswith(stem)
-            ):
+            stem, chipset = chips[1].lower().replace("_", ""), self._gpu.chipset
+            if re.fullmatch(r"gfx9\d", stem) and chipset.startswith("gfx9") and not chipset.startswith(stem):
                 return None  # such names are a project's own, and some stretch them over later chips
             chosen = self._gpu.chip if chips[2] else True
-            return Definition("1") if chosen and self._gpu.chipset in [c.chipset for c in family(stem)] else _UNDEFINED
-        return _UNDEFINED if name in self._macros or name.startswith(("__CUDA", "__NVCC")) else None
+            return Definition("1") if chosen and chipset in [chip.chipset for chip in family(stem)] else _UNDEFINED
+        return _UNDEFINED if name.startswith(("__CUDA", "__NVCC")) else None
 
     def _test(self, condition: str, at: int) -> State:
-        def defined(found: re.Match[str]) -> str:
-            meaning = self._known(found[1] or found[2], at)
-            return _UNSURE.body if meaning in (None, _UNSURE) else "0" if meaning is _UNDEFINED else "1"
+        def defined(match: re.Match[str]) -> str:
+            meaning = self._known(match[1] or match[2], at)
+            if meaning is None or meaning.body in (UNDECIDED, REDEFINABLE):
+                return UNDECIDED
+            return "0" if meaning is _UNDEFINED else "1"
 
         try:
-            return (
-                "on" if evaluate(_DEFINED.sub(defined, condition), "c", lambda name: self._known(name, at)) else "off"
-            )
+            holds = evaluate(_DEFINED.sub(defined, condition), "c", lambda name: self._known(name, at))
         except NotConstant:
-            return (
-                "other-gpu?"
-                if re.search(r"gfx|[cr]dna|(?<![a-z])arch|navi|mi\d\d|amdgcn", condition, re.I)
-                else "maybe"
-            )
+            return "other-gpu?" if _ABOUT_GPUS.search(condition) else "maybe"
+        return "on" if holds else "off"
+
+    def _stretch(self, at: int) -> _Stretch:
+        return self._stretches[bisect_right(self._stretches, at, key=attrgetter("start")) - 1]
 
     def state(self, at: int) -> State:
-        return self._states[bisect_right(self._starts, at) - 1]
+        return self._stretch(at).state
 
-    def parameters(self, at: int) -> tuple[str, ...]:
-        """Those of the macro whose body holds this place."""
-        _, end, names = self._bodies[bisect_right(self._bodies, at, key=lambda body: body[0]) - 1]
-        return names if at < end else ()
+    def doubt(self, defined_at: int, used_at: int) -> Definition | None:
+        """What stands for a name whose definition may not be the one that is seen at its use."""
+        branch = self._stretch(defined_at).branch
+        if branch and not branch.start <= used_at <= branch.end:
+            return _UNSURE
+        if bisect_left(self._includes, defined_at) < bisect_left(self._includes, used_at):
+            return Definition(REDEFINABLE)
+        return None
+
+    def parameters(self, at: int) -> tuple[str, ...] | None:
+        """Those of the macro whose body holds this place, if one does."""
+        body = self._bodies[bisect_right(self._bodies, at, key=attrgetter("start")) - 1]
+        return body.parameters if at < body.end else None
 
     def macro(self, name: str, at: int) -> Definition | None:
-        """What `name` expands to at this place. A macro that is only defined later may be used inside another."""
-        history = self._macros.get(name)
-        if not history:
-            return None
-        meaning = history[max(bisect_right(history, at, key=lambda entry: entry[0]) - 1, 0)][1]
+        """What `name` expands to at this place."""
+        meaning = self._latest(name, at)
         return None if meaning is _UNDEFINED else meaning
 
-    def live(self, text: str) -> str:
-        """`text` with the branches that this GPU does not compile blanked."""
-        ends = [*self._starts[1:], len(text)]
-        parts = zip(self._starts, ends, self._states, strict=True)
-        return "".join(" " * (end - start) if state == "off" else text[start:end] for start, end, state in parts)
+    def only_definition(self, name: str, at: int) -> Definition | None:
+        """For a macro's body, which may be expanded anywhere below it."""
+        first, *others = self.history[name]
+        if others or first.meaning is _UNDEFINED:
+            return None
+        return self.doubt(first.at - 1, at) or first.meaning
+
+    def has_directive(self, start: int, end: int) -> bool:
+        return bisect_left(self._directives, (start, 0)) < bisect_left(self._directives, (end, 0))
+
+    def has_whole_branches(self, live: str) -> bool:
+        """Whether each undecided branch closes the braces that it opens, so that the scopes do not depend on it."""
+        opens = [brace.start() for brace in re.finditer(r"\{", live)]
+        closes = [brace.start() for brace in re.finditer(r"\}", live)]
+
+        def depth(at: int) -> int:
+            return bisect_left(opens, at) - bisect_left(closes, at)
+
+        return all(branch.end == self._length or depth(branch.start) == depth(branch.end) for branch in self._branches)
+
+    def live(self, code: str) -> str:
+        """`code` with blanks for the directives, and for the branches that this GPU does not compile."""
+        ends = [*(stretch.start for stretch in self._stretches[1:]), len(code)]
+        parts = (
+            " " * (end - stretch.start) if stretch.state == "off" else code[stretch.start : end]
+            for stretch, end in zip(self._stretches, ends, strict=True)
+        )
+        text, kept, done = "".join(parts), [], 0
+        for start, end in self._directives:
+            kept += [text[done:start], " " * (end - start)]
+            done = end
+        return "".join([*kept, text[done:]])

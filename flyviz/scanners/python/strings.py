@@ -5,14 +5,14 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from flyviz.scanners.asm_strings import Piece
+from flyviz.scanners.asm_strings import ESCAPE, Piece
 from flyviz.scanners.python.folding import Folder
 from flyviz.scanners.python.scopes import Place
 from flyviz.scanners.python.source import STRING, Source
 from flyviz.syntax.constants import MAX_DEPTH, NotConstant
 
 _LITERAL = re.compile(rf"(?P<prefix>[a-zA-Z]{{0,2}})(?P<quoted>{STRING})|#[^\n]*", re.S)
-_ESCAPE = r"""(?P<escape>\\(?:x[0-9a-fA-F]{2}|[0-3]?[0-7]{1,2}|[\n\\'"abfnrtv]))"""
+_ESCAPE = f"(?P<escape>{ESCAPE})"
 _BRACES = r"(?P<doubled>\{\{|\}\})|\{(?P<field>(?:[^{}]|\{[^{}]*\})*+)\}"
 _PERCENT = r"(?P<doubled>%%)|%(?P<field>[^a-zA-Z%]{0,9}[a-zA-Z])"
 _FORMAT_FIELD = re.compile(r"(\w*)(?::([^{}]*))?")
