@@ -123,7 +123,8 @@ def _sentence(value: Value) -> str:
         scope = ("wave", "workgroup", "device", "system")[2 * fields["sc1"] + fields["sc0"]]
         hint = " and is non-temporal" if fields["nt"] else ""
         return f"{sets}The {kind or 'load or store'} has {scope} scope{hint}."
-    return sets.strip() or "Sets no flag: the default caching."
+    explained = [f"{name} ({value.layout[name].meaning})" for name in flags]
+    return f"Sets {listed(explained)}." if flags else "Sets no flag: the default caching."
 
 
 def _check(value: Value, gpu: Target) -> Iterable[Finding]:

@@ -10,7 +10,7 @@ from flyviz.encodings.catalogue import ENCODINGS, Comparison
 from flyviz.encodings.lanes import lane_sources
 from flyviz.encodings.partial import can_be_drawn, copy_findings
 from flyviz.encodings.tdm import tile_sentence
-from flyviz.encodings.tdm_builder import TdmDescriptor
+from flyviz.encodings.tdm_builder import Iteration, Padding, TdmDescriptor
 from flyviz.findings import Finding
 from flyviz.shown import as_data, as_html, as_markdown, as_svg, as_text
 from flyviz.syntax.values import Port
@@ -237,12 +237,20 @@ def tile_picture(copy: TdmDescriptor) -> Drawing:
     return pictures.tile(copy) if can_be_drawn(copy.groups) else Drawing(diagram.WIDTH, 0, "", "")
 
 
+def _term(term: object) -> str:
+    if isinstance(term, Padding):
+        return f"{term.amount} after every {term.every} {term.unit}"
+    if isinstance(term, Iteration):
+        return f"copies {term.copies}, global_step {term.global_step}, lds_step {term.lds_step}"
+    return str(term)
+
+
 def _terms(copy: TdmDescriptor) -> list[tuple[str, str]]:
     words = [(f"group {number}", " ".join(word_digits(group))) for number, group in enumerate(copy.groups)]
     if any(group.unknown for group in copy.groups[1:]) or not can_be_drawn(copy.groups):
         return words
     names = ("shape", "strides", "tile", "element_bytes", "padding", "workgroups", "barrier", "iterate", "gather")
-    terms = [(name, str(getattr(copy, name))) for name in names if getattr(copy, name) not in (None, ())]
+    terms = [(name, _term(getattr(copy, name))) for name in names if getattr(copy, name) not in (None, ())]
     if copy.placement:
         terms[0] = ("shape", f"{copy.shape}, what remains of {copy.placement.shape} from {copy.placement.origin}")
         terms.insert(0, ("global_addr", f"{copy.groups[0]['global_addr']:#x}, the tile's first element"))

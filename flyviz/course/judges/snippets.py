@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from flyviz.analysis.report import Report
 from flyviz.course.exercise import Judge
 from flyviz.course.judges.values import first_warning
 from flyviz.encodings.counters import spelled
@@ -16,24 +17,28 @@ from flyviz.lowering.results import Lowering
 _NOT_WORK = ("s_nop", "s_delay_alu", "s_clause", "buffer_gl0_inv", "global_inv")
 
 
-def lowered(answer: Any, arch: str, language: str) -> Lowering:
+class Build(NamedTuple):
+    lowering: Lowering
+    report: Report
+
+
+def build(answer: Any, arch: str, language: str) -> Build:
     if not isinstance(answer, str) or not answer.strip():
         raise FlyvizError("Give the snippet's source, as a string.")
     try:
-        return lower(answer, arch, language=language)
+        lowering = lower(answer, arch, language=language)
     except LoweringError as error:
         place = f"Line {error.line}" if error.line else "That"
         raise FlyvizError(f"{place} does not compile for {arch}: {error}") from None
+    if lowering.report is None:
+        raise FlyvizError(f"That does not give ISA that can be read for {arch}.")
+    return Build(lowering, lowering.report)
 
 
-def instructions(lowering: Lowering) -> list[Instruction]:
-    return list(lowering.report.listing.instructions)
-
-
-def work(lowering: Lowering) -> list[Instruction]:
+def work(report: Report) -> list[Instruction]:
     return [
         instruction
-        for instruction in instructions(lowering)
+        for instruction in report.listing.instructions
         if instruction.limits is None and instruction.mnemonic not in _NOT_WORK
     ]
 
@@ -46,10 +51,10 @@ def changed_work(before: Counter[str], after: Counter[str]) -> str | None:
     return None
 
 
-def tightest_limits(lowering: Lowering) -> dict[str, int]:
+def tightest_limits(report: Report) -> dict[str, int]:
     """What the ISA's waits come to, where nothing is issued between them."""
     limits: dict[str, int] = {}
-    for wait in lowering.report.waits:
+    for wait in report.waits:
         for counter, limit in wait.limits.items():
             limits[counter] = min(limit, limits.get(counter, limit))
     return limits
@@ -60,10 +65,10 @@ def only_waits(limits_on: Mapping[str, Mapping[str, int]]) -> Judge:
 
     def judge(answer: Any) -> str | None:
         for arch, wanted in limits_on.items():
-            lowering = lowered(answer, arch, "mlir")
-            if others := [step.mnemonic for step in work(lowering) if step.mnemonic != "s_endpgm"]:
+            lowering, report = build(answer, arch, "mlir")
+            if others := [step.mnemonic for step in work(report) if step.mnemonic != "s_endpgm"]:
                 return f"Only waits are wanted, and on {arch} that also gives {listed(others[:3])}."
-            if (limits := tightest_limits(lowering)) != wanted:
+            if (limits := tightest_limits(report)) != wanted:
                 return f"On {arch} that waits for {spelled(limits) or 'nothing'}."
             if warning := first_warning(lowering.findings):
                 return warning

@@ -3,10 +3,12 @@
 from collections import Counter
 from typing import Any
 
+from flyviz.analysis.report import Report
 from flyviz.course.exercise import Exercise, quoted
 from flyviz.course.judges import snippets
 from flyviz.course.judges.values import first_warning
-from flyviz.lowering.results import Lowering
+from flyviz.isa.instruction import Instruction
+from flyviz.isa.operands import Immediate
 
 TWO_COPIES = """
 @tile = addrspace(3) global [128 x i32] poison
@@ -38,45 +40,44 @@ define amdgpu_kernel void @copies(ptr addrspace(1) %src, ptr addrspace(1) %out, 
 """
 
 
-def _work(lowering: Lowering) -> Counter[str]:
+def _sets_m0(instruction: Instruction) -> bool:
+    return instruction.text.split()[1:2] == ["m0,"]
+
+
+def _destination(report: Report, line: int) -> float | None:
+    """Where the copy on `line` lands: the constant last put in M0."""
+    earlier = report.listing.instructions[: report.index_at(line)]
+    sources = [instruction.operands[-1] for instruction in earlier if _sets_m0(instruction)]
+    return sources[-1].value if sources and isinstance(sources[-1], Immediate) else None
+
+
+def _work(report: Report) -> Counter[str]:
     """Without what places the arrays in LDS, which is the compiler's choice."""
     steps: Counter[str] = Counter()
-    for instruction in snippets.work(lowering):
+    for instruction in snippets.work(report):
         if instruction.mnemonic.startswith("ds_"):
             steps[instruction.mnemonic] += 1
-        elif " m0," not in instruction.text:
+        elif not _sets_m0(instruction):
             steps[instruction.text] += 1
     return steps
 
 
 def _two_arrays(answer: Any) -> str | None:
-    lowering = snippets.lowered(answer, "gfx942", "llvm")
-    if fault := snippets.changed_work(_work(snippets.lowered(TWO_COPIES, "gfx942", "llvm")), _work(lowering)):
+    lowering, report = snippets.build(answer, "gfx942", "llvm")
+    if fault := snippets.changed_work(_work(snippets.build(TWO_COPIES, "gfx942", "llvm").report), _work(report)):
         return fault
-    first, second, read = lowering.report.lds_accesses
-    if not read.text.startswith("ds_read"):
-        return "Both copies must be issued before the read, or nothing overlaps."
+    if len(report.lds_accesses) != 3 or not report.lds_accesses[-1].text.startswith("ds_read"):
+        return "Both copies must be issued before the one read, or nothing overlaps."
+    first, second, read = report.lds_accesses
     if first.line in read.pending:
         return "The first copy may still be in flight when its data is read."
     if second.line not in read.pending:
         return "The ISA still waits for both copies before the read, with vmcnt(0)."
-    if _read_base(lowering) != _copy_base(lowering, first.line):
+    if not any(wait.emitted == "vmcnt(1)" and wait.verdict in ("kept", "counted") for wait in lowering.waits):
+        return "The source no longer asks for just vmcnt(1)."
+    if report.instruction_at(read.line).number("offset") != _destination(report, first.line):
         return "The read no longer starts where the first copy puts its data."
     return first_warning(lowering.findings)
-
-
-def _read_base(lowering: Lowering) -> int | None:
-    return lowering.report.instruction_at(lowering.report.lds_accesses[-1].line).number("offset")
-
-
-def _copy_base(lowering: Lowering, line: int) -> int | None:
-    """The constant in M0, which is where a copy lands."""
-    earlier = snippets.instructions(lowering)[: lowering.report.index_at(line)]
-    settings = [instruction.text.partition(" m0,")[2] for instruction in earlier if " m0," in instruction.text]
-    try:
-        return int(settings[-1], 0)
-    except (IndexError, ValueError):
-        return None
 
 
 EXERCISES = {

@@ -14,7 +14,7 @@ def _row_address(answer: Any) -> str | None:
     row, within = divmod(count("The offset", answer), _ROW_BYTES + _GAP_BYTES)
     if within >= _ROW_BYTES:
         return f"That byte is in the gap after row {row}."
-    return None if (row, within) == (10, 0) else f"That is byte {within} of row {row}."
+    return None if (row, within) == (9, 0) else f"That is byte {within} of row {row}."
 
 
 def _copy(answer: Any) -> TdmDescriptor:
@@ -89,14 +89,14 @@ def _corner_tile(answer: Any) -> str | None:
 EXERCISES = {
     "row-address": Exercise(
         _row_address,
-        "Turn the row and the gap into bytes. Each row before row 10 is followed by its gap.",
-        "A row of 32 `f16` is 64 bytes, and the gap of 2 dwords is 8. Rows are therefore 72 bytes apart, and row 10 "
-        "starts at 10 × 72.",
-        "720",
+        "Turn the row and the gap into bytes. Each row before row 9 is followed by its gap.",
+        "A row of 32 `f16` is 64 bytes, and the gap of 2 dwords is 8. Rows are therefore 72 bytes apart, and row 9 "
+        "starts at 9 × 72.",
+        "648",
     ),
     "padded-tile": Exercise(
         _padded_tile,
-        "`padding` is `(amount, every, unit)`, and both numbers are in that unit. Any tensor that holds the tile will do.",
+        "`padding` is `(amount, every, unit)`, and both numbers are in that unit. Any large enough tensor will do.",
         "A row is 64 elements, so the gap is 8 elements after every 64. MLIR would want the same thing as 4 dwords "
         "after every 32.",
         'fv.tdm_descriptor((64, 64), (16, 64), "bf16", padding=(8, 64, "elements"))',

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Any
 
+from flyviz.analysis.report import Report
 from flyviz.course.exercise import Exercise, quoted
 from flyviz.course.judges import snippets
 from flyviz.course.judges.values import count, first_warning, waits_for
 from flyviz.encodings.counters import spelled
-from flyviz.lowering.results import Lowering
 from flyviz.targets import target
 
 REVERSE = """
@@ -37,22 +37,23 @@ def _which_wave(answer: Any) -> str | None:
     return None if 200 in threads else f"On gfx1100, wave {wave} would hold threads {threads[0]} to {threads[-1]}."
 
 
-def _work(lowering: Lowering) -> Counter[str]:
-    return Counter(instruction.text for instruction in snippets.work(lowering))
+def _work(report: Report) -> Counter[str]:
+    return Counter(instruction.text for instruction in snippets.work(report))
 
 
-def _limits(lowering: Lowering) -> Counter[str]:
-    return Counter(spelled({name: limit}) for wait in lowering.report.waits for name, limit in wait.limits.items())
+def _limits(report: Report) -> Counter[str]:
+    return Counter(spelled({name: limit}) for wait in report.waits for name, limit in wait.limits.items())
 
 
 def _portable_reverse(answer: Any) -> str | None:
     for arch in ("gfx942", "gfx1100"):
-        lowering, mended = snippets.lowered(answer, arch, "mlir"), snippets.lowered(_MENDED, arch, "mlir")
-        if lowering.report.races:
+        lowering, report = snippets.build(answer, arch, "mlir")
+        mended = snippets.build(_MENDED, arch, "mlir").report
+        if report.races:
             return f"On {arch} a wave can still read LDS before another wave's write to it has finished."
-        if fault := snippets.changed_work(_work(mended), _work(lowering)) or first_warning(lowering.findings):
+        if fault := snippets.changed_work(_work(mended), _work(report)) or first_warning(lowering.findings):
             return fault
-        if extra := _limits(lowering) - _limits(mended):
+        if extra := _limits(report) - _limits(mended):
             return f"That is safe, but on {arch} it also waits for {next(iter(extra))}, which the kernel does not need."
     return None
 
