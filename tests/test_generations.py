@@ -83,7 +83,7 @@ def test_with_only_its_record_a_generation_is_unknown_and_nothing_is_guessed(run
     script = """
     from flyviz.encodings.catalogue import ENCODINGS
     known = fv.layouts(NEW)
-    assert set(known) == {"elf_e_flags", "sched_barrier", "sched_group_barrier", "iglp_opt"}
+    assert set(known) == {"elf_e_flags", "sched_barrier", "sched_group_barrier", "iglp_opt", "aql_header"}
     for name in ENCODINGS.keys() - known:
         with unknown():
             fv.decode(name, 0, NEW)

@@ -1,11 +1,19 @@
 """A buffer descriptor in a kernel author's terms."""
 
 from flyviz.bits import Value, whole
-from flyviz.encodings.buffer import DESCRIPTOR, OOB_INDEX, OOB_OFF, OOB_RAW, PLAIN_DWORDS, counts_bytes, stride_bytes
-from flyviz.encodings.buffer_checks import checks_of
+from flyviz.encodings.buffer import (
+    DESCRIPTOR,
+    OOB_INDEX,
+    OOB_OFF,
+    OOB_RAW,
+    PLAIN_DWORDS,
+    WIDE_DESCRIPTORS,
+    counts_bytes,
+    stride_bytes,
+)
 from flyviz.encodings.catalogue import build
 from flyviz.findings import FlyvizError
-from flyviz.generations import RDNA
+from flyviz.generations import GFX9, RDNA
 from flyviz.targets import Target, target
 
 
@@ -15,7 +23,7 @@ def buffer_descriptor(
     """The descriptor of `size` bytes at `base`: raw, or of `stride`-byte records. `fields` sets any other field."""
     gpu = target(arch)
     layout = DESCRIPTOR.layout(gpu)
-    if checks_of(gpu.generation) is None:
+    if gpu.generation not in GFX9 | RDNA | WIDE_DESCRIPTORS:
         raise FlyvizError(f"How {gpu} checks bounds is unknown; give the fields to encode('buffer_rsrc', ...).")
     size = whole("size", size)
     chosen: dict[str, int | str] = {name: value for name, value in PLAIN_DWORDS.items() if name in layout}
