@@ -103,7 +103,7 @@ def _first_few(messages: Sequence[str], shown: int) -> str:
 def _costly_row(report: Report, wait: Wait, link: look.Link) -> tuple[str, ...]:
     does = escape(wait.story)
     if load := costs.least_hidden(report, wait):
-        does += f" {link(load.line)} has {costs.of_load(load)}."
+        does += f" The operation on {link(load.line)} has {costs.of_load(load)}."
     return link(wait.line), look.code(wait.text), escape(costs.of_wait(wait)), does
 
 

@@ -1,0 +1,67 @@
+"""Judges a FlyDSL kernel: it is compiled, checked by `explain`, and run on data whose result NumPy gives."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flyviz.analysis.report import Report
+from flyviz.course.judges.kernels import as_text, objection
+from flyviz.findings import FlyvizError
+from flyviz.isa.program import build_program
+from flyviz.lowering.client import lower
+from flyviz.simulation.abi import abi_of
+
+THREADS = 256
+
+_LAUNCHER = """
+
+@flyc.jit
+def launch_for_the_judge({parameters}):
+    {kernel}({names}).launch(grid={grid}, block=({threads}, 1, 1), smem=LDS_BYTES)
+"""
+
+
+def defining(kernel: str, answer: Any) -> str:
+    source = as_text(answer, "the FlyDSL source")
+    if f"def {kernel}(" not in source or "LDS_BYTES" not in source:
+        raise FlyvizError(f"The source must define the kernel `{kernel}`, and `LDS_BYTES` for its launch.")
+    return source
+
+
+def compiled(source: str, arch: str, kernel: str, elements: dict[str, str], grid: tuple[int, int] = (1, 1)) -> Report:
+    """With the judge's own launch, so that it is the one that is run. `elements` has each pointer's type."""
+    launcher = _LAUNCHER.format(
+        parameters=", ".join(f"{name}: fx.Pointer" for name in elements),
+        kernel=kernel,
+        names=", ".join(elements),
+        grid=(*grid, 1),
+        threads=THREADS,
+    )
+    lowering = lower(source + launcher, arch, language="flydsl", call=f"launch_for_the_judge{tuple(elements.values())}")
+    report = lowering.report
+    if report is None or len(report.kernels) != 1:
+        raise FlyvizError("That does not compile to one kernel.")
+    lds, used = report.listing.gpu.hardware.lds, lds_bytes(report)
+    if lds and used > lds.size:
+        raise FlyvizError(f"It asks for {used:,} bytes of LDS, and a workgroup on {arch} can have {lds.size:,}.")
+    if fault := objection(report):
+        raise FlyvizError(f"In its ISA: {fault}")
+    if unjudged := [access for access in report.lds_accesses if not access.is_judged]:
+        raise FlyvizError(f"A race at `{unjudged[0].text}` cannot be ruled out.")
+    return report
+
+
+def lds_bytes(report: Report) -> int:
+    program = build_program(report.listing)
+    return abi_of(program, program.kernels[0]).lds_size
+
+
+def mismatch(name: str, computed: NDArray[Any], expected: NDArray[Any]) -> str | None:
+    wrong = np.argwhere(computed != expected)
+    if not len(wrong):
+        return None
+    first = tuple(wrong[0])
+    index = ", ".join(map(str, first))
+    share = f" Of its {expected.size:,} elements, {len(wrong):,} are wrong." if expected.size > 1 else ""
+    return f"Run on test data, it leaves {computed[first]} in `{name}[{index}]`, not {expected[first]}.{share}"
