@@ -75,10 +75,13 @@ class Encoding:
         modes = self.modes(gpu)
         if mode is None:
             return next(iter(modes.values()))
-        if (named := self._mode_named(mode, gpu)) in modes:
+        named = mode if mode in modes else self._mode_named(mode, gpu)
+        if named in modes:
             return modes[named]
         if elsewhere := self.having(mode):
-            raise FlyvizError(f"{gpu} has no instruction with {self.name}'s mode {named!r}; it is for {describe(elsewhere)}.")
+            raise FlyvizError(
+                f"{gpu} has no instruction with {self.name}'s mode {named!r}; it is for {describe(elsewhere)}."
+            )
         raise unknown_name(f"mode of {self.name}", mode, filter(None, modes))
 
     def _mode_named(self, mode: str, gpu: Target) -> str:

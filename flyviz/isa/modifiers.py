@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from flyviz.bits import Layout
 from flyviz.encodings.catalogue import build, encoding, read
 from flyviz.encodings.modifiers.forms import Switches
-from flyviz.encodings.modifiers.vop3 import OP_SEL_ENTRIES
+from flyviz.encodings.modifiers.vop3 import OP_SEL_ENTRIES, whole_registers
 from flyviz.findings import Finding, FlyvizError, listed
 from flyviz.isa.opcodes import opcodes_of, without_encoding
 from flyviz.isa.statements import Statement, Symbols, split_operands
@@ -27,6 +28,7 @@ _MODIFIER = re.compile(
     r"|(cbsz|abid|blgp|op_sel(?:_hi)?|neg(?:_lo|_hi)?|mul|div|index_key|bitop3|matrix_[ab]_\w+)"
     r"\s*:\s*(\[[^\]]*\]|(?:[^\s,]|\s+(?=[-+*/|&^<>])|(?<=[-+*/|&^<>(])\s+|\s+(?=\)))+))"
 )
+_STARTS_WITH_A_MODIFIER = re.compile(r"\s*(?:cbsz|abid|blgp|bitop3|op_sel\w*|neg_\w+|matrix_\w+):[\d\[M]")
 _NEGATED = re.compile(r"neg\(|-\s*(?:\||abs\(|[vs](?:\d+\b|\[)|[%$]\w|vcc|ttmp\d|m0\b)")
 _ABSOLUTE = re.compile(r"(?:-|neg\()?\s*(?:\||abs\()")
 _MAY_BE_SIGNED = re.compile(r",\s*[-|]|abs\(|neg\(|^[-|]")
@@ -88,25 +90,47 @@ def _scale_bytes(written: dict[str, str], symbols: Symbols) -> dict[str, int]:
     return {f"scale_{matrix}_byte": low >> place & 1 | (high >> place & 1) << 1 for place, matrix in enumerate("ab")}
 
 
-def _modifiers(
-    mnemonic: str, form: tuple[str, str], written: dict[str, str], sources: list[str], symbols: Symbols, gpu: Target
-) -> Reading:
-    name, mode = form
+class _Modified(NamedTuple):
+    """All of an instruction that its modifiers' meaning depends on."""
+
+    mnemonic: str
+    encoding: str
+    mode: str
+    written: tuple[tuple[str, str], ...]  # each modifier's name and text
+    signs: tuple[tuple[str, int], ...]
+    sources: int
+
+
+def _modifiers(instruction: _Modified, symbols: Symbols, gpu: Target) -> Reading:
+    mnemonic, name, mode, *_ = instruction
     layout = encoding(name).layout(gpu, mode)
-    written = dict(written)
-    fields: dict[str, int | str] = {**_signs(sources, symbols)}
+    written = dict(instruction.written)
+    fields: dict[str, int | str] = dict(instruction.signs)
     if name == "mfma_scale":
         fields.update(_scale_bytes(written, symbols))
     for modifier, text in written.items():
         if modifier in ("mul", "div"):
             fields["omod"] = _scaling(modifier, text, symbols)
         elif modifier in layout and not (modifier == "neg" and "abs" in layout):
-            fields[modifier] = _raw(layout, modifier, text, len(sources), symbols)
+            fields[modifier] = _raw(layout, modifier, text, instruction.sources, symbols)
         else:
             return _unknown(mnemonic, [modifier])
     if lacking := [field for field in fields if field not in layout]:
         return _unknown(mnemonic, lacking)
     return Reading(build(name, gpu, fields, mode))
+
+
+@lru_cache(maxsize=1024)
+def _literal_modifiers(instruction: _Modified, gpu: Target) -> Reading:
+    return _modifiers(instruction, Symbols(), gpu)
+
+
+def _read(instruction: _Modified, symbols: Symbols, gpu: Target) -> Reading:
+    """A compiler writes the same few lists thousands of times, with no symbol in them."""
+    try:
+        return _literal_modifiers(instruction, gpu)
+    except NotConstant:
+        return _modifiers(instruction, symbols, gpu)
 
 
 def _op_sel(mnemonic: str, text: str, symbols: Symbols, gpu: Target) -> Reading:
@@ -115,12 +139,12 @@ def _op_sel(mnemonic: str, text: str, symbols: Symbols, gpu: Target) -> Reading:
     if mode is None or any(entries[len(OP_SEL_ENTRIES[mode]) :]):
         return _unknown(mnemonic, ["op_sel"])
     bits = sum(entry << bit for entry, bit in zip(entries, OP_SEL_ENTRIES[mode], strict=False))
-    is_wide_result = re.match(r"v_(mad|pack|cvt)_(.32|pk_?norm)|v_cvt_scalef32_pk_b?f(16|32)", mnemonic)
-    if bits & kind.layout(gpu, mode).unused or (is_wide_result and bits >> 2):
+    if bits & (kind.layout(gpu, mode).unused | whole_registers(mnemonic)):
         return _unknown(mnemonic, ["op_sel"])
     return Reading(read("op_sel", bits, gpu, mode))
 
 
+@lru_cache(maxsize=1024)
 def constant_operand(mnemonic: str) -> str | None:
     """The encoding of this instruction's last operand."""
     return next((name for start, name in _CONSTANT_OPERANDS if mnemonic.startswith(start)), None)
@@ -139,15 +163,23 @@ def _no_instruction() -> Reading:
     return Reading(None, "", (Finding("note", "unknown-modifier", message),))
 
 
+def _with_no_instruction(line: str, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
+    for match in _MODIFIER.finditer(line):
+        if (name := match[2]) in ("cbsz", "abid", "blgp", "bitop3"):
+            yield Mention(*match.span(), name, partial(numeric, name, match[3], "asm", gpu, symbols.lookup))
+        else:
+            yield Mention(*match.span(), "vop3p", _no_instruction)
+
+
 def in_modifiers(line: str, instruction: Statement, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
     """Places count from the instruction's mnemonic."""
     code, mnemonic = line[instruction.column : instruction.end], instruction.mnemonic
+    if _STARTS_WITH_A_MODIFIER.match(line):
+        yield from (mention.moved(-instruction.column) for mention in _with_no_instruction(line, symbols, gpu))
+    if not mnemonic.startswith("v_"):
+        return
     matches = list(_MODIFIER.finditer(code))
     written = {match[1] or match[2]: match[3] or "" for match in matches}
-    if not mnemonic.startswith("v_"):
-        if matches and matches[0].start() == 0 and matches[0][2]:
-            yield Mention(0, len(code), "", _no_instruction)
-        return
     start = matches[0].start() if matches else len(code)
     head = code[len(mnemonic) : start].strip(" \t,")
     is_extended = bool(_IN_ANOTHER_WORD.search(code)) and "_e64" not in mnemonic
@@ -168,7 +200,7 @@ def in_modifiers(line: str, instruction: Statement, symbols: Symbols, gpu: Targe
         return
     if form[0] == "vop3" and "op_sel" in written:
         yield Mention(start, len(code), "op_sel", partial(_op_sel, mnemonic, written.pop("op_sel"), symbols, gpu))
-    is_signed = _MAY_BE_SIGNED.search(head) and _signs(sources, symbols)
-    if written or is_signed or matters_at_default(*form):
-        modifiers = partial(_modifiers, mnemonic, form, written, sources, symbols, gpu)
-        yield Mention(start if written and not is_signed else 0, len(code), form[0], modifiers)
+    signs = _signs(sources, symbols) if _MAY_BE_SIGNED.search(head) else {}
+    if written or signs or matters_at_default(*form):
+        modified = _Modified(mnemonic, *form, tuple(written.items()), tuple(signs.items()), len(sources))
+        yield Mention(start if written and not signs else 0, len(code), form[0], partial(_read, modified, symbols, gpu))

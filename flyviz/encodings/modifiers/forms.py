@@ -57,7 +57,7 @@ def switches(name: str, bits: str, meaning: str, *effects: str, default: int = 0
 
 
 def flag(name: str, bit: str, effect: str) -> Switches:
-    return switches(name, bit, effect, effect)
+    return switches(name, bit, f"if set, {effect}", effect)
 
 
 def for_sources(effect: str) -> list[str]:

@@ -113,7 +113,7 @@ ENCODINGS = [
             Row(
                 DOCUMENTED,
                 _SOURCE,
-                *(Field(name, str(bit), f"true for {words}") for bit, (name, words) in enumerate(_CLASSES)),
+                *(Field(name, str(bit), f"if set, true for {words}") for bit, (name, words) in enumerate(_CLASSES)),
                 notes=["Bits 31:10 are ignored. llvm.is.fpclass and __builtin_isfpclass take the same mask."],
             )
         ],

@@ -93,7 +93,7 @@ def _unlisted(raw: int) -> str:
 
 _BROADCAST = (
     Field("cbsz", _CBSZ, "control broadcast size: 2^cbsz blocks share one block's A"),
-    Field("abid", _ABID, "A broadcast identifier: which block of each group gives its A"),
+    Field("abid", _ABID, "the A-matrix broadcast ID: which block of each group gives its A"),
 )
 _PATTERN = Field("blgp", _BLGP, "B lane group pattern: broadcasts or rotates B's lanes", reading=_PATTERNS.__getitem__)
 _UNLISTED = Field("blgp", _BLGP, "not supported here, by AMD's calculator", reading=_unlisted)

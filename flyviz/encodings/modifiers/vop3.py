@@ -30,8 +30,10 @@ _OMOD_NOTE = (
 
 CLAMP_FLOAT = flag("clamp", "15", "the result is clamped to [0, 1]")
 CLAMP_INTEGER = flag("clamp", "15", "the result saturates instead of wrapping")
-ABS = switches("abs", "10:8", "take each source's absolute value, before neg", *for_sources("{} is made positive"))
-NEG = switches("neg", "63:61", "negate each source", *for_sources("{} is negated"))
+ABS = switches(
+    "abs", "10:8", "for each source, 1 takes its absolute value, before neg", *for_sources("{} is made positive")
+)
+NEG = switches("neg", "63:61", "for each source, 1 negates it", *for_sources("{} is negated"))
 _OMOD = Field("omod", "60:59", _OMOD_MEANING, _OMOD_NAMES)
 
 
@@ -51,7 +53,7 @@ def sign_effects(value: Value) -> Iterator[str]:
 def _scaling(value: Value) -> str:
     if target(value.arch).generation in BEFORE_GFX12:
         return f"the result is {_SCALINGS[value['omod']]}, unless IEEE mode or denormals are on"
-    return f"the result is {_SCALINGS[value['omod']]}"
+    return f"the result is {_SCALINGS[value['omod']]}, which LLVM relies on only while denormals are flushed"
 
 
 def _effects(value: Value) -> Iterator[str]:
@@ -104,7 +106,9 @@ def _mode_for(mnemonic: str, gpu: Target) -> str | None:
 def _halves(mode: str, sources: int) -> Form:
     fields = [flag(name, str(bit), f"{name} is read from its high half") for bit, name in enumerate(SOURCES[:sources])]
     fields.append(flag("dst", "3", "the result is written to the high half"))
-    return Form(mode, f"a 16-bit instruction of {mode}", DOCUMENTED, _SOURCE, fields, {"src0": 1, "dst": 1})
+    return Form(
+        mode, f"an instruction of {mode} with 16-bit operands", DOCUMENTED, _SOURCE, fields, {"src0": 1, "dst": 1}
+    )
 
 
 def _byte(mode: str, bits: str, subject: str, effect: str) -> Form:
@@ -163,6 +167,18 @@ _OP_SEL_MODES = (
 def _op_sel_mode(mnemonic: str, gpu: Target) -> str | None:
     fitting = (mode for pattern, mode, on in _OP_SEL_MODES if gpu.generation in on and re.fullmatch(pattern, mnemonic))
     return next(fitting, None)
+
+
+_WHOLE_REGISTERS = (
+    (r"v_(mad_[iu]32|pack|cvt_pk_?norm)_", 0b1100),
+    (r"v_cvt_(f32_b?f16|scalef32_pk_b?f\d+_(fp|bf)8)", 0b1110),
+    (r"v_cvt_(f16_f32|(scalef32_)?pk_(fp|bf)8)", 0b0111),
+)
+
+
+def whole_registers(mnemonic: str) -> int:
+    """The bits of op_sel that belong to this instruction's 32-bit operands, and so select nothing."""
+    return next((mask for pattern, mask in _WHOLE_REGISTERS if re.match(pattern, mnemonic)), 0)
 
 
 ENCODINGS = [

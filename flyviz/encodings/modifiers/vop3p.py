@@ -59,8 +59,8 @@ def _selects(part: str) -> tuple[Switches, Switches]:
 
 
 _NEGATES = (
-    switches("neg_lo", _NEG_LO, "negate each source for the low result"),
-    switches("neg_hi", _NEG_HI, "negate each source for the high result"),
+    switches("neg_lo", _NEG_LO, "for each source, 1 negates it for the low result"),
+    switches("neg_hi", _NEG_HI, "for each source, 1 negates it for the high result"),
 )
 
 
