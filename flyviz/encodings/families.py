@@ -20,7 +20,7 @@ _MODULES = {
     "Kernels": ("kernel", "dispatch"),
     "Clusters and named barriers": ("m0",),
     "Vector modifiers and masks": ("modifiers.vop3", "modifiers.vop3p", "modifiers.masks"),
-    "Matrix modifiers": ("modifiers.mfma", "modifiers.wmma"),
+    "Matrix modifiers": ("modifiers.mfma", "modifiers.mfma_scale", "modifiers.mfma_numbers", "modifiers.wmma"),
     "Images and samplers": ("images", "samplers"),
 }
 

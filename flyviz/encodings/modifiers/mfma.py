@@ -7,13 +7,13 @@ from functools import partial
 from flyviz.bits import Field, Value
 from flyviz.encodings.modifiers.forms import CALCULATOR, Form, switch_effects, switches, with_forms
 from flyviz.encodings.sources import LLVM
-from flyviz.encodings.table import Encoding, Row, names
+from flyviz.encodings.table import names
 from flyviz.findings import Finding
-from flyviz.generations import CDNA2, CDNA3, CDNA4, GCN5, GFX9, GFX10, GFX94, GFX125, RDNA3, RDNA4, Generation
-from flyviz.targets import Target, target
+from flyviz.generations import CDNA2, CDNA4, GCN5, GFX9, GFX10, GFX94, GFX125, RDNA3, RDNA4, Generation
+from flyviz.targets import Target
 
-_SOURCE = f"{LLVM}; {CALCULATOR}; CDNA3 ISA manual, chapter 7"
-_CDNA4_SOURCE = f"{LLVM}; CDNA4 ISA manual, chapter 7"
+SOURCE = f"{LLVM}; {CALCULATOR}; CDNA3 ISA manual, chapter 7"
+CDNA4_SOURCE = f"{LLVM}; CDNA4 ISA manual, chapter 7"
 _CBSZ, _ABID, _BLGP = "10:8", "14:11", "63:61"
 _LANES = 64
 _INDEX_BITS = 32
@@ -25,7 +25,7 @@ _PARTIAL_BROADCAST = (
 
 FORMATS = names("FP8 BF8 FP6 BF6 FP4")
 _ELEMENTS = ("FP8 (E4M3)", "BF8 (E5M2)", "FP6 (E2M3)", "BF6 (E3M2)", "FP4 (E2M1)")
-_PATTERNS = (
+PATTERNS = (
     "B is read as it is",
     "B's lanes 0-31 are broadcast to all",
     "B's lanes 32-63 are broadcast to all",
@@ -38,12 +38,12 @@ def format_fields(a_name: str, a_bits: str, b_name: str, b_bits: str) -> tuple[F
     return Field(a_name, a_bits, "A's element format", FORMATS), Field(b_name, b_bits, "B's element format", FORMATS)
 
 
-def _element(raw: int) -> str:
+def element_format(raw: int) -> str:
     return _ELEMENTS[raw] if raw in FORMATS else f"in the unknown format {raw}"
 
 
 def format_effects(value: Value, a_name: str, b_name: str) -> Iterator[str]:
-    yield f"A is {_element(value[a_name])} and B is {_element(value[b_name])}"
+    yield f"A is {element_format(value[a_name])} and B is {element_format(value[b_name])}"
 
 
 def reserved_values(value: Value, gpu: Target) -> Iterator[Finding]:
@@ -88,14 +88,14 @@ def _check_blocks(blocks: int, value: Value, gpu: Target) -> Iterator[Finding]:
 
 
 def _unlisted(raw: int) -> str:
-    return f"what blgp {raw} does here is unknown" if raw else _PATTERNS[0]
+    return f"what blgp {raw} does here is unknown" if raw else PATTERNS[0]
 
 
 _BROADCAST = (
     Field("cbsz", _CBSZ, "control broadcast size: 2^cbsz blocks share one block's A"),
     Field("abid", _ABID, "the A-matrix broadcast ID: which block of each group gives its A"),
 )
-_PATTERN = Field("blgp", _BLGP, "B lane group pattern: broadcasts or rotates B's lanes", reading=_PATTERNS.__getitem__)
+_PATTERN = Field("blgp", _BLGP, "B lane group pattern: broadcasts or rotates B's lanes", reading=PATTERNS.__getitem__)
 _UNLISTED = Field("blgp", _BLGP, "not supported here, by AMD's calculator", reading=_unlisted)
 
 
@@ -103,7 +103,7 @@ def _blocks(mode: str, blocks: int, on: Generation = GFX9, blgp: Field = _PATTER
     example = {"cbsz": blocks.bit_length() - 1, "abid": 1} if blocks > 1 else {"blgp": int(blgp is _PATTERN)}
     effects, check = partial(_block_effects, blocks), partial(_check_blocks, blocks)
     subject = f"an MFMA of {mode.removesuffix(' f32')}"
-    return Form(mode, subject, on, _SOURCE, (*_BROADCAST, blgp), example, effects, check)
+    return Form(mode, subject, on, SOURCE, (*_BROADCAST, blgp), example, effects, check)
 
 
 def _index_effects(sets: int, value: Value) -> Iterator[str]:
@@ -157,16 +157,16 @@ _FORMS = (
     _blocks("1 block f32", 1),
     _blocks("1 block", 1, GCN5 | CDNA2),
     _blocks("1 block", 1, GFX94, _UNLISTED),
-    Form("f64", "an f64 MFMA", CDNA2, _SOURCE, (*_IGNORED, _UNLISTED), {}, _f64_effects, _check_f64),
-    Form("f64", "an f64 MFMA", GFX94, _SOURCE, (*_IGNORED, _F64_NEG), {"neg": 4}, _f64_effects, _check_f64),
-    _sparse("sparse 4 sets", 4, GFX94, _SOURCE),
-    _sparse("sparse 2 sets", 2, GFX94, _SOURCE),
-    _sparse("sparse 1 set", 1, CDNA4, _CDNA4_SOURCE),
+    Form("f64", "an f64 MFMA", CDNA2, SOURCE, (*_IGNORED, _UNLISTED), {}, _f64_effects, _check_f64),
+    Form("f64", "an f64 MFMA", GFX94, SOURCE, (*_IGNORED, _F64_NEG), {"neg": 4}, _f64_effects, _check_f64),
+    _sparse("sparse 4 sets", 4, GFX94, SOURCE),
+    _sparse("sparse 2 sets", 2, GFX94, SOURCE),
+    _sparse("sparse 1 set", 1, CDNA4, CDNA4_SOURCE),
     Form(
         "f8f6f4",
         "an f8f6f4 MFMA",
         CDNA4,
-        _CDNA4_SOURCE,
+        CDNA4_SOURCE,
         format_fields("cbsz", _CBSZ, "blgp", _BLGP),
         {"cbsz": 4, "blgp": 4},
         partial(format_effects, a_name="cbsz", b_name="blgp"),
@@ -199,75 +199,11 @@ def _mode_for(mnemonic: str, gpu: Target) -> str | None:
     return f"{blocks} blocks" if blocks in (2, 4, 16) else None
 
 
-def _scale_effects(value: Value) -> Iterator[str]:
-    yield from format_effects(value, "cbsz", "blgp")
-    yield f"A's scale is byte {value['scale_a_byte']} of its register, and B's is byte {value['scale_b_byte']}"
-
-
-_SCALED = Form(
-    "f8f6f4",
-    "a scaled MFMA",
-    CDNA4,
-    _CDNA4_SOURCE,
-    (
-        *format_fields("cbsz", "74:72", "blgp", "127:125"),
-        Field("scale_a_byte", "11 59", "the byte that holds A's E8M0 scale: op_sel[0] + 2 * op_sel_hi[0]"),
-        Field("scale_b_byte", "12 60", "the byte that holds B's E8M0 scale: op_sel[1] + 2 * op_sel_hi[1]"),
-    ),
-    {"cbsz": 4, "blgp": 4, "scale_a_byte": 2, "scale_b_byte": 1},
-    _scale_effects,
-    reserved_values,
-)
-
-
-def _meanings(name: str, value: Value) -> Iterator[str]:
-    raw, generation = value.bits, target(value.arch).generation
-    if name == "blgp":
-        yield f"On an MFMA that takes a lane pattern, {_PATTERNS[raw]}."
-        if generation in GFX94:
-            negated = [matrix for place, matrix in enumerate("ABC") if raw >> place & 1]
-            yield f"On f64, it negates {' and '.join(negated) or 'nothing'}."
-    elif name == "cbsz":
-        sharing = f"{1 << raw} blocks share one block's A" if raw else "each block uses its own A"
-        yield f"On an MFMA with enough blocks, {sharing}." if raw <= 4 else "No MFMA has that many blocks to share A."
-        if generation in GFX94:
-            yield f"On a sparse one, abid {'is ignored' if raw & 3 else 'picks the indices'}."
-    else:
-        yield f"On an MFMA whose 2^cbsz is over {raw}, block {raw} of each group gives its A to the group."
-        if generation in GFX94:
-            yield f"On a sparse one with cbsz 0, it picks set {raw} of the indices, if there is one."
-    if name != "abid" and generation is CDNA4:
-        yield f"On f8f6f4, {'A' if name == 'cbsz' else 'B'} is {_element(raw)}."
-
-
-_NO_MFMA = {
+NO_MFMA = {
     GFX10: "it has no matrix instructions",
     RDNA3 | RDNA4: "use WMMA, which broadcasts nothing, and lays its matrices out differently",
     GFX125: "use WMMA, which broadcasts nothing; its matrix_a_fmt and matrix_b_fmt number the formats alike",
 }
 
 
-def _alone(name: str, width: int, title: str) -> Encoding:
-    """One modifier's number with no instruction, which is given all its meanings."""
-    field = Field(name, f"{width - 1}:0", "its meaning depends on the instruction")
-    rows = [Row(GCN5 | CDNA2, _SOURCE, field), Row(CDNA3, _SOURCE, field), Row(CDNA4, _CDNA4_SOURCE, field)]
-    return Encoding(name, title, width, rows, 1, lambda value: " ".join(_meanings(name, value)), absent=_NO_MFMA)
-
-
-ENCODINGS = [
-    with_forms("mfma", "MFMA modifiers: cbsz, abid and blgp", 64, _FORMS, _mode_for, _NO_MFMA),
-    with_forms(
-        "mfma_scale",
-        "A scaled MFMA's microscaling formats (MXFP4, MXFP6, MXFP8), and which byte holds each scale",
-        128,
-        [_SCALED],
-        lambda mnemonic, gpu: "f8f6f4" if re.fullmatch(r"v_mfma_scale_\w+_f8f6f4", mnemonic) else None,
-        {
-            GFX9 & ~CDNA4 | GFX10 | RDNA3 | RDNA4: "convert the matrices, and apply their scales yourself",
-            GFX125: "use v_wmma_scale, which numbers the formats alike, but picks its scales by lane and not by byte",
-        },
-    ),
-    _alone("cbsz", 3, "An MFMA's control broadcast size, or A's format"),
-    _alone("abid", 4, "An MFMA's A broadcast identifier, or its set of sparsity indices"),
-    _alone("blgp", 3, "An MFMA's B lane group pattern, its negations on f64, or B's format"),
-]
+ENCODINGS = [with_forms("mfma", "MFMA modifiers: cbsz, abid and blgp", 64, _FORMS, _mode_for, NO_MFMA)]
