@@ -28,6 +28,8 @@ def _lds_verdict(report: Report) -> str:
     if not (report.workgroups and report.lds_accesses):
         return ""
     judged = sum(access.is_judged for access in report.lds_accesses)
+    if not (judged or report.races):
+        return f"LDS: races unknown; 0 of {counted(len(report.lds_accesses), 'accesses')} judged."
     races = counted(len(report.races), "races") if report.races else "no race"
     if any(each.waves == 1 and each.threads_from not in ("given", "metadata") for each in report.workgroups):
         races += " in one wave (set threads for more)"

@@ -122,10 +122,12 @@ def summary(report: Report, links: bool | look.Link = False) -> str:
     spent = cost_summary(report, link)
     assumed = "".join(f"<p>{look.prose(line)}</p>" for line in report.assumptions)
     heading = f"{counted(len(notes), 'notes')}, and what is assumed" if notes else "What is assumed"
+    if grave and spent and (links is True or report.races):  # a race's picture belongs beside its finding
+        spent = look.folded("What it costs", spent)
     parts = [
         f'<p class="fv-sentence">{escape(verdict(report))}</p>',
         _first_few(grave, _FINDINGS_OPEN),
-        look.folded("What it costs", spent) if grave and spent and links is True else spent,
+        spent,
         look.folded(heading, _first_few(_grouped(report, notes, link), _FINDINGS_KEPT) + assumed),
     ]
     return "".join(parts)

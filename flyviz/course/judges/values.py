@@ -1,20 +1,21 @@
 """Judges of numbers and descriptors. What an answer means comes before any warning, which might give the right one."""
 
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from typing import Any
 
-from flyviz.bits import Value, set_bits, whole
+from flyviz.bits import Value, set_bits
 from flyviz.course.exercise import Judge
 from flyviz.encodings.counters import counts
 from flyviz.findings import Finding, FlyvizError, counted, listed
 from flyviz.syntax.values import decode
 
-_LARGEST_COUNT = 1 << 32
+_WORD_BITS = 32
 
 
 def count(what: str, answer: Any) -> int:
-    if isinstance(answer, bool) or not 0 <= whole(what, answer) < _LARGEST_COUNT:
-        raise FlyvizError(f"{what} must be a whole number from 0 up, of at most 32 bits.")
+    if isinstance(answer, bool) or not isinstance(answer, Integral) or not 0 <= int(answer) < 1 << _WORD_BITS:
+        raise FlyvizError(f"{what} must be a whole number from 0 up, of at most {_WORD_BITS} bits.")
     return int(answer)
 
 
@@ -23,10 +24,12 @@ def value_of(encoding: str, answer: Any, arch: str, mode: str | None = None) -> 
     if isinstance(answer, Value) and answer.encoding != encoding:
         raise FlyvizError(f"That is a value of {answer.encoding}, and the question is about {encoding}.")
     value = decode(encoding, answer, arch, mode)
-    if isinstance(answer, str) or not isinstance(answer, Iterable):
-        return value
-    if (given := len(list(answer))) != len(value.words):
-        raise FlyvizError(f"{encoding} has {counted(len(value.words), 'words')}, and that list has {given}.")
+    words = len(value.words)
+    if isinstance(answer, list | tuple) or getattr(answer, "ndim", 0):
+        if len(answer) != words:
+            raise FlyvizError(f"{encoding} has {counted(words, 'words')}, and that list has {len(answer)}.")
+    elif words > 1 and isinstance(answer, str):
+        raise FlyvizError(f"Give the {words} words as a list of numbers, lowest first.")
     return value
 
 
@@ -72,6 +75,6 @@ def has_fields(encoding: str, arch: str, fields: Mapping[str, int], mode: str | 
     def fault_of(value: Value) -> str | None:
         wanted = Value(value.layout, value.layout.pack(fields), value.arch)
         wrong = other_fields(value, wanted)
-        return f"{meaning(value)} Look again at where {listed(wrong)}." if wrong else None
+        return f"{meaning(value)} What does not fit the question: {listed(wrong)}." if wrong else None
 
     return means(encoding, arch, fault_of, mode)
