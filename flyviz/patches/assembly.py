@@ -67,7 +67,12 @@ class Assembly:
         self._here, self._there = host.here, host.there
 
     def constants_of(self, line: Line) -> Sequence[Constant]:
-        return self._constants[bisect_left(self._starts, line.start) : bisect_left(self._starts, line.end)]
+        """With one that starts before it, as a sum of strings does."""
+        first, end = bisect_left(self._starts, line.start), bisect_left(self._starts, line.end)
+        earlier = self._constants[first - 1] if first else None
+        if earlier and earlier.end > line.start and earlier.encoding == line.mnemonic:
+            first -= 1
+        return self._constants[first:end]
 
     def sites(self, line: Line) -> Iterator[Site]:
         for site in self._sites(line):
@@ -126,19 +131,21 @@ class Assembly:
                 return None
             return self._rewritten(line, codes)._replace(notes=new.notes)
         unknown = Constant(line.start, line.end, line.mnemonic, (), is_unknown=True)
-        is_read = constants and COMPUTED not in line.operands and (constants[0].values or line.is_whole)
-        return self._constant(line, constants[0] if is_read else unknown)
+        return self._constant(line, constants[0] if constants else unknown)
 
     def _constant(self, line: Line, constant: Constant) -> Site | None:
         return self._porter.site(constant, "asm", partial(self._with_values, line, constant))
 
     def _with_values(self, line: Line, constant: Constant, values: Sequence[Value]) -> Edits:
         codes = [spell(value) for value in values]
+        if (
+            constant.start < line.start
+            or COMPUTED in line.code[constant.start - line.start : constant.end - line.start]
+        ):
+            return ()
         if all(code.startswith("s_") for code in codes):
             return self._replaced(line.start, line.end, codes)
         if constant.start == line.start:  # the operand is a bare number somewhere within it
-            return ()
-        if constant.encoding.startswith("buffer_") and self._porter.moves_descriptor_words():
             return ()
         start = constant.start
         if codes == [""]:
@@ -162,6 +169,6 @@ class Assembly:
         if not policy.bits:
             return None
         site = Site(line.start, line.end, "port", f"On {self._there} add `{spell(policy)}`.", notes=notes)
-        if line.code.endswith(COMPUTED) and self._host.text[line.end - 1 : line.end] != "}":
+        if line.code.endswith(COMPUTED):  # which may be its flags
             return site.left(BY_HAND)
         return site._replace(edits=(Replacement(line.end, line.end, f" {spell(policy)}"),))

@@ -2,41 +2,60 @@
 
 import ast
 import json
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 from flyviz.findings import listed
 from flyviz.patches.compiled import Compiled
 from flyviz.patches.constants import ONE_BUILD
 from flyviz.patches.hosts.python import PythonHost
 from flyviz.patches.results import Site, SourcePort
+from flyviz.patches.sites import Spans
 from flyviz.patches.unified import Replacement
 
 
-class Built(NamedTuple):
-    function: tuple[int, int]  # where its pieces are taken to be
-    site: Site | None
-
-
 def _quoted(assembly: str) -> str:
-    return "`" + "; ".join(assembly.split("\n")) + "`"
+    return "`" + "; ".join(line.strip() for line in assembly.split("\n")) + "`"
 
 
-def built_strings(host: PythonHost, compiled: Compiled, port_assembly: Callable[[str], SourcePort]) -> Iterator[Built]:
-    for call, argument in host.assembly_calls():
-        if isinstance(argument, ast.Constant | ast.JoinedStr) or not (seen := compiled.assembly(*host.span(call))):
+def _site(start: int, end: int, ports: Sequence[SourcePort]) -> Site:
+    site = Site(start, end, "port", f"The compiler saw {listed(_quoted(port.original.text) for port in ports)}.")
+    if reasons := [change.message for port in ports for change in port.left]:
+        return site.left(" ".join(dict.fromkeys(reasons)))
+    first = ports[0]
+    if any(port.text != first.text for port in ports):
+        return site.left(f"On {first.to} those are {listed(_quoted(port.text) for port in ports)}, in turn.")
+    return site._replace(
+        message=f"{site.message} On {first.to} write {_quoted(first.text)}.",
+        edits=(Replacement(start, end, json.dumps(first.text)),),
+        notes=(*dict.fromkeys(note for change in first.changes for note in change.notes), ONE_BUILD),
+    )
+
+
+def with_built_strings(
+    sites: Sequence[Site], host: PythonHost, compiled: Compiled, port_assembly: Callable[[str], SourcePort]
+) -> list[Site]:
+    """What the compiler saw of a string takes the place of what could not be done with its pieces."""
+    pieces = Spans(
+        literal[:2] for template in host.templates() if not template.is_whole for literal in template.strings
+    )
+    unseen = Spans(
+        host.tree.function_round(call)
+        for call, _ in host.assembly.calls()
+        if not compiled.assembly(*host.tree.span(call))
+    )
+    kept, built = list(sites), []
+    for call, argument in host.assembly.calls():
+        seen = compiled.assembly(*host.tree.span(call))
+        start, end = host.tree.span(argument)
+        if isinstance(argument, ast.Constant) or not seen:
             continue
+        first, last = host.tree.function_round(call)
+        within = [site for site in sites if start <= site.start < end]
+        nearby = [site for site in sites if first <= site.start < last and site.start in pieces and first not in unseen]
+        if host.assembly.is_written_out(argument) and all(site.edits for site in within):
+            continue
+        kept = [site for site in kept if site not in within and site not in nearby]
         ports = [port_assembly(text) for text in seen]
-        changes = [change for port in ports for change in port.changes]
-        site = Site(*host.span(argument), "port", f"The compiler saw {listed(map(_quoted, seen))}.")
-        if left := [change.message for change in changes if change.new is None]:
-            site = site.left(" ".join(dict.fromkeys(left)))
-        elif len({port.text for port in ports}) > 1:
-            site = site.left(f"On {host.there} those are {listed(_quoted(port.text) for port in ports)}, in turn.")
-        else:
-            site = site._replace(
-                message=f"{site.message} On {host.there} write {_quoted(ports[0].text)}.",
-                edits=(Replacement(site.start, site.end, json.dumps(ports[0].text)),),
-                notes=(*dict.fromkeys(note for change in ports[0].changes for note in change.notes), ONE_BUILD),
-            )
-        yield Built(host.function_round(call), site if changes else None)
+        if any(port.changes for port in ports):
+            built.append(_site(start, end, ports))
+    return kept + built

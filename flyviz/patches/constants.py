@@ -1,5 +1,6 @@
 """Porting the constants that `scan` found, with the compiler's values for those that it could not work out."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from flyviz.targets import Target
 
 BY_HAND = "The patch cannot make this change safely."
 ONE_BUILD = Finding("note", "compiled", "That is for the value in this build; other arguments may give another.")
+_MAKES_A_DESCRIPTOR = re.compile(r"make.buffer.rsrc")
 _NEVER_WEAKER = (*WAITS, "cache_policy")  # a warning on any other port says that it means something else
 
 
@@ -31,6 +33,12 @@ class Constant(NamedTuple):
     encoding: str
     values: tuple[Value, ...]
     is_unknown: bool
+    is_last_word: bool = False  # of a descriptor, and not the flags that an intrinsic builds one from
+
+    @property
+    def is_read(self) -> bool:
+        """False where the old GPU cannot take it either."""
+        return bool(self.values) or self.is_unknown
 
 
 class Outcome(NamedTuple):
@@ -44,7 +52,10 @@ def constants_in(uses: Scan, source: SourceText) -> list[Constant]:
         group, start = list(same), source.offset(line, column)
         values = tuple(use.value for use in group if use.value is not None)
         is_unknown = any(finding.kind == "not-constant" for use in group for finding in (*use.findings, *use.accepted))
-        constants.append(Constant(start, start + len(text), group[0].encoding, values, is_unknown))
+        encoding = group[0].encoding
+        is_flags = encoding == "buffer_flags" or any(value.encoding == "buffer_flags" for value in values)
+        is_last_word = (is_flags and not _MAKES_A_DESCRIPTOR.search(text)) or group[0].reading == "word 3 alone"
+        constants.append(Constant(start, start + len(text), encoding, values, is_unknown, is_last_word))
     return constants
 
 
@@ -92,6 +103,11 @@ class Porter:
         """None where it can stay as it is."""
         start, end = constant[:2]
         try:
+            if constant.is_last_word and self._moves_descriptor_words():
+                message = (
+                    f"A descriptor has other words on {self.there}: build all four anew, as `buffer_descriptor` does."
+                )
+                return Site(start, end, "port", message) if constant.is_read else None
             if constant.is_unknown:
                 return self._unknown(constant, language, edits)
             if not constant.values:  # it is wrong where it stands, and `scan` says so
@@ -146,7 +162,7 @@ class Porter:
         saw = listed(f"`{spell(value) or 0}`" for value in seen)
         return known._replace(message=f"The compiler saw {saw}. {known.message}")
 
-    def moves_descriptor_words(self) -> bool:
+    def _moves_descriptor_words(self) -> bool:
         """Then a descriptor's last word cannot be ported without the others."""
         return (self.here.generation in WIDE_DESCRIPTORS) != (self.there.generation in WIDE_DESCRIPTORS)
 
@@ -155,4 +171,4 @@ def _meaning(values: Sequence[Value]) -> object:
     """gfx12 reads an old wait's operand as a wait for everything, which is safe but is not a port."""
     if all(value.encoding in WAITS and counts(value) == named_counts(value) for value in values):
         return {counter: count for value in values for counter, count in counts(value).items()}
-    return bits_of(values)
+    return [(value.encoding, value.fields) for value in values]

@@ -15,16 +15,13 @@ from flyviz.targets import Target
 Kind = Literal["builtin", "intrinsic"]
 _OVERLOAD = re.compile(r"_(?:v\d+)?(?:b?f|i|p)\d+$")
 # Operations of MLIR's amdgpu dialect and FlyDSL's atoms, each with an intrinsic that exists wherever it can be lowered.
-_LOWERS_TO = {
-    "mfma": "mfma_f32_16x16x16f16",
-    "MFMA": "mfma_f32_16x16x16f16",
-    "scaled_mfma": "mfma_scale_f32_16x16x128_f8f6f4",
-    "MFMA_Scale": "mfma_scale_f32_16x16x128_f8f6f4",
-    "gather_to_lds": "raw_ptr_buffer_load_lds",
-    "buffer_load_to_lds": "raw_ptr_buffer_load_lds",
-    **dict.fromkeys(("BufferCopyLDS", "BufferCopyLDS32b", "BufferCopyLDS64b"), "raw_ptr_buffer_load_lds"),
-    "BufferCopyLDS128b": "raw_ptr_buffer_load_lds",
+_LOWERED_TO = {
+    "mfma_f32_16x16x16f16": "mfma MFMA",
+    "mfma_scale_f32_16x16x128_f8f6f4": "scaled_mfma MFMA_Scale MFMAScale",
+    "raw_ptr_buffer_load_lds": "gather_to_lds buffer_load_to_lds BufferCopyLDS BufferCopyLDS32b BufferCopyLDS128b",
+    "ds_read_tr16_b64": "LDSReadTrans LDSReadTrans4_64b LDSReadTrans8_64b LDSReadTrans6_96b LDSReadTrans16_64b",
 }
+_INTRINSIC_OF = {name: intrinsic for intrinsic, names in _LOWERED_TO.items() for name in names.split()}
 
 
 class _Advice(NamedTuple):
@@ -56,6 +53,7 @@ _ADVICE = (
     _Advice(r"^ds_read.*_tr", GFX125, "Use `ds_load_tr*`, whose lanes are laid out differently."),
     _Advice(r"^ds_load_tr", CDNA4, "Use `ds_read_b64_tr_*`, whose lanes are laid out differently."),
     _Advice(r"^s_mem(?:real)?time", RDNA3 | GFX12, "Use `s_sendmsg_rtn_b64` with MSG_RTN_GET_REALTIME."),
+    _Advice(r"cvt_scalef32", GFX125, "Use `v_cvt_scale_pk8_*` to unpack, and `v_cvt_scalef32_pk8_*` to pack."),
     _Advice(r"permlane", EVERY, "`ds_bpermute_b32` moves values between lanes."),
     _Advice(r"^s_(?:delay_alu|clause)$", EVERY, "It is only a hint, so drop it."),
 )
@@ -89,7 +87,7 @@ def lacks_builtin(name: str, gpu: Target) -> bool:
 
 def intrinsic_named(name: str) -> str:
     """Of an intrinsic with its overloaded types, or of an operation, without their prefixes. '' if it is unknown."""
-    name = _LOWERS_TO.get(name, name.replace(".", "_"))
+    name = _INTRINSIC_OF.get(name, name.replace(".", "_"))
     while ("intrinsic", name) not in _generations():
         name, stripped = _OVERLOAD.subn("", name)
         if not stripped:

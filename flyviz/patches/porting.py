@@ -10,7 +10,7 @@ from typing import Any
 from flyviz.files.reading import decoded, named_file, read_bytes
 from flyviz.findings import FlyvizError
 from flyviz.isa.statements import declared_target
-from flyviz.patches.built_strings import built_strings
+from flyviz.patches.built_strings import with_built_strings
 from flyviz.patches.compiled import Compiled
 from flyviz.patches.constants import Porter, constants_in
 from flyviz.patches.hosts.base import Host
@@ -18,7 +18,7 @@ from flyviz.patches.hosts.c import CHost
 from flyviz.patches.hosts.ir import LlvmHost, MlirHost
 from flyviz.patches.hosts.python import PythonHost
 from flyviz.patches.results import Change, Site, SourcePort
-from flyviz.patches.sites import Spans, guarded, sites_in
+from flyviz.patches.sites import guarded, sites_in
 from flyviz.patches.unified import Replacement, SourceText, applied
 from flyviz.scanners.scanning import scan
 from flyviz.syntax import languages
@@ -36,19 +36,6 @@ def _read(path: Path) -> tuple[str, str]:
     if json.detect_encoding(data).startswith("utf-8"):
         return data.decode(errors="surrogateescape"), ""
     return decoded(data), "git takes a UTF-16 or UTF-32 file as binary, so it is not patched."
-
-
-def _with_built_strings(sites: list[Site], host: Host, compiled: Compiled | None) -> list[Site]:
-    """What the compiler saw of a string takes the place of what was said of its pieces."""
-    if compiled is None or not isinstance(host, PythonHost):
-        return sites
-    built = list(built_strings(host, compiled, partial(port_source, arch=host.here, to=host.there, language="asm")))
-    functions = Spans(string.function for string in built)
-    pieces = Spans(
-        literal[:2] for template in host.templates() if not template.is_whole for literal in template.strings
-    )
-    kept = [site for site in sites if not (site.start in functions and site.start in pieces)]
-    return kept + [string.site for string in built if string.site]
 
 
 def _without_overlaps(sites: Iterable[Site]) -> Iterator[Site]:
@@ -126,8 +113,11 @@ def port_source(
 
     host = _HOSTS.get(written_in, Host)(original, written_in, here, there)
     old, new = (constants_in(scan(f"{text}\n", gpu, language=written_in), original) for gpu in (here, there))
+    new = [constant for constant in new if host.is_encoded_anew(constant.start, constant.end)]
     sites = list(sites_in(host, Porter(here, there, compiled, new), old))
-    sites = list(guarded(host, _with_built_strings(sites, host, compiled)))
+    if compiled and isinstance(host, PythonHost):
+        sites = with_built_strings(sites, host, compiled, partial(port_source, arch=here, to=there, language="asm"))
+    sites = list(guarded(host, sites))
     if obstacle:
         sites = [site.left(obstacle) if site.edits else site for site in sites]
     return _result(sites, host, os.path.relpath(path) if path else f"kernel{_SUFFIXES[written_in]}")

@@ -6,8 +6,10 @@ from functools import partial
 
 from flyviz.bits import Value
 from flyviz.encodings.counters import WAITS
+from flyviz.encodings.porting import wait_values
 from flyviz.patches.assembly import Assembly, lines_in
-from flyviz.patches.constants import Constant, Porter
+from flyviz.patches.constants import Constant, Porter, in_words
+from flyviz.patches.counts import ported_limits
 from flyviz.patches.hosts.base import Edits, Host
 from flyviz.patches.lacking import is_charted, lack_in_words
 from flyviz.patches.results import Site
@@ -32,18 +34,25 @@ class Spans:
         return index >= 0 and offset < self._ends[index]
 
 
-def _edits(host: Host, porter: Porter, constant: Constant, values: Sequence[Value]) -> Edits:
+def _edits(host: Host, constant: Constant, values: Sequence[Value]) -> Edits:
     start, end, encoding, *_ = constant
-    if host.text[start:end].count("\n") and host.lexed.string_at(start):
-        return ()
     if encoding in WAITS:
         return host.with_waits(start, end, values)
-    is_last_word_alone = len(values[0].words) == 1 and "make" not in host.text[start:end]
-    if encoding.startswith("buffer_") and is_last_word_alone and porter.moves_descriptor_words():
-        return ()
-    if spell(values[0]).startswith("s_") and [value.encoding for value in values] != [encoding]:
-        return ()
     return host.with_operand(start, end, values[0])
+
+
+def _in_a_call(host: Host, porter: Porter, constant: Constant) -> Site | None:
+    """Where a call names its counters, the port may be the same whatever the counts."""
+    start, end, *_ = constant
+    old = host.named_counts(start, end) if constant.is_unknown else {}
+    if old and (new := ported_limits(old, host.here, host.there)):
+        if new.by_counter == old and host.is_encoded_anew(start, end):
+            return None
+        if all(count.isdigit() for count in new.by_counter.values()):
+            waits = wait_values(host.there, {counter: int(count) for counter, count in new.by_counter.items()})
+            message = in_words([spell(wait, host.language) for wait in waits], host.there)
+            return Site(start, end, "port", message, host.with_waits(start, end, waits), new.notes)
+    return porter.site(constant, host.language, partial(_edits, host, constant))
 
 
 def sites_in(host: Host, porter: Porter, constants: Sequence[Constant]) -> Iterator[Site]:
@@ -52,16 +61,18 @@ def sites_in(host: Host, porter: Porter, constants: Sequence[Constant]) -> Itera
     for line in lines:
         yield from assembly.sites(line)
 
-    waits = Spans(constant[:2] for constant in constants if constant.encoding in WAITS)
+    waits = Spans(constant[:2] for constant in constants if constant.encoding in WAITS and constant.is_read)
     lacking = [call for call in host.lacking_calls() if call.start not in waits]
     for call in lacking:
         yield Site(call.start, call.end, "port-lacking", lack_in_words(call.written, call.name, host.there))
 
-    told = Spans([*((line.start, line.end) for line in lines), *(call[:2] for call in lacking)])
+    told = Spans(call[:2] for call in lacking)
+    read_as_assembly = {constant.start for line in lines for constant in assembly.constants_of(line)}
     for constant in constants:
-        if constant.start not in told and constant.end - 1 not in told:
-            site = porter.site(constant, host.language, partial(_edits, host, porter, constant))
-            yield from [site] if site else ()
+        if constant.end - 1 not in told and constant.start not in read_as_assembly:
+            site = _in_a_call(host, porter, constant)
+            if site:
+                yield site
     yield from target_sites(host)
     if lines and not is_charted(host.there):
         yield Site(lines[0].start, lines[0].end, "port-unknown", f"Which instructions {host.there} has is unknown.")
@@ -76,4 +87,4 @@ def guarded(host: Host, sites: Iterable[Site]) -> Iterator[Site]:
         elif guard == "unsure":
             yield site.left(_UNSURE)
         elif guard == "old-only":
-            yield site.left(f"This branch is not built for {host.there}, and the file has none that is.")
+            yield site.left(f"This branch is not built for {host.there}, and has none beside it that is.")

@@ -38,6 +38,13 @@ def _marked(mark: str, lines: Sequence[str]) -> list[str]:
     return [mark + (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n") for line in lines]
 
 
+def _changed(old: list[str], new: list[str]) -> list[str]:
+    """An insertion leaves the line after it as it was."""
+    if len(new) > len(old) == 1 and new[-1] == old[0]:
+        return _marked("+", new[:-1]) + _marked(" ", old)
+    return _marked("-", old) + _marked("+", new)
+
+
 def _quoted(name: str) -> str:
     if not _NEEDS_QUOTES.search(name):
         return name
@@ -87,7 +94,7 @@ class SourceText:
             first, end = bisect_right(starts, edit.start) - 1, bisect_right(starts, edit.end)
             if not hunks or first > hunks[-1][-1].end + 2 * CONTEXT:
                 hunks.append([_Block(first, end, [edit])])
-            elif first >= hunks[-1][-1].end:
+            elif first > hunks[-1][-1].end:
                 hunks[-1].append(_Block(first, end, [edit]))
             else:
                 hunks[-1][-1].edits.append(edit)
@@ -106,7 +113,7 @@ class SourceText:
             for block in blocks:
                 old = lines[block.first : block.end]
                 new = _LINE.findall(applied("".join(old), block.edits, starts[block.first]))
-                body += _marked(" ", lines[done : block.first]) + _marked("-", old) + _marked("+", new)
+                body += _marked(" ", lines[done : block.first]) + _changed(old, new)
                 done, growth = block.end, growth + len(new) - len(old)
             body += _marked(" ", lines[done:end])
             yield f"@@ -{first + 1},{end - first} +{first + 1 + shift},{end - first + growth} @@\n{''.join(body)}"

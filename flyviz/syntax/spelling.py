@@ -86,10 +86,10 @@ def spell(value: Value, language: str = "asm") -> str:
 
         if (modifiers := spell_modifiers(value, named(language))) is not None:
             return modifiers
-    tongue, instruction = named(language), _instruction(value)
-    if tongue in ("asm", "dump"):
+    written_in, instruction = named(language), _instruction(value)
+    if written_in in ("asm", "dump"):
         return instruction or _operand(value)
-    with_calls, call, inline = _CALLS[tongue]
+    with_calls, call, inline = _CALLS[written_in]
     name = value.encoding
     if name in with_calls.split():
         keywords = "|".join(field for field, raw in value.fields.items() if raw) or "none"
@@ -105,10 +105,10 @@ def spell(value: Value, language: str = "asm") -> str:
         return inline.format(asm=instruction)
     signed = [word - (word >> 31 << 32) for word in value.words]
     if len(signed) == 1:
-        return {"mlir": f"{signed[0]} : i32", "llvm": f"i32 {signed[0]}"}.get(tongue, hex(value.bits))
+        return {"mlir": f"{signed[0]} : i32", "llvm": f"i32 {signed[0]}"}.get(written_in, hex(value.bits))
     return {
         "hip": f"{{{_operand(value)}}}",
         "flydsl": f"[{_operand(value)}]",
         "mlir": f"dense<{signed}> : vector<{len(signed)}xi32>",
         "llvm": f"<{len(signed)} x i32> <{', '.join(f'i32 {word}' for word in signed)}>",
-    }[tongue]
+    }[written_in]

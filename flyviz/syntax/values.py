@@ -70,8 +70,8 @@ class Port(Shown):
     @property
     def unchanged(self) -> bool:
         """Whether the same number already means the same there."""
-        same = [(each.encoding, each.bits) for each in self.values] == [(self.source.encoding, self.source.bits)]
-        return same and all(each.severity == "note" for each in self.findings)
+        same = [(new.encoding, new.bits) for new in self.values] == [(self.source.encoding, self.source.bits)]
+        return same and all(finding.severity == "note" for finding in self.findings)
 
     def code(self, language: str | None = None) -> str:
         """The values as code to copy: 'asm', 'hip', 'flydsl', 'mlir' or 'llvm'."""

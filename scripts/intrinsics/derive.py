@@ -1,7 +1,7 @@
 """Prints flyviz/patches/intrinsics.tsv. It needs Debian's clang-22 and llvm-22-dev; `make intrinsics` runs it.
 
-A generation has a builtin where clang's `__has_builtin` says so for any of its chips, and an intrinsic where LLVM's code
-generator compiles a call of it. One whose trial call compiles nowhere is left out, and so stays unknown.
+A generation has a builtin where clang's `__has_builtin` says so for any of its chips, and an intrinsic where LLVM
+compiles a call of it. One whose trial call compiles nowhere is left out, and so stays unknown.
 """
 
 import ctypes
@@ -16,10 +16,14 @@ from collections import defaultdict
 from pathlib import Path
 
 from flyviz.generations import Generation
+from flyviz.isa.opcodes import is_mnemonic, opcodes_of
 from flyviz.targets import TARGETS
 
 # Of each generation, the chip that has the most.
-CHIPS = "gfx908 gfx90a gfx942 gfx950 gfx1012 gfx1030 gfx1150 gfx1201 gfx1251".split()
+CHIPS = ("gfx908", "gfx90a", "gfx942", "gfx950", "gfx1012", "gfx1030", "gfx1150", "gfx1201", "gfx1251")
+# Each of these is one instruction, and the assembler is asked: a WMMA's types vary, and llc takes the others anywhere.
+ONE_INSTRUCTION = re.compile(r"wmma|swmmac|cvt_scalef32")
+UNTRIED = re.compile(r"image|ds_ordered")  # their constants are valid only in ways that a guess does not find
 FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 # What to try for an overloaded type. Any trial that compiles will do.
 OVERLOADS = {
@@ -121,8 +125,9 @@ class CodeGenerator:
 def intrinsic_trials():
     include = output_of("llvm-config-22", "--includedir").strip()
     records = json.loads(output_of("llvm-tblgen-22", "--dump-json", f"-I{include}", f"{include}/llvm/IR/Intrinsics.td"))
-    names = [name for name in records["!instanceof"]["Intrinsic"] if re.match("int_amdgcn_(?!image)", name)]
-    return {name.removeprefix("int_amdgcn_"): list(trials(records, records[name])) for name in names}
+    ours = (name.partition("int_amdgcn_")[2] for name in records["!instanceof"]["Intrinsic"])
+    names = [name for name in ours if name and not UNTRIED.match(name)]
+    return {name: list(trials(records, records[f"int_amdgcn_{name}"])) for name in names}
 
 
 def intrinsics_by_generation():
@@ -131,7 +136,11 @@ def intrinsics_by_generation():
     generators = {TARGETS[chip].generation: CodeGenerator(chip) for chip in CHIPS}
     has = {}
     for name, texts in modules.items():
-        if generations := {on for on, generator in generators.items() if any(map(generator.compiles, texts))}:
+        if ONE_INSTRUCTION.match(name) and is_mnemonic(f"v_{name}"):
+            generations = {on for on in generators if f"v_{name}" in opcodes_of(on)}
+        else:
+            generations = {on for on, generator in generators.items() if any(map(generator.compiles, texts))}
+        if generations:
             has[name] = generations
     return has
 

@@ -40,6 +40,14 @@ class Host:
     def guard(self, offset: int) -> Guard:
         return "both"
 
+    def named_counts(self, start: int, end: int) -> dict[str, str]:
+        """Those of a call that names its counters, as they are written."""
+        return {}
+
+    def is_encoded_anew(self, start: int, end: int) -> bool:
+        """Whether a call that names its counters compiles for the new GPU too."""
+        return True
+
     def with_waits(self, start: int, end: int, waits: Sequence[Value]) -> Edits:
         """Puts them in place of a call."""
         return ()

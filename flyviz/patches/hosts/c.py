@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
 from flyviz.bits import Value
 from flyviz.patches.hosts.base import Call, Edits, Guard, Host
@@ -20,7 +22,15 @@ _CALLED = re.compile(r"\w*?amdgcn_(\w+)\s*\(")
 _ASM_LABEL = re.compile(r"llvm\.amdgcn\.([\w.]+)")  # declares an intrinsic that has no builtin
 _STATEMENT_START = re.compile(r"(?:[;{})]|\belse|\bdo)$")
 _TESTS_THE_GPU = re.compile(r"amdgcn_(?:processor_is|is_invocable)")
+_NO_CODE = re.compile(r"\s*(?:#\s*(?:if|el|endif).*)?")
 _NEARBY = 200
+
+
+class _Line(NamedTuple):
+    number: int
+    is_old: bool  # it may be built for the old GPU
+    is_new: bool
+    is_empty: bool
 
 
 class CHost(Host):
@@ -29,16 +39,28 @@ class CHost(Host):
         return Preprocessor(self.lexed.code, self.here), Preprocessor(self.lexed.code, self.there)
 
     @cached_property
-    def _has_a_new_branch(self) -> bool:
+    def _lines_with_a_new_branch(self) -> set[int]:
+        """Those in a run of GPU branches of which one is built for the new GPU alone."""
         old, new = self._builds
-        return any(old.state(start) == "off" != new.state(start) for start in self.source.line_starts)
+        rows = (
+            _Line(number, old.state(start) != "off", new.state(start) != "off", bool(_NO_CODE.fullmatch(text)))
+            for number, (start, text) in enumerate(
+                zip(self.source.line_starts, self.lexed.code.split("\n"), strict=True), 1
+            )
+        )
+        numbers: set[int] = set()
+        for _, run in groupby(rows, lambda line: line.is_old and line.is_new and not line.is_empty):
+            lines = list(run)
+            if any(line.is_new and not (line.is_old or line.is_empty) for line in lines):
+                numbers.update(line.number for line in lines)
+        return numbers
 
     def guard(self, offset: int) -> Guard:
         old, new = (build.state(offset) for build in self._builds)
         if old == "off":
             return "neither"
         if new == "off":
-            return "neither" if self._has_a_new_branch else "old-only"
+            return "neither" if self.source.place(offset)[0] in self._lines_with_a_new_branch else "old-only"
         is_tested = _TESTS_THE_GPU.search(self.lexed.code, max(offset - _NEARBY, 0), offset)
         return "unsure" if is_tested or new == "other-gpu?" else "both"
 
@@ -48,7 +70,7 @@ class CHost(Host):
             depth += {"(": 1, ")": -1}.get(mark[0], 0)
             if depth < 0 or mark[0] == ";" or (mark[0] == ":" and depth == 0):
                 return mark.start()
-        return start
+        return len(self.text)
 
     def templates(self) -> Iterator[Template]:
         code, in_templates, end = self.lexed.code, set(), 0
@@ -57,7 +79,7 @@ class CHost(Host):
             if strings := self.lexed.strings_in(keyword.end(), end):
                 in_templates.update(strings)
                 yield Template(strings, True, bool(code[strings[-1].end : end].strip('" \t\n\\')))
-        for string in self.lexed.strings if in_templates or end else ():
+        for string in self.lexed.strings if end else ():
             if string not in in_templates and self._is_in_a_macro(string.start):
                 yield Template([string], is_whole=False)
 

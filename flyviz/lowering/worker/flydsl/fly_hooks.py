@@ -13,10 +13,12 @@ os.environ.update(COMPILE_ONLY="1", FLYDSL_RUNTIME_ENABLE_CACHE="0", FLYDSL_AUTO
 import flydsl.compiler as flyc  # noqa: E402
 import flydsl.expr as fx  # noqa: E402
 from flydsl._mlir import ir  # noqa: E402
+from flydsl._mlir.dialects import llvm, rocdl  # noqa: E402
 from flydsl.autotune import Autotuner  # noqa: E402
 from flydsl.compiler import jit_argument, jit_function  # noqa: E402
 from flydsl.compiler.jit_function import JitFunction  # noqa: E402
 from flydsl.compiler.kernel_function import KernelFunction  # noqa: E402
+from flydsl.expr.meta import dsl_loc_tracing  # noqa: E402
 
 __all__ = ["Autotuner", "JitFunction", "flyc", "fx", "torch"]
 
@@ -83,6 +85,9 @@ jit_function._create_mlir_context = lambda: _made_ahead.pop() if _made_ahead els
 flyc.from_dlpack = jit_argument.from_dlpack = _static_tensor
 Autotuner._bench_one = _untimed
 Autotuner._save_disk_cache = lambda _: None  # nothing was timed, so no winner may be remembered
+# MLIR's own builders take the kernel's first line, and a wait is matched with its source by line.
+for _builder in (llvm.InlineAsmOp, *(getattr(rocdl, name) for name in dir(rocdl) if name.endswith("cntOp"))):
+    _builder.__init__ = dsl_loc_tracing(_builder.__init__)
 
 
 def make_context_ahead() -> None:
