@@ -21,8 +21,8 @@ _LLVM = re.compile(r'@llvm\.amdgcn\.([\w.]+)\(|\basm [a-z ]*"([^"\n]*)"|(<[48] x
 _CONSTRAINTS = re.compile(r', *"([^"\n]*)" *\(')
 _MLIR_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*')
 _MLIR = re.compile(
-    r"%(?P<defined>[\w$.-]++)\s*+(?:=\s*(?:\"?(?:llvm\.mlir|arith)\.constant(?:\"\(\) <?\{value =)?[ (]"
-    r"(?P<constant>-?\w++)(?![.<])(?:\)?\s*:\s*i(?P<bits>\d{1,3})\b)?)?)"
+    r"%(?P<defined>[\w$.-]++)\s*+(?:=\s*(?:(?=\"?(?:llvm\.mlir|arith)\.constant(?:\"\(\) <?\{value =)?[ (]"
+    r"(?P<constant>-?\w++)(?![.<])(?:\)?\s*:\s*i(?P<bits>\d{1,3})\b)?))?)"
     r"|(?P<brace>[{}])|(?P<isolated>\"?\b(?:func|llvm|gpu|tt)\.func\b\"?)|\^[\w$.-]+\((?P<block_arguments>[^()]*)"
     r'|"rocdl\.(?P<generic>[\w.]+)"\(\) <(?=\{\w+ = (?P<property>-?\w+))'
     r"|\brocdl\.(?P<op>[\w.]+)(?P<operands>(?:(?!rocdl\.|amdgpu\.|llvm\.)[^\n:{}])*)"

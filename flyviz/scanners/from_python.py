@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from flyviz.encodings.catalogue import build, encoding
-from flyviz.scanners.asm_strings import AsmString, Piece
+from flyviz.scanners.asm_strings import AsmString
 from flyviz.scanners.calls import Operand, in_call, in_descriptor_helper, magic_argument, scheduling_keywords
 from flyviz.scanners.python.binder import Binder
 from flyviz.scanners.python.folding import Folder, Typed, last_name
-from flyviz.scanners.python.scopes import Binding, Place, binding_of, bindings_of
-from flyviz.scanners.python.source import Source
+from flyviz.scanners.python.inline_asm import asm_strings
+from flyviz.scanners.python.scopes import Binding, Place, bindings_of
+from flyviz.scanners.python.source import Source, argument
 from flyviz.scanners.python.strings import Strings, is_a_string
 from flyviz.syntax.constants import MAX_DEPTH, NotConstant, not_constant
 from flyviz.syntax.mentions import Mention, Reading, access_kind
@@ -23,12 +24,12 @@ _HELPER = (
 _CALL = re.compile(rf"(?:{_HELPER}|rocdl\w{{0,20}}\.\w{{1,80}}|s_wait\w{{1,40}})\s*\(")
 _ONE_GPUS_MODULE = re.compile(r"[cr]dna\d")
 _GPU_TEST = re.compile(r"gfx|[cr]dna|(?<![a-z])arch", re.I)
-_WAIT_LINE = re.compile(r"^\s*s_wait\w+[ \t]+(?:\w+\(|[\d$])", re.M)
 # The parameters of ROCDL's builders that lead up to an encoding, in an order that suits them all.
 _KEYWORDS = (
     *("mask", "count", "bitfield", "priority", "id", "variant", "res", "old", "src", "offset"),
     *("dpp_ctrl", "row_mask", "bank_mask", "bound_ctrl", "base", "stride", "num_records", "flags"),
 )
+_OPERATIONS = {"MakeBufferRsrcOp": "make_buffer_rsrc", "SWaitcntOp": "s_waitcnt"}
 _POLICY_KEYWORDS = ("aux", "cache_modifier")
 _DESCRIPTOR_HELPERS = (
     "make_buffer_tensor",
@@ -36,13 +37,6 @@ _DESCRIPTOR_HELPERS = (
     "create_buffer_resource",
     "create_buffer_resource_from_addr",
 )
-
-
-def _argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | None:
-    if position is not None and position < len(call.args):
-        is_in_place = not any(isinstance(argument, ast.Starred) for argument in call.args[:position])
-        return call.args[position] if is_in_place else None
-    return next((given.value for given in call.keywords if given.arg == keyword), None)
 
 
 def _is_of_interest(owner: str | None, name: str) -> bool:
@@ -62,9 +56,7 @@ def _refuse(text: str, cause: str) -> int:
 class PythonFile:
     def __init__(self, text: str, gpu: Target) -> None:
         self.source, self._gpu, self._folder = Source(text, _CALL), gpu, Folder()
-        self._strings = Strings(self.source, self._folder)
-        binder = Binder(self.source.body, text, f"{_CALL.pattern}|s_wait", self._gpu_test)
-        self._expressions, self._prose = binder.expressions, binder.prose
+        self._binder = Binder(self.source.body, text, f"{_CALL.pattern}|s_wait", self._gpu_test)
 
     def _gpu_test(self, test: ast.expr) -> tuple[bool, bool]:
         written = self.source.written(test)
@@ -74,54 +66,15 @@ class PythonFile:
 
     def calls(self) -> Iterator[tuple[str, ast.Call, Place]]:
         """Those of `rocdl`'s functions and of FlyDSL's helpers, each with its last name."""
-        for node, place in self._expressions:
+        for node, place in self._binder.expressions:
             if isinstance(node, ast.Call) and (name := last_name(node.func)):
                 owner = last_name(node.func.value) if isinstance(node.func, ast.Attribute) else None
                 if _is_of_interest(owner, name):
                     yield name, node, place
 
     def asm_strings(self) -> Iterator[tuple[AsmString, Place]]:
-        """The text of each `inline_asm`. Where one is built out of sight, the strings that hold a wait stand for it."""
-        seen: set[ast.expr] = set()
-        is_all_seen = True
-        for name, call, place in self.calls():
-            if name in ("inline_asm", "InlineAsmOp"):
-                written = _argument(call, 2, "asm_string") or next(filter(is_a_string, call.args), None)
-                for node, defined_at in self._alternatives(written, place, seen) if written else ():
-                    string = AsmString(self._strings.pieces(node, defined_at), self.source.text)
-                    is_all_seen = is_all_seen and not string.has_unknown_lines
-                    yield string, place
-        if not is_all_seen:
-            yield from self._loose_waits(seen)
-
-    def _alternatives(self, node: ast.expr, place: Place, seen: set[ast.expr]) -> Iterator[tuple[ast.expr, Place]]:
-        """Where the text is written. Each place comes once, however many calls use it."""
-        pending = [(node, place)]
-        while pending:
-            node, place = pending.pop()
-            if node in seen:
-                continue
-            seen.add(node)
-            binding = binding_of(node.id, place) if isinstance(node, ast.Name) else None
-            if binding and isinstance(binding.value, ast.expr) and hasattr(binding.value, "lineno"):
-                pending.append((binding.value, binding.place))
-            elif isinstance(node, ast.IfExp):
-                pending += [(node.body, place), (node.orelse, place)]
-            else:
-                yield node, place
-
-    def _loose_waits(self, seen: set[ast.expr]) -> Iterator[tuple[AsmString, Place]]:
-        inside: set[ast.AST] = set()
-        for node, place in self._expressions:
-            if node in inside or not (is_a_string(node) or node in self._prose):
-                continue
-            inside.update(ast.walk(node))
-            if node not in seen and node not in self._prose:
-                end = self.source.span(node)[1]
-                more = Piece(None, end, end)  # what the program may add to the last line
-                string = AsmString([*self._strings.pieces(node, place), more], self.source.text)
-                if _WAIT_LINE.search(string.text):
-                    yield string, place
+        calls = ((call, place) for name, call, place in self.calls() if name in ("inline_asm", "InlineAsmOp"))
+        return asm_strings(calls, Strings(self.source, self._folder), self._binder)
 
     def _number(self, node: ast.expr, place: Place) -> int:
         try:
@@ -154,8 +107,8 @@ class PythonFile:
         return Reading(build("s_waitcnt", self._gpu, counts))
 
     def _in_descriptor_helper(self, name: str, call: ast.Call, place: Place) -> Iterator[Mention]:
-        size = _argument(call, 1 if name == "make_buffer_ptr" else None, "num_records_bytes")
-        stride = _argument(call, 1, "stride") if name == "create_buffer_resource" else None
+        size = argument(call, 1 if name == "make_buffer_ptr" else None, "num_records_bytes")
+        stride = argument(call, 1, "stride") if name == "create_buffer_resource" else None
         is_clamped = name.startswith("create") and size is not None and not self._is_typed(size, place)
         operands = [self._operand(node, place) if node else None for node in (stride, size)]
         return in_descriptor_helper(operands[0], operands[1], is_clamped, self.source.span(call), self._gpu)
@@ -173,6 +126,7 @@ class PythonFile:
             if all(isinstance(binding.value, ast.ImportFrom) for binding in bindings):
                 yield from self._in_descriptor_helper(name, call, place)
             return
+        name = _OPERATIONS.get(name, name)
         keywords = {given.arg: given.value for given in call.keywords if not self._is_none(given.value, place)}
         if policy := next((keywords[key] for key in _POLICY_KEYWORDS if key in keywords), None):
             read = partial(self._operand(policy, place).read, "cache_policy", gpu, access_kind(name))

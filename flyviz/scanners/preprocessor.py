@@ -47,7 +47,8 @@ class Macro(NamedTuple):
     code: str = ""  # its body, with its strings masked
 
 
-class _Body(NamedTuple):
+class Body(NamedTuple):
+    macro: str
     start: int
     end: int
     parameters: tuple[str, ...]
@@ -70,7 +71,7 @@ class Preprocessor:
         self._stretches = [_Stretch(0, "on")]
         self._open: list[_Conditional] = []
         self._branches: list[_Branch] = []
-        self._bodies = [_Body(0, 0, ())]
+        self._bodies = [Body("", 0, 0, ())]
         self._includes: list[int] = []
         self._directives: list[tuple[int, int]] = []
         self.history: dict[str, list[Macro]] = {}
@@ -119,7 +120,7 @@ class Preprocessor:
         parameters = None if listed is None else tuple(listed.replace(",", " ").split())
         meaning = _UNDEFINED if word == "undef" else Definition(body.strip(), parameters)
         self.history.setdefault(name, []).append(Macro(end, meaning, body))
-        self._bodies.append(_Body(start, end, parameters or ()))
+        self._bodies.append(Body(name, start, end, parameters or ()))
         if word == "define" and parameters is None:
             self.definitions.append((name, start + parts.start(3), end))
 
@@ -174,10 +175,10 @@ class Preprocessor:
             return Definition(REDEFINABLE)
         return None
 
-    def parameters(self, at: int) -> tuple[str, ...] | None:
-        """Those of the macro whose body holds this place, if one does."""
+    def body_at(self, at: int) -> Body | None:
+        """The macro's body that holds this place, if one does."""
         body = self._bodies[bisect_right(self._bodies, at, key=attrgetter("start")) - 1]
-        return body.parameters if at < body.end else None
+        return body if at < body.end else None
 
     def macro(self, name: str, at: int) -> Definition | None:
         """What `name` expands to at this place."""
@@ -186,7 +187,7 @@ class Preprocessor:
 
     def only_definition(self, name: str, at: int) -> Definition | None:
         """For a macro's body, which may be expanded anywhere below it."""
-        first, *others = self.history[name]
+        first, *others = self.history[name][:2]
         if others or first.meaning is _UNDEFINED:
             return None
         return self.doubt(first.at - 1, at) or first.meaning

@@ -9,7 +9,7 @@ _TYPE_WORDS = BUILTIN_WORDS | {"auto", "float", "double", "void", "const", "cons
 _BEFORE_A_NAME = {"<>", "*", "&", "&&", "...", "[", "{", ","}
 _AFTER_A_NAME = {"", "=", ",", ";", ":", "(", "[", "{", "asm", "__asm__", "__attribute__"}
 _START_AN_EXPRESSION = {
-    *("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "==", "!=", "<", "<=", "<<"),
+    *("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "==", "!=", "<", "<=", ">=", "<<"),
     *("+", "-", "/", "%", "|", "||", "^", "!", "?", ".", "return", "case", "throw", "sizeof", "new", "delete", "goto"),
 }
 _NOT_TYPES = ("else", "do")
@@ -78,6 +78,6 @@ def parameters(items: list[Token], index: int) -> Iterator[Token]:
         yield from (name for at, name in enumerate(inner) if _text(inner, at + 1) in ("=", "{", "(") and name.is_name)
     elif group.text == "<>" and before in ("template", "["):
         yield from declared(group.items)
-    elif group.text == "(":
+    elif group.text == "(" and before not in ("__launch_bounds__", "__attribute__"):
         is_condition = before in ("if", "while", "switch", "constexpr") and all(t.text != ";" for t in group.items)
         yield from declared(with_angles(group.items), needs_a_value=is_condition)

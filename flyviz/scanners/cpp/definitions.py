@@ -1,7 +1,7 @@
 """The declarations whose meaning is followed: integer constants, aliases, and `using`."""
 
-from flyviz.scanners.cpp.lexing import Token, split
-from flyviz.scanners.cpp.scopes import MAX_SEARCHED, Alias, Constant, Scope, as_scope
+from flyviz.scanners.cpp.lexing import MAX_NESTING, Token, split
+from flyviz.scanners.cpp.scopes import Alias, Constant, Scope, as_scope
 
 _SPECIFIERS = ("const", "constexpr", "static", "inline", "extern", "__device__")
 
@@ -44,12 +44,39 @@ def read(items: list[Token], scope: Scope) -> bool:
     return ("const" in texts or "constexpr" in texts) and _constants(items, scope)
 
 
+def namespace(items: list[Token], scope: Scope) -> Scope:
+    """The one that `namespace a::b {` opens. `extern "C" {` opens none."""
+    items = without_attributes(items[:-1])
+    texts = [token.text for token in items]
+    if "namespace" not in texts:
+        return scope
+    keyword = texts.index("namespace")
+    for part in split(items[keyword + 1 : keyword + MAX_NESTING], "::"):
+        is_inline = "inline" in texts[:keyword] or (len(part) > 1 and part[0].text == "inline")
+        names = [token for token in part if token.text != "inline"]
+        name = names[0] if names else Token("(unnamed)", items[keyword].start, items[keyword].end)
+        scope = _opened(name, scope, is_inline or not names)
+    return scope
+
+
+def _opened(name: Token, outer: Scope, is_used: bool) -> Scope:
+    """An inline or unnamed namespace is used by the one round it, as if by `using namespace`."""
+    for declaration in outer.member(name.text, name.start):
+        scope = declaration.meaning
+        if isinstance(scope, Scope) and (declaration.scope is outer or declaration.scope.is_inline):
+            return scope
+    scope = Scope("namespace", outer, is_inline=is_used and name.is_name)
+    outer.declare(name, scope)
+    if is_used:
+        outer.use(scope, name.start)
+    return scope
+
+
 def _using(items: list[Token], texts: list[str], scope: Scope) -> None:
     at = items[0].start
     if texts[1] == "namespace":
-        namespace = as_scope(scope.resolve("".join(texts[2:]), at))
-        if namespace and len(scope.nominated) <= MAX_SEARCHED:
-            scope.nominated.append((at, namespace))
+        if used := as_scope(scope.resolve("".join(texts[2:]), at)):
+            scope.use(used, at)
     elif texts[1] == "enum":
         scope.make_opaque(at)
     elif texts[2:3] == ["="]:

@@ -12,7 +12,7 @@ _NOT_CODE = re.compile(
     r"""(?:(?<![0-9a-fA-F])|(?<=u8)|(?<=case))'(?:[^'\\\n]|\\.\w{0,8}){1,4}')""",
     re.S,
 )
-_TOKEN = re.compile(r"[A-Za-z_$]\w*|\d[\w'.]*|\"~*\"?|::|->|\.\.\.|&&|\|\||<<|[-+*/%&|^!=<]=|[^\s\\]")
+_TOKEN = re.compile(r"[A-Za-z_$]\w*|\d[\w'.]*|\"~*\"?|::|->|\.\.\.|&&|\|\||<<|[-+*/%&|^!=<>]=|[^\s\\]")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -70,12 +70,16 @@ def token_tree(code: str) -> list[Token] | None:
     return opened[0].items
 
 
+def _may_take_angles(token: Token) -> bool:
+    return token.text == "[" or (token.is_name and token.text != "operator")
+
+
 def with_angles(items: list[Token]) -> list[Token]:
     """Gathers each template's `<...>` into one token `<>`. A pair of comparisons may be taken for one."""
     result: list[Token] = []
     opened: list[int] = []
     for token in items:
-        if token.text == "<" and result and (result[-1].is_name or result[-1].text == "["):
+        if token.text == "<" and result and _may_take_angles(result[-1]):
             opened.append(len(result))
         elif token.text == ">" and opened:
             first = opened.pop()

@@ -40,6 +40,10 @@ class MacroEffects:
             for name in names:
                 scope.declare(Token(name, token.start, token.end))
 
+    def may_declare(self, macro: str, name: str) -> bool:
+        effect = self._of_macro(macro, 0)
+        return effect.declares_anything or name in effect.names
+
     def _of_use(self, items: list[Token], index: int, depth: int) -> Effect | None:
         name = items[index].text
         if name in self._preprocessor.history:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from flyviz.scanners.cpp import definitions
 from flyviz.scanners.cpp.declarators import CONTROLS, declared, parameters
@@ -12,6 +13,7 @@ from flyviz.scanners.cpp.macro_effects import MacroEffects
 from flyviz.scanners.cpp.scopes import MAX_SEARCHED, Enumeration, Enumerator, Scope, as_scope
 
 _CLASS_KEYS = ("struct", "class", "union")
+_AFTER_PARAMETERS = ("{", "const", "noexcept", "->")
 _ACCESS = ("public", "protected", "private")
 _GO_ON_AFTER_A_BRACE = (",", "{", "(", ".", "->", "else", "catch", ";")
 
@@ -33,7 +35,9 @@ def _statements(items: list[Token]) -> Iterator[list[Token]]:
             if text in (*_CLASS_KEYS, "enum") or (text == "=" and before[-1:] != ["operator"]):
                 ends_at_a_brace = False
             elif text == "(" and index > start + 1 and items[index - 2].text not in (*_CLASS_KEYS, "="):
-                ends_at_a_brace = ends_at_a_brace or (after == "{" and items[index - 1].is_name)  # `struct S f() {`
+                ends_at_a_brace = ends_at_a_brace or (
+                    after in _AFTER_PARAMETERS and items[index - 1].is_name
+                )  # `struct S f() {`
             continue
         start, ends_at_a_brace = index + 1, True
     yield items[start:]
@@ -90,9 +94,11 @@ class Outline:
         texts = [token.text for token in items]
         self._macros.declare(items, scope)
         if texts[-1] == "{" and ("namespace" in texts or (texts[0] == "extern" and len(texts) == 3)):
-            self._braces(items[-1], self._namespace(items, texts, scope), scope)
+            self._braces(items[-1], definitions.namespace(items, scope), scope)
             return
         head = Scope("head", self._owner(items, scope))
+        if ("template", "<") in pairwise(texts):  # a comparison hides where its parameters end
+            head.make_opaque(0)
         self._enter(head, items[0].start)
         body = self._type(items, texts, scope, head) if "{" in texts else None
         if not definitions.read(items, scope):
@@ -116,7 +122,7 @@ class Outline:
                 self._type_body(token, head)
             elif token.text == "{":
                 self._braces(token, Scope("block", head), head)
-            elif token.text != "<>":
+            else:
                 self._macros.declare(token.items, head, are_statements=False)
                 self._brackets(with_angles(token.items), head, None)
 
@@ -130,25 +136,6 @@ class Outline:
             return owner
         return Scope("class", scope, opaque_from=0)
 
-    def _namespace(self, items: list[Token], texts: list[str], scope: Scope) -> Scope:
-        if "namespace" not in texts:
-            return scope
-        first = texts.index("namespace")
-        for index in range(first + 1, min(len(items), first + MAX_NESTING)):
-            if (
-                texts[index] != "inline"
-                and items[index].is_name
-                and texts[index - 1] in ("namespace", "::", "inline", "[")
-            ):
-                known = scope.names.get(texts[index])
-                inner = as_scope(known[0]) if known else None
-                if inner is None:
-                    is_inline = "inline" in (texts[index - 1], texts[index - 2])
-                    inner = scope if is_inline else Scope("namespace", scope)
-                    scope.declare(items[index], inner)
-                scope = inner
-        return scope
-
     def _type(self, items: list[Token], texts: list[str], scope: Scope, head: Scope) -> Token | None:
         """Declares the class or enum that the statement defines, if it does, and gives its body."""
         brace = texts.index("{")
@@ -161,6 +148,8 @@ class Outline:
             return None  # a function that returns one
         is_scoped = texts[key] == "enum" and texts[key + 1] in _CLASS_KEYS
         title = title[1:] if is_scoped else title
+        if texts[key] == "enum" and len(words(title)) > 1:
+            return None  # `enum E variable{...}`
         inner = Scope("class", head)
         if title and title[-1].is_name and all(token.text != "::" for token in title):
             scope.declare(title[-1], None if "template" in texts[:key] else inner)

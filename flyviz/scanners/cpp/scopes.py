@@ -50,12 +50,19 @@ class Scope:
     names: dict[str, list[Declaration]] = field(default_factory=dict)
     bases: list["Scope"] = field(default_factory=list)
     nominated: list[tuple[int, "Scope"]] = field(default_factory=list)  # by `using namespace`, and where
+    is_inline: bool = False
     opaque_from: int | None = None  # from here on it may hold any name
 
     def declare(self, name: Token, meaning: "Constant | Alias | Enumerator | Scope | None" = None) -> None:
         declarations = self.names.setdefault(name.text, [])
         if len(declarations) < 2:  # two are enough to leave the name in doubt
             declarations.append(Declaration(name.start, self, meaning))
+
+    def use(self, namespace: "Scope", at: int) -> None:
+        if len(self.nominated) < MAX_SEARCHED:
+            self.nominated.append((at, namespace))
+        else:
+            self.make_opaque(at)
 
     def make_opaque(self, at: int) -> None:
         if self.opaque_from is None:

@@ -28,6 +28,7 @@ class Names:
         self._preprocessor, self._code = preprocessor, code
         self._values: dict[Declaration, Definition | None] = {}
         self._enumerations: dict[Enumeration, dict[str, Definition]] = {}
+        self._macros = MacroEffects(preprocessor)
         self._depth = 0
 
     @cached_property
@@ -39,23 +40,25 @@ class Names:
         tokens = token_tree(self._live)
         if tokens is None or not self._preprocessor.has_whole_branches(self._live):
             return None
-        macros = MacroEffects(self._preprocessor)
-        outline = Outline(tokens, macros)
-        return None if macros.has_loose_brackets else outline
+        outline = Outline(tokens, self._macros)
+        return None if self._macros.has_loose_brackets else outline
 
     def lookup(self, at: int, name: str) -> Definition | None:
         if not _NAME.fullmatch(name):
             return None
-        parameters = self._preprocessor.parameters(at)
-        if parameters is None:
+        body = self._preprocessor.body_at(at)
+        if body is None:
             return self._meaning(None, at, name)
         # In a macro's body, a name means what it does wherever the macro is used. So it must have one meaning only.
         parts = name.split("::")
-        if any(part in parameters for part in parts):
+        if any(part in body.parameters for part in parts):
             return None
-        if name in self._preprocessor.history:
+        if self._preprocessor.macro(name, at):
             return self._preprocessor.only_definition(name, at)
-        if self._outline and self._outline.counts[parts[-1]] > 1:
+        declarations = self._outline.counts[parts[-1]] if self._outline else 0
+        if name in self._preprocessor.history:
+            return None if declarations else self._preprocessor.only_definition(name, at)
+        if declarations > 1 or self._macros.may_declare(body.macro, parts[0]):
             return None
         return self._meaning(None, at, name)
 

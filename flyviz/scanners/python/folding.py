@@ -3,51 +3,15 @@
 import ast
 import operator
 import re
-from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from flyviz.scanners.python.operators import BUILTINS, OPERATORS, apply, binary
 from flyviz.scanners.python.scopes import Binding, Block, Place, binding_of, bindings_of
-from flyviz.syntax.constants import MAX_BITS, MAX_DEPTH, NotConstant
+from flyviz.syntax.constants import MAX_DEPTH, NotConstant
 
 MAX_STEPS = 1000
-MAX_LENGTH = 4000  # of a string or a tuple
 
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.BitOr: operator.or_,
-    ast.BitXor: operator.xor,
-    ast.BitAnd: operator.and_,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Invert: operator.invert,
-    ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Is: operator.is_,
-    ast.IsNot: operator.is_not,
-}
-_BUILTINS: dict[str, Callable[..., Any]] = {
-    "min": min,
-    "max": max,
-    "abs": abs,
-    "len": len,
-    "int": int,
-    "bool": bool,
-    "str": str,
-    "hex": hex,
-}
 _FLYDSL_MASKS = {"mask_mfma": 0x008, "mask_vmem_rd": 0x020, "mask_dsrd": 0x100, "mask_dswr": 0x200}
 _FLYDSL_INTEGER = re.compile(r"(U?)[iI]nt(8|16|32|64)")
 _HARMLESS_DECORATORS = ("cache", "lru_cache")
@@ -77,29 +41,6 @@ def _unknown(node: ast.expr) -> NotConstant:
     return NotConstant(f"the value of {name[:40] or 'a part of it'} is not known here")
 
 
-def _apply(function: Callable[..., Any], *operands: object) -> object:
-    if not all(isinstance(operand, int | str | None) or type(operand) is tuple for operand in operands):
-        raise NotConstant("FlyDSL works it out")
-    try:
-        result = function(*operands)
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-        raise NotConstant(f"Python raises {type(error).__name__} for it") from None
-    if isinstance(result, int) and result.bit_length() > MAX_BITS:
-        raise NotConstant(f"it grows past the limit of {MAX_BITS} bits")
-    if isinstance(result, str | tuple) and len(result) > MAX_LENGTH:
-        raise NotConstant(f"it grows past the limit of {MAX_LENGTH:,} items")
-    return result
-
-
-def _binary(symbol: ast.operator, left: object, right: object) -> object:
-    are_numbers = isinstance(left, int) and isinstance(right, int)
-    if type(symbol) not in _OPERATORS or not (are_numbers or isinstance(symbol, ast.Add)):
-        raise NotConstant("it is not arithmetic on whole numbers")
-    if isinstance(symbol, ast.LShift | ast.Pow) and isinstance(right, int) and not 0 <= right < MAX_BITS:
-        raise NotConstant(f"{right} is out of range for a shift or a power: the limit is {MAX_BITS - 1}")
-    return _apply(_OPERATORS[type(symbol)], left, right)
-
-
 class Folder:
     """Values are integers, strings, None and flat tuples of them. Nothing that can be changed in place is followed."""
 
@@ -126,37 +67,37 @@ class Folder:
     def _fold(self, node: ast.expr, frame: _Frame) -> object:
         match node:
             case ast.Constant(int() | str() | None):
-                return _apply(lambda: node.value)
+                return apply(lambda: node.value)
             case ast.Name():
                 return self._variable(node, frame)
             case ast.Attribute(owner, name) if name in _FLYDSL_MASKS and last_name(owner).endswith("rocdl"):
                 return _FLYDSL_MASKS[name]
             case ast.BinOp(left, symbol, right):
-                return _binary(symbol, self._value(left, frame), self._value(right, frame))
+                return binary(symbol, self._value(left, frame), self._value(right, frame))
             case ast.UnaryOp(sign, operand):
-                return _apply(_OPERATORS[type(sign)], self._value(operand, frame))
+                return apply(OPERATORS[type(sign)], self._value(operand, frame))
             case ast.BoolOp(connective, operands):
                 for operand in operands:
                     result = self._value(operand, frame)
-                    if _apply(bool, result) == isinstance(connective, ast.Or):
+                    if apply(bool, result) == isinstance(connective, ast.Or):
                         break
                 return result
             case ast.Compare():
                 return self._comparison(node, frame)
             case ast.IfExp(test, body, otherwise):
-                return self._value(body if _apply(bool, self._value(test, frame)) else otherwise, frame)
+                return self._value(body if apply(bool, self._value(test, frame)) else otherwise, frame)
             case ast.Tuple(items):
                 values = tuple(self._value(item, frame) for item in items)
                 if not any(isinstance(item, tuple) for item in values):
                     return values
             case ast.Subscript(sequence, index):
-                return _apply(operator.getitem, self._value(sequence, frame), self._value(index, frame))
+                return apply(operator.getitem, self._value(sequence, frame), self._value(index, frame))
             case ast.JoinedStr(parts):
-                return _apply("".join, tuple(self._value(part, frame) for part in parts))
+                return apply("".join, tuple(self._value(part, frame) for part in parts))
             case ast.FormattedValue(inner, -1, specification):
                 style = self._value(specification, frame) if specification else ""
                 if _SMALL_FORMAT.fullmatch(str(style)):
-                    return _apply(format, self._value(inner, frame), style)
+                    return apply(format, self._value(inner, frame), style)
             case ast.Call():
                 return self._call(node, frame)
         raise _unknown(node)
@@ -176,9 +117,9 @@ class Folder:
         for symbol, operand in zip(node.ops, node.comparators, strict=True):
             right = self._value(operand, frame)
             is_identity = isinstance(symbol, ast.Is | ast.IsNot)
-            if type(symbol) not in _OPERATORS or (is_identity and None not in (left, right)):
+            if type(symbol) not in OPERATORS or (is_identity and None not in (left, right)):
                 raise _unknown(node)
-            if not _apply(_OPERATORS[type(symbol)], left, right):
+            if not apply(OPERATORS[type(symbol)], left, right):
                 return False
             left = right
         return True
@@ -190,8 +131,8 @@ class Folder:
             return self._helper(node, binding_of(name, frame.place), frame)
         if node.keywords:
             raise _unknown(node)
-        if name in _BUILTINS and isinstance(node.func, ast.Name) and not bindings:
-            return _apply(_BUILTINS[name], *(self._value(argument, frame) for argument in node.args))
+        if name in BUILTINS and isinstance(node.func, ast.Name) and not bindings:
+            return apply(BUILTINS[name], *(self._value(argument, frame) for argument in node.args))
         if name == "const_expr" and len(node.args) == 1:
             return self._value(node.args[0], frame)
         if (integer := _FLYDSL_INTEGER.fullmatch(name)) and len(node.args) == 1:
@@ -243,11 +184,9 @@ class Folder:
                 case ast.AugAssign(ast.Name(name) as target, symbol, value):
                     frame.variables[name] = self._value(ast.BinOp(target, symbol, value), frame)
                 case ast.If(test, then, otherwise):
-                    if returned := self._run(
-                        then if _apply(bool, self._value(test, frame)) else otherwise, frame, call
-                    ):
+                    if returned := self._run(then if apply(bool, self._value(test, frame)) else otherwise, frame, call):
                         return returned
-                case ast.Assert(test) if _apply(bool, self._value(test, frame)):
+                case ast.Assert(test) if apply(bool, self._value(test, frame)):
                     pass
                 case ast.Expr(ast.Constant()) | ast.Pass():
                     self._steps += 1

@@ -17,6 +17,7 @@ STRING = (
     r"""(?:\"\"\"(?:[^\\]|\\.)*?(?:\"\"\"|\Z)|'''(?:[^\\]|\\.)*?(?:'''|\Z)|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 )
 
+_OPEN_A_SCOPE = {"def", "class", "lambda"}
 _MAX_INDENTS = 100  # Python's own limit
 _QUOTED = re.compile(rf"({STRING})|#[^\n]*|^\.\.\.(?= +\S)", re.S | re.M)
 _BRACKET = re.compile(r"[()\[\]{}]")
@@ -44,6 +45,13 @@ def _parse(text: str) -> list[ast.stmt] | None:
             return ast.parse(text).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # the parser's stack overflows as a MemoryError
         return None
+
+
+def argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | None:
+    if position is not None and position < len(call.args):
+        is_in_place = not any(isinstance(node, ast.Starred) for node in call.args[:position])
+        return call.args[position] if is_in_place else None
+    return next((given.value for given in call.keywords if given.arg == keyword), None)
 
 
 def _anything_may_change() -> ast.stmt:
@@ -175,7 +183,7 @@ class Source:
             body.append(_anything_may_change())
         body.append(rebinding)
         inner: list[ast.stmt] = [rebinding, *calls]
-        if "def" in names or "class" in names:
+        if not _OPEN_A_SCOPE.isdisjoint(names) or "for" in names[1:]:
             no_parameters = ast.arguments([], [], None, [], [], None, [])
             body.append(ast.AsyncFunctionDef(name="", args=no_parameters, body=inner, decorator_list=[], returns=None))
         else:

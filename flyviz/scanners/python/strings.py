@@ -51,10 +51,10 @@ def _styled(value: ast.expr | None, style: str | None) -> ast.expr | None:
 
 class Strings:
     def __init__(self, source: Source, folder: Folder) -> None:
-        self._source, self._folder = source, folder
+        self.source, self._folder = source, folder
 
     def pieces(self, node: ast.expr, place: Place) -> list[Piece]:
-        return list(self._pieces(node, place, self._source.span(node), 0))
+        return list(self._pieces(node, place, self.source.span(node), 0))
 
     def _pieces(self, node: ast.expr, place: Place, whole: tuple[int, int], depth: int) -> Iterator[Piece]:
         match node if depth < MAX_DEPTH else None:
@@ -74,11 +74,11 @@ class Strings:
             case ast.Call(ast.Attribute(ast.Constant(str(glue)), "join"), [ast.List(items) | ast.Tuple(items)]):
                 for item in items:
                     if item is not items[0]:
-                        start = self._source.span(item)[0]
+                        start = self.source.span(item)[0]
                         yield Piece(glue, start, start, whole=whole)
                     yield from self._pieces(item, place, whole, depth + 1)
             case _:
-                yield Piece(self._text(node, place), *self._source.span(node), whole=whole)
+                yield Piece(self._text(node, place), *self.source.span(node), whole=whole)
 
     def _text(self, node: ast.expr | None, place: Place) -> str | None:
         try:
@@ -96,10 +96,10 @@ class Strings:
         named: dict[str | None, ast.expr] | None = None,
     ) -> Iterator[Piece]:
         """Reads the source, since `ast` keeps no places within a string. `fields` is what a template fills in."""
-        text = self._source.text
+        text = self.source.text
         is_in_order = not any(isinstance(value, ast.Starred) for value in values)
         remaining = iter(values if is_in_order else [])
-        for literal in _LITERAL.finditer(text, *self._source.span(node)):
+        for literal in _LITERAL.finditer(text, *self.source.span(node)):
             if not literal["quoted"]:
                 continue
             prefix = literal["prefix"].lower()
