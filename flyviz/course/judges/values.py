@@ -25,7 +25,7 @@ def value_of(encoding: str, answer: Any, arch: str, mode: str | None = None) -> 
         raise FlyvizError(f"That is a value of {answer.encoding}, and the question is about {encoding}.")
     value = decode(encoding, answer, arch, mode)
     words = len(value.words)
-    if isinstance(answer, list | tuple) or getattr(answer, "ndim", 0):
+    if isinstance(answer, list | tuple) or getattr(answer, "ndim", None) == 1:
         if len(answer) != words:
             raise FlyvizError(f"{encoding} has {counted(words, 'words')}, and that list has {len(answer)}.")
     elif words > 1 and isinstance(answer, str):
