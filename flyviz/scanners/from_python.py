@@ -10,6 +10,7 @@ from flyviz.scanners.asm_strings import AsmString
 from flyviz.scanners.calls import Operand, in_call, in_descriptor_helper, magic_argument, scheduling_keywords
 from flyviz.scanners.python.binder import Binder
 from flyviz.scanners.python.folding import Folder, Typed, last_name
+from flyviz.scanners.python.fragments import Fragment
 from flyviz.scanners.python.inline_asm import asm_strings
 from flyviz.scanners.python.scopes import Binding, Place, bindings_of
 from flyviz.scanners.python.source import Source, argument
@@ -55,8 +56,9 @@ def _refuse(text: str, cause: str) -> int:
 
 class PythonFile:
     def __init__(self, text: str, gpu: Target) -> None:
-        self.source, self._gpu, self._folder = Source(text, _CALL), gpu, Folder()
-        self._binder = Binder(self.source.body, text, f"{_CALL.pattern}|s_wait", self._gpu_test)
+        self.source, self._gpu, self._folder = Source(text), gpu, Folder()
+        body = self.source.parse() or Fragment(self.source, _CALL).statements()
+        self._binder = Binder(body, text, f"{_CALL.pattern}|s_wait", self._gpu_test)
 
     def _gpu_test(self, test: ast.expr) -> tuple[bool, bool]:
         written = self.source.written(test)

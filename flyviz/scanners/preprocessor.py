@@ -59,6 +59,11 @@ class _Conditional(NamedTuple):
     remaining: State = "on"  # whether the branches to come are reached
 
 
+def _as_longs(expression: str) -> str:
+    """An `#if` reckons in 64 bits."""
+    return re.sub(r"\b\d[\w']*", r"\g<0>l", expression)
+
+
 def _weakest(*states: State) -> State:
     return max(states, key=_STRENGTH.index)
 
@@ -154,8 +159,12 @@ class Preprocessor:
                 return UNDECIDED
             return "0" if meaning is _UNDEFINED else "1"
 
+        def widened(name: str) -> Definition | None:
+            meaning = self._known(name, at)
+            return meaning and meaning._replace(body=_as_longs(meaning.body))
+
         try:
-            holds = evaluate(_DEFINED.sub(defined, condition), "c", lambda name: self._known(name, at))
+            holds = evaluate(_as_longs(_DEFINED.sub(defined, condition)), "c", widened)
         except NotConstant:
             return "other-gpu?" if _ABOUT_GPUS.search(condition) else "maybe"
         return "on" if holds else "off"
@@ -165,6 +174,11 @@ class Preprocessor:
 
     def state(self, at: int) -> State:
         return self._stretch(at).state
+
+    def certain_until(self, at: int) -> int | None:
+        """Where the undecided branch ends that holds this place, if one does."""
+        branch = self._stretch(at).branch
+        return branch.end if branch else None
 
     def doubt(self, defined_at: int, used_at: int) -> Definition | None:
         """What stands for a name whose definition may not be the one that is seen at its use."""

@@ -44,6 +44,7 @@ def values(text, language):
         ("rocdl.update_dpp(t, 1, 2, 0x111, 15, 15, bound_ctrl=True)", [0x111]),
         ("        N = 1\n    rocdl.s_waitcnt(N)", [None]),
         ("    N = 5\n    foo(a,\n    rocdl.s_waitcnt(N)", [5]),
+        ("é = 1; rocdl.s_waitcnt(<é>)\nrocdl.s_waitcnt(0x)", [None, None]),
         ("!pip install x\nN = 5\n%time rocdl.s_waitcnt(N)", [5]),
         ("N = 2\n\tx = 'é😀'; llvm.inline_asm(None, [], f's_nop 1\\n\\ts_waitcnt vmcnt({N})', '')", [1, 0xF72]),
         ("N = 2\r\nllvm.inline_asm(None, [], 's_waitcnt ' + 'vmcnt(%d) ' % N + 'lgkmcnt({})'.format(0), '')", [0x72]),
@@ -94,6 +95,12 @@ def test_python(text, expected):
         (f"const int N = 1;\ntemplate <bool B = 2 >= 3, int N> void f() {{ {WAIT}(N); }}", [None]),
         (f"enum E {{ N = 1 }};\nvoid f() {{ enum E e{{N}}; {WAIT}(N); }}", [1]),
         (f"const int N = 1;\n__global__ __launch_bounds__(64 * N, N) void f() {{ {WAIT}(N); }}", [1]),
+        (f"#define GB 4\n#if GB * 1024 * 1024 * 1024 > 0\n{WAIT}(1);\n#else\n{WAIT}(2);\n#endif", [1]),
+        (
+            f"enum {{ N }};\nnamespace a {{ namespace b {{ enum {{ M, N }}; }}\n"
+            f"#if X\nusing namespace b;\n#endif\n{WAIT}(N); }}",
+            [None],
+        ),
         (f"constexpr half N = 3;\n{WAIT}(N);", [None]),
         (f"using index_t = unsigned char;\nconstexpr index_t N = 257;\n{WAIT}(N);", [1]),
         (f"enum {{ A,\n#ifdef X\nB,\n#endif\nC }};\n{WAIT}(A); {WAIT}(C);", [0, None]),

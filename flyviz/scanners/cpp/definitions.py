@@ -27,14 +27,17 @@ def words(items: list[Token]) -> tuple[str, ...]:
     return tuple("".join(word) for word in joined)
 
 
-def read(items: list[Token], scope: Scope) -> bool:
-    """Whether the statement is one of these. If so, all that it declares is now in `scope`."""
+def read(items: list[Token], scope: Scope, until: int | None) -> bool:
+    """Whether the statement is one of these. If so, all that it declares is now in `scope`.
+
+    `until` is the end of the undecided `#if` branch that it stands in, if it does.
+    """
     items = without_attributes(items)
     texts = [token.text for token in items]
     if len(items) < 2:
         return False
     if texts[0] in ("using", "namespace"):
-        _using(items, texts, scope)
+        _using(items, texts, scope, until)
         return True
     if texts[0] == "typedef" and all(token.is_name or token.text == "::" for token in items):
         scope.declare(items[-1], Alias(words(items[1:-1])))
@@ -72,15 +75,19 @@ def _opened(name: Token, outer: Scope, is_used: bool) -> Scope:
     return scope
 
 
-def _using(items: list[Token], texts: list[str], scope: Scope) -> None:
+def _using(items: list[Token], texts: list[str], scope: Scope, until: int | None) -> None:
     at = items[0].start
     if texts[1] == "namespace":
         if used := as_scope(scope.resolve("".join(texts[2:]), at)):
             scope.use(used, at)
+            if until is not None:
+                scope.make_opaque(until)
     elif texts[1] == "enum":
         scope.make_opaque(at)
     elif texts[2:3] == ["="]:
         scope.declare(items[1], Alias(words(items[3:])))
+        if until is not None:
+            scope.declare(Token(texts[1], until, until))
     else:
         for path in filter(None, split(items[1:], ",")):
             scope.declare(Token(path[-1].text, path[0].start, path[-1].end), Alias(words(path)))
@@ -112,5 +119,7 @@ def _constants(items: list[Token], scope: Scope) -> bool:
         return False
     is_constant = scope.kind != "class" or "static" in specifiers  # a constructor may give a member another value
     for declarator, initializer in zip(declarators, initializers, strict=True):
-        scope.declare(declarator[0], Constant(type_words, initializer) if is_constant and initializer else None)
+        scope.declare(
+            declarator[0], Constant(items[0].start, type_words, initializer) if is_constant and initializer else None
+        )
     return True

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from flyviz.scanners.cpp import definitions
@@ -64,8 +64,8 @@ def _qualifier(items: list[Token]) -> str | None:
 
 
 class Outline:
-    def __init__(self, tokens: list[Token], macros: MacroEffects) -> None:
-        self._macros = macros
+    def __init__(self, tokens: list[Token], macros: MacroEffects, certain_until: Callable[[int], int | None]) -> None:
+        self._macros, self._certain_until = macros, certain_until
         self._places, self._scopes = [0], [Scope("namespace")]
         self.counts: Counter[str] = Counter()  # how often each name is declared, in any scope
         self._bodies: dict[Token, Scope | None] = {}  # of a class, or of an enum, that is yet to be read
@@ -101,7 +101,7 @@ class Outline:
             head.make_opaque(0)
         self._enter(head, items[0].start)
         body = self._type(items, texts, scope, head) if "{" in texts else None
-        if not definitions.read(items, scope):
+        if not definitions.read(items, scope, self._certain_until(items[0].start)):
             for name in declared(items):
                 if not (body and name.start < body.start) and not _is_named_after(scope, name):
                     scope.declare(name)

@@ -10,6 +10,7 @@ MAX_SEARCHED = 50  # bases, or namespaces that `using` brings in
 
 
 class Constant(NamedTuple):
+    start: int  # of its statement
     type: tuple[str, ...]
     initializer: tuple[int, int]
 
@@ -65,7 +66,7 @@ class Scope:
             self.make_opaque(at)
 
     def make_opaque(self, at: int) -> None:
-        if self.opaque_from is None:
+        if self.opaque_from is None or at < self.opaque_from:
             self.opaque_from = at
 
     def chain(self) -> Iterator["Scope"]:

@@ -40,7 +40,7 @@ class Names:
         tokens = token_tree(self._live)
         if tokens is None or not self._preprocessor.has_whole_branches(self._live):
             return None
-        outline = Outline(tokens, self._macros)
+        outline = Outline(tokens, self._macros, self._preprocessor.certain_until)
         return None if self._macros.has_loose_brackets else outline
 
     def lookup(self, at: int, name: str) -> Definition | None:
@@ -90,7 +90,7 @@ class Names:
     def _worked_out(self, declaration: Declaration) -> Definition | None:
         scope, at = declaration.scope, declaration.at
         match declaration.meaning:
-            case Constant(words, (start, end)) if not self._preprocessor.has_directive(start, end):
+            case Constant(first, words, (start, end)) if not self._preprocessor.has_directive(first, end):
                 cast = self._cast(words, scope, at)
                 return c_constant(f"{cast}({self._live[start:end]})", partial(self._meaning, scope, start))
             case Alias((path,)):
