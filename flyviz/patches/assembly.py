@@ -13,20 +13,22 @@ from flyviz.generations import GFX12, GFX13
 from flyviz.isa.opcodes import is_mnemonic
 from flyviz.isa.statements import statement, without_comments
 from flyviz.patches import counts
-from flyviz.patches.constants import BY_HAND, Constant, Porter, in_words, ported
+from flyviz.patches.constants import BY_HAND, Porter, in_words, ported
 from flyviz.patches.hosts.base import Edits, Host
-from flyviz.patches.lacking import lack_in_words, lacks_instruction
+from flyviz.patches.lacking import lack_in_words, lacks_every, lacks_instruction
 from flyviz.patches.operands import operand_faults
 from flyviz.patches.results import Site
-from flyviz.patches.strings import COMPUTED, Template
+from flyviz.patches.strings import COMPUTED
 from flyviz.patches.unified import Replacement
+from flyviz.patches.uses import Constant
 from flyviz.syntax.spelling import spell
 
 _SPLIT_BARRIER = ("s_barrier_signal -1", "s_barrier_wait -1")  # -1 is the workgroup's, as LLVM lowers s_barrier
-_PROSE = re.compile(r"[a-z]+ [a-z]+\b(?![(:,])")
+_PROSE = re.compile(r"\w+ [a-z]+(?: [a-z]|[.:]?$)")
 _ATOMIC = re.compile(r"(?:global|flat|buffer)_atomic_")
 _ZERO_SOFFSET = re.compile(r"^t?buffer_(?:load|store|atomic).*, *(0)(?:\s[^,]*)?$")
-_IN_PIECES = "It is put together as the program runs, so port it by hand, or let the compiler do that (--compile)."
+_FLAG = re.compile(r"\s(?:[gsd]lc|scc|sc[01]|n[tv]|th:\w+|scope:\w+)(?!\S)")
+_IN_PIECES = "It may be only a piece of the assembly, so the patch leaves it."
 
 
 class Line(NamedTuple):
@@ -37,27 +39,31 @@ class Line(NamedTuple):
     code: str
     operands: str
     is_whole: bool
+    is_cut: bool  # a macro or a field ends its mnemonic
 
     @property
     def end(self) -> int:
         return self.start + len(self.code)
 
 
-def _lines(assembly: str, start: int, is_whole: bool) -> Iterator[Line]:
+def _lines(assembly: str, start: int, is_whole: bool, has_whole_lines: bool = False) -> Iterator[Line]:
+    last = start + assembly.rfind("\n")
     for written, bare in zip(assembly.split("\n"), without_comments(assembly).split("\n"), strict=True):
         _, mnemonic, operands, column, end, *_ = statement(bare)
-        is_cut = bare[column + len(mnemonic) :].startswith(COMPUTED)  # a macro or a field ends its name
-        is_known = mnemonic in WAITS or is_mnemonic(mnemonic)
-        if is_known and (is_whole or not _PROSE.match(operands)) and (not is_cut or mnemonic in WAITS):
-            yield Line(start + column, mnemonic, bare[column:end], operands, is_whole)
+        is_cut = bare[column + len(mnemonic) :].startswith(COMPUTED) and mnemonic not in WAITS
+        is_known = mnemonic in WAITS or is_mnemonic(mnemonic) or (is_cut and "_" in mnemonic)
+        if is_known and (is_whole or not _PROSE.match(operands)):
+            is_complete = is_whole or (has_whole_lines and start < last)
+            yield Line(start + column, mnemonic, bare[column:end], operands, is_complete, is_cut)
         start += len(written) + 1
 
 
-def lines_in(host: Host, templates: Sequence[Template]) -> Iterator[Line]:
+def lines_in(host: Host) -> Iterator[Line]:
     if host.language == "asm":
         yield from _lines(host.text, 0, is_whole=True)
-    for template in templates:
-        yield from _lines(host.lexed.assembly(template), template.strings[0].start, template.is_whole)
+    for template in host.templates():
+        assembly = host.lexed.assembly(template)
+        yield from _lines(assembly, template.strings[0].start, template.is_whole, template.has_whole_lines)
 
 
 class Assembly:
@@ -100,7 +106,9 @@ class Assembly:
     def _sites(self, line: Line) -> Iterator[Site | None]:
         constants = self.constants_of(line)
         is_lacking = lacks_instruction(line.mnemonic, self._there)
-        if line.mnemonic in WAITS:
+        if line.is_cut:
+            yield self._by_prefix(line)
+        elif line.mnemonic in WAITS:
             yield self._wait(line, constants)
         elif line.code == "s_barrier" and is_lacking:
             yield self._rewritten(line, _SPLIT_BARRIER)
@@ -116,6 +124,16 @@ class Assembly:
             if not any(constant.encoding == "cache_policy" for constant in constants):
                 yield self._default_policy(line)
 
+    def _by_prefix(self, line: Line) -> Site | None:
+        if line.mnemonic.startswith("s_wait") and self._here.generation is not self._there.generation:
+            return Site(
+                line.start, line.end, "port-unknown", f"This wait is computed, and may differ on {self._there}."
+            )
+        if lacks_every(line.mnemonic, self._there) and not lacks_every(line.mnemonic, self._here):
+            message = lack_in_words(f"{line.mnemonic}*", line.mnemonic, self._there)
+            return Site(line.start, line.end, "port-lacking", message)
+        return None
+
     def _wait(self, line: Line, constants: Sequence[Constant]) -> Site | None:
         here, there = self._here, self._there
         if here.generation is there.generation:
@@ -125,7 +143,7 @@ class Assembly:
             return lack if there.generation not in WAITS[line.mnemonic].on else None
         as_written = self._host.text[line.end - len(line.operands) : line.end]
         old = counts.written_limits(line.mnemonic, line.operands, as_written, here)
-        if old and line.is_whole and (new := counts.ported_limits(old, here, there)):
+        if old and (new := counts.ported_limits(old, here, there)):
             codes = counts.instructions(new.by_counter, there)
             if new.by_counter == old and len(codes) == 1 and codes[0].split()[0] == line.mnemonic:
                 return None
@@ -147,6 +165,8 @@ class Assembly:
             return self._replaced(line.start, line.end, codes)
         if constant.start == line.start:  # the operand is a bare number somewhere within it
             return ()
+        if constant.encoding == "cache_policy" and _FLAG.search(line.code, constant.end - line.start):
+            return ()  # the rest of its flags were not read
         start = constant.start
         if codes == [""]:
             start = line.start + len(line.code[: start - line.start].rstrip(" "))

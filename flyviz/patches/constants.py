@@ -1,8 +1,6 @@
 """Porting the constants that `scan` found, with the compiler's values for those that it could not work out."""
 
-import re
 from collections.abc import Callable, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 from flyviz.bits import Value
@@ -14,49 +12,18 @@ from flyviz.findings import Finding, FlyvizError, listed
 from flyviz.patches.compiled import Compiled
 from flyviz.patches.hosts.base import Edits
 from flyviz.patches.results import Site
-from flyviz.patches.unified import SourceText
-from flyviz.scanners.scanning import Scan
+from flyviz.patches.uses import Constant
 from flyviz.syntax.spelling import spell
 from flyviz.targets import Target
 
 BY_HAND = "The patch cannot make this change safely."
 ONE_BUILD = Finding("note", "compiled", "That is for the value in this build; other arguments may give another.")
-_MAKES_A_DESCRIPTOR = re.compile(r"make.buffer.rsrc")
 _NEVER_WEAKER = (*WAITS, "cache_policy")  # a warning on any other port says that it means something else
-
-
-class Constant(NamedTuple):
-    """`values` is empty where it is not known. One operation may hold several waits."""
-
-    start: int
-    end: int
-    encoding: str
-    values: tuple[Value, ...]
-    is_unknown: bool
-    is_last_word: bool = False  # of a descriptor, and not the flags that an intrinsic builds one from
-
-    @property
-    def is_read(self) -> bool:
-        """False where the old GPU cannot take it either."""
-        return bool(self.values) or self.is_unknown
 
 
 class Outcome(NamedTuple):
     values: tuple[Value, ...]
     notes: tuple[Finding, ...]
-
-
-def constants_in(uses: Scan, source: SourceText) -> list[Constant]:
-    constants = []
-    for (line, column, text, _), same in groupby(uses, lambda u: (u.line, u.column, u.text, u.encoding in WAITS or u)):
-        group, start = list(same), source.offset(line, column)
-        values = tuple(use.value for use in group if use.value is not None)
-        is_unknown = any(finding.kind == "not-constant" for use in group for finding in (*use.findings, *use.accepted))
-        encoding = group[0].encoding
-        is_flags = encoding == "buffer_flags" or any(value.encoding == "buffer_flags" for value in values)
-        is_last_word = (is_flags and not _MAKES_A_DESCRIPTOR.search(text)) or group[0].reading == "word 3 alone"
-        constants.append(Constant(start, start + len(text), encoding, values, is_unknown, is_last_word))
-    return constants
 
 
 def bits_of(values: Sequence[Value]) -> list[tuple[str, int]]:
@@ -80,7 +47,7 @@ def ported(values: Sequence[Value], there: Target) -> Outcome:
     return Outcome(tuple(new), notes)
 
 
-def _may_change(encoding: str, here: Target, there: Target) -> bool:
+def may_change(encoding: str, here: Target, there: Target) -> bool:
     """Whether any value of it does."""
     kind = ENCODINGS.get(encoding)
     if here.generation is there.generation or kind is None or here.generation not in kind.on:
@@ -97,11 +64,14 @@ def _may_change(encoding: str, here: Target, there: Target) -> bool:
 class Porter:
     def __init__(self, here: Target, there: Target, compiled: Compiled | None, on_target: list[Constant]) -> None:
         self.here, self.there, self.compiled = here, there, compiled
-        self._on_target = {constant.start: constant.values for constant in on_target}
+        self._on_target = {constant.start: constant for constant in on_target}
 
     def site(self, constant: Constant, language: str, edits: Callable[[Sequence[Value]], Edits]) -> Site | None:
         """None where it can stay as it is."""
         start, end = constant[:2]
+        on_target = self._on_target.get(start)
+        if on_target and on_target.size_faults and not constant.size_faults:
+            return Site(start, end, "port", on_target.size_faults[0].message)
         try:
             if constant.is_last_word and self._moves_descriptor_words():
                 message = (
@@ -113,8 +83,9 @@ class Porter:
             if not constant.values:  # it is wrong where it stands, and `scan` says so
                 return None
             outcome = ported(constant.values, self.there)
-            as_it_stands = self._on_target.get(start, ())
+            as_it_stands = on_target.values if on_target else ()
             is_kept = bool(as_it_stands) and _meaning(as_it_stands) == _meaning(outcome.values)
+            is_kept = is_kept and _stray_bits(as_it_stands) in (0, _stray_bits(constant.values))
             return self._known(constant, outcome, language, edits, is_kept)
         except FlyvizError as refusal:
             return Site(start, end, "port-lacking", str(refusal))
@@ -132,6 +103,8 @@ class Porter:
         if is_kept:
             message = f"On {self.there} this does not mean quite the same."
             return None if is_safe else Site(start, end, "port", message, notes=outcome.notes)
+        if constant.has_stride and any(note.kind in ("stride-unknown", "unit-changed") for note in outcome.notes):
+            is_safe = False
         codes = [spell(value, language) for value in outcome.values]
         site = Site(start, end, "port", in_words(codes, self.there), notes=outcome.notes)
         if is_safe and (replacements := edits(outcome.values)):
@@ -140,7 +113,7 @@ class Porter:
 
     def _unknown(self, constant: Constant, language: str, edits: Callable[[Sequence[Value]], Edits]) -> Site | None:
         start, end, encoding, *_ = constant
-        if not _may_change(encoding, self.here, self.there):
+        if not may_change(encoding, self.here, self.there):
             return None
         site = Site(start, end, "port-unknown", f"This {encoding} is computed, and differs on {self.there}.")
         if self.compiled is None:
@@ -165,6 +138,10 @@ class Porter:
     def _moves_descriptor_words(self) -> bool:
         """Then a descriptor's last word cannot be ported without the others."""
         return (self.here.generation in WIDE_DESCRIPTORS) != (self.there.generation in WIDE_DESCRIPTORS)
+
+
+def _stray_bits(values: Sequence[Value]) -> int:
+    return sum(value.bits & value.layout.unused for value in values)
 
 
 def _meaning(values: Sequence[Value]) -> object:

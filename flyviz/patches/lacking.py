@@ -103,6 +103,10 @@ def lacks_instruction(mnemonic: str, gpu: Target) -> bool:
     return is_charted(gpu) and is_mnemonic(mnemonic) and without_encoding(mnemonic) not in opcodes_of(gpu.generation)
 
 
+def lacks_every(prefix: str, gpu: Target) -> bool:
+    return is_charted(gpu) and not any(name.startswith(prefix) for name in opcodes_of(gpu.generation))
+
+
 def lack_in_words(written: str, name: str, gpu: Target) -> str:
     usual = (advice.words for advice in _ADVICE if gpu.generation in advice.on and re.search(advice.names, name))
     return f"{gpu} has no `{written}`. {next(usual, '')}".rstrip()

@@ -12,7 +12,7 @@ from flyviz.findings import FlyvizError
 from flyviz.isa.statements import declared_target
 from flyviz.patches.built_strings import with_built_strings
 from flyviz.patches.compiled import Compiled
-from flyviz.patches.constants import Porter, constants_in
+from flyviz.patches.constants import Porter
 from flyviz.patches.hosts.base import Host
 from flyviz.patches.hosts.c import CHost
 from flyviz.patches.hosts.ir import LlvmHost, MlirHost
@@ -20,6 +20,7 @@ from flyviz.patches.hosts.python import PythonHost
 from flyviz.patches.results import Change, Site, SourcePort
 from flyviz.patches.sites import guarded, sites_in
 from flyviz.patches.unified import Replacement, SourceText, applied
+from flyviz.patches.uses import constants_in
 from flyviz.scanners.scanning import scan
 from flyviz.syntax import languages
 from flyviz.syntax.acceptance import Acceptances

@@ -8,12 +8,13 @@ from flyviz.bits import Value
 from flyviz.encodings.counters import WAITS
 from flyviz.encodings.porting import wait_values
 from flyviz.patches.assembly import Assembly, lines_in
-from flyviz.patches.constants import Constant, Porter, in_words
+from flyviz.patches.constants import Porter, in_words, may_change
 from flyviz.patches.counts import ported_limits
 from flyviz.patches.hosts.base import Edits, Host
 from flyviz.patches.lacking import is_charted, lack_in_words
 from flyviz.patches.results import Site
 from flyviz.patches.target_names import target_sites
+from flyviz.patches.uses import Constant
 from flyviz.syntax.spelling import spell
 
 _UNSURE = "It stands under a test of the GPU, so it is left as it is."
@@ -56,7 +57,7 @@ def _in_a_call(host: Host, porter: Porter, constant: Constant) -> Site | None:
 
 
 def sites_in(host: Host, porter: Porter, constants: Sequence[Constant]) -> Iterator[Site]:
-    lines = list(lines_in(host, list(host.templates())))
+    lines = list(lines_in(host))
     assembly = Assembly(host, porter, constants)
     for line in lines:
         yield from assembly.sites(line)
@@ -67,6 +68,11 @@ def sites_in(host: Host, porter: Porter, constants: Sequence[Constant]) -> Itera
         yield Site(call.start, call.end, "port-lacking", lack_in_words(call.written, call.name, host.there))
 
     told = Spans(call[:2] for call in lacking)
+    for call in host.named_waits():
+        if call.start not in told and call.end - 1 not in waits and may_change(call.name, host.here, host.there):
+            message = f"What this {call.name} is given is not known here, and it differs on {host.there}."
+            yield Site(call.start, call.end, "port-unknown", message)
+
     read_as_assembly = {constant.start for line in lines for constant in assembly.constants_of(line)}
     for constant in constants:
         if constant.end - 1 not in told and constant.start not in read_as_assembly:

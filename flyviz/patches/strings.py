@@ -43,6 +43,7 @@ class Template(NamedTuple):
     strings: Sequence[String]
     is_whole: bool
     is_open_ended: bool = False  # a macro follows the last literal
+    has_whole_lines: bool = False  # though it is a piece, each line that it ends is an instruction
 
 
 def _string(token: re.Match[str], language: Language) -> String | None:

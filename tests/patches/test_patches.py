@@ -104,6 +104,8 @@ C_FORMS = {
     "ternary": "c ? (void)0 : __builtin_amdgcn_s_waitcnt(0x0f70);",
     "returned": "return __builtin_amdgcn_s_waitcnt(/* all */ 0x0f70);",
     "cast": "(void) __builtin_amdgcn_s_waitcnt(0x0f70);",
+    "qualified": "::__builtin_amdgcn_s_waitcnt(0x0f70);",
+    "named_text": '\n#define DRAIN "s_waitcnt vmcnt(0)\\n"\nasm volatile(DRAIN "s_barrier");',
     "pieces": 'asm volatile("s_nop 0\\n\\t" /* x */\n "s_waitcnt " "vmcnt(4)" "\\n s_barrier" ::: "memory");',
     "raw": 'asm volatile(R"(\n  s_waitcnt vmcnt(0) ; s_barrier\n  s_barrier)");',
     "operand": 'asm volatile("s_waitcnt vmcnt(%0)" :: "n"(sizeof(*p)));',
@@ -145,6 +147,31 @@ def test_code_for_one_gpu_is_not_patched():
     ported = fv.port_source(branch.format("") + "f();\n" + branch.format("#else\nother();\n"), "gfx942", "gfx1250")
     assert [change.line for change in ported.left] == [2] and not ported.diff
     ported = fv.port_source("if arch == 'gfx942':\n    rocdl.s_waitcnt(0)\n", "gfx942", "gfx1250")
+    assert ported.left and not ported.diff
+
+
+@pytest.mark.parametrize(
+    ("language", "source"),
+    [
+        ("hip", 'ASM("s_waitcnt vmcnt(1)");'),
+        ("hip", 'asm volatile("s_waitcnt vmcnt(0)" MORE);'),
+        ("hip", "__builtin_amdgcn_make_buffer_rsrc(p, 16, n, 0x27000);"),
+        ("flydsl", "wait = rocdl.s_waitcnt"),
+        ("flydsl", "from flydsl.expr import rocdl as r\nwait = r.s_waitcnt"),
+        ("flydsl", "llvm.inline_asm(None, [], f'v_mfma_f32_{shape} $0', '')"),
+        ("flydsl", "llvm.inline_asm(None, [], 's_waitcnt vmcnt(%d)' % n, '')"),
+        ("flydsl", "llvm.inline_asm(None, [], r's_waitcnt vmcnt(0)', '')"),
+        ("asm", "buffer_load_dword v1, v0, s[0:3], s4 offen sc0 offset:4 sc1"),
+    ],
+)
+@pytest.mark.parametrize("there", ["gfx1100", "gfx1250"])
+def test_what_cannot_be_patched_safely_is_named(language, source, there):
+    ported = fv.port_source(source, "gfx942", there, language=language)
+    assert len(ported.left) == 1 and not ported.diff
+
+
+def test_a_size_that_the_new_gpu_would_cut_is_named():
+    ported = fv.port_source("__builtin_amdgcn_make_buffer_rsrc(p, 0, 6ull << 30, 0);", "gfx1250", "gfx950")
     assert ported.left and not ported.diff
 
 

@@ -15,7 +15,7 @@ Edits = tuple[Replacement, ...]
 
 
 class Call(NamedTuple):
-    """Of something that a GPU lacks."""
+    """Of a builtin, an intrinsic or an operation."""
 
     start: int
     end: int
@@ -35,6 +35,10 @@ class Host:
         return iter(())
 
     def lacking_calls(self) -> Iterator[Call]:
+        return iter(())
+
+    def named_waits(self) -> Iterator[Call]:
+        """Every place that names one, since `scan` reads only plain calls."""
         return iter(())
 
     def guard(self, offset: int) -> Guard:

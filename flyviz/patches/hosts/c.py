@@ -9,7 +9,7 @@ from typing import NamedTuple
 from flyviz.bits import Value
 from flyviz.patches.hosts.base import Call, Edits, Guard, Host
 from flyviz.patches.lacking import lacks_builtin, lacks_intrinsic
-from flyviz.patches.strings import Template
+from flyviz.patches.strings import String, Template
 from flyviz.patches.unified import Replacement
 from flyviz.scanners.calls import MAX_CALL, arguments, magic_argument
 from flyviz.scanners.preprocessor import Preprocessor
@@ -22,6 +22,8 @@ _CALLED = re.compile(r"\w*?amdgcn_(\w+)\s*\(")
 _ASM_LABEL = re.compile(r"llvm\.amdgcn\.([\w.]+)")  # declares an intrinsic that has no builtin
 _STATEMENT_START = re.compile(r"(?:[;{})]|\belse|\bdo)$")
 _TESTS_THE_GPU = re.compile(r"amdgcn_(?:processor_is|is_invocable)")
+_WAIT_TEXT = re.compile(r"s_wait\w+ +(?:\w+\(|\d|%)")
+_DIRECTIVE = re.compile(r"\n[ \t]*#")
 _NO_CODE = re.compile(r"\s*(?:#\s*(?:if|el|endif).*)?")
 _NEARBY = 200
 
@@ -79,9 +81,14 @@ class CHost(Host):
             if strings := self.lexed.strings_in(keyword.end(), end):
                 in_templates.update(strings)
                 yield Template(strings, True, bool(code[strings[-1].end : end].strip('" \t\n\\')))
-        for string in self.lexed.strings if end else ():
-            if string not in in_templates and self._is_in_a_macro(string.start):
-                yield Template([string], is_whole=False)
+        has_asm = bool(re.search(r"\b_*asm_*\b", code))
+        for string in self.lexed.strings:
+            if string not in in_templates and (has_asm or self._may_be_assembly(string)):
+                yield Template([string], is_whole=False, has_whole_lines=self._is_in_a_macro(string.start))
+
+    def _may_be_assembly(self, string: String) -> bool:
+        """In a file with no asm statement of its own."""
+        return self._is_in_a_macro(string.start) or bool(_WAIT_TEXT.search(self.text, string.start, string.end))
 
     def _is_in_a_macro(self, offset: int) -> bool:
         line = self.source.place(offset)[0]
@@ -110,8 +117,10 @@ class CHost(Host):
 
     def with_waits(self, start: int, end: int, waits: Sequence[Value]) -> Edits:
         """Several become one asm statement, which fits wherever the call did."""
-        if not _CALLED.match(self.text, start):
+        if not _CALLED.match(self.text, start) or _DIRECTIVE.search(self.lexed.code, start, end):
             return ()
+        if self.text.endswith("::", 0, start):
+            start -= len("::")
         if not waits:
             return (Replacement(start, end, "(void)0"),)
         code = spell(waits[0], "hip").removesuffix(";")
@@ -123,6 +132,8 @@ class CHost(Host):
 
     def with_operand(self, start: int, end: int, value: Value) -> Edits:
         code = self.lexed.code
+        if _DIRECTIVE.search(code, start, end):
+            return ()
         if call := _CALLED.match(code, start):
             magic, given = magic_argument(call[1]), arguments(code, call.end())[0]
             if not magic or magic[0] != value.encoding or len(given) < abs(magic[1]) or not given:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from flyviz.bits import Value
+from flyviz.encodings.counters import WAITS
 from flyviz.generations import GFX94, RDNA3, RDNA4
 from flyviz.patches.hosts.base import Call, Edits, Guard, Host
 from flyviz.patches.hosts.python_assembly import InlineAssembly
@@ -16,7 +17,7 @@ from flyviz.patches.unified import Replacement
 from flyviz.scanners.calls import magic_argument
 from flyviz.syntax.spelling import spell
 
-_OPERATION = re.compile(r"(?<!\w)(?:\w*rocdl(?:\.[cr]dna\d)?|[cr]dna\d)\.(\w+)")
+_ALIAS = re.compile(r"\brocdl +as +(\w+)")
 _ENCODES_WAITS = GFX94 | RDNA3 | RDNA4  # where FlyDSL's s_waitcnt takes keywords
 _NAMED_IN_A_STRING = re.compile(r"""(?:rocdl, *["']|["'](?=llvm))(llvm\.amdgcn\.([\w.]+)|(\w+))["']""")
 _TESTS_THE_GPU = re.compile(r"gfx|[cr]dna|(?<![a-z])arch|chip", re.I)
@@ -54,10 +55,12 @@ class PythonHost(Host):
 
     def _operations(self) -> Iterator[tuple[int, int, str]]:
         """Each place that names one of rocdl's operations, called or not, or an intrinsic."""
-        yield from ((*name.span(), name[1]) for name in _OPERATION.finditer(self.lexed.code))
+        modules = "|".join([r"\w*rocdl(?:\.[cr]dna\d)?", r"[cr]dna\d", *_ALIAS.findall(self.lexed.code)[:9]])
+        for operation in re.finditer(rf"(?<!\w)(?:{modules})\.(\w+)", self.lexed.code):
+            yield *operation.span(), operation[1]
         for node in self.tree.parents:
             if isinstance(node, ast.ImportFrom) and "rocdl" in (node.module or ""):
-                starts = ((self.tree.span(alias)[0], alias.name) for alias in node.names)
+                starts = ((self.tree.span(alias)[0], alias.name) for alias in node.names if alias.name not in WAITS)
                 yield from ((start, start + len(name), name) for start, name in starts)
             elif isinstance(node, ast.Call) and name_of(node) in ("getattr", "call_intrinsic") and node.args[1:]:
                 written = self.text[slice(*self.tree.span(node))]
@@ -68,8 +71,13 @@ class PythonHost(Host):
     def lacking_calls(self) -> Iterator[Call]:
         ends = {self.tree.span(call.func)[1]: end for end, call in self.tree.calls.items()}
         for start, end, name in self._operations():
-            if lacks_intrinsic(name, self.there):
+            if lacks_intrinsic(name, self.there) and intrinsic_named(name) not in WAITS:
                 yield Call(start, ends.get(end, end), self.text[start:end], intrinsic_named(name))
+
+    def named_waits(self) -> Iterator[Call]:
+        for start, end, name in self._operations():
+            if intrinsic_named(name) in WAITS:
+                yield Call(start, end, self.text[start:end], intrinsic_named(name))
 
     def _wait_call(self, start: int, end: int) -> ast.Call | None:
         call = self.tree.calls.get(end)
