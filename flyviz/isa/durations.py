@@ -1,10 +1,14 @@
 """How long an instruction lasts, where its operands decide that."""
 
+from collections.abc import Sequence
+
+from flyviz.encodings.catalogue import ENCODINGS, read
 from flyviz.isa.instruction import Instruction
-from flyviz.isa.operands import Immediate
+from flyviz.isa.operands import Immediate, Operand
+from flyviz.targets import Target
 
 _FORMAT_BITS = {"0": 8, "1": 8, "2": 6, "3": 6, "4": 4, "FP8": 8, "BF8": 8, "FP6": 6, "BF6": 6, "FP4": 4}
-MOST_OF_ONE_S_NOP = 16
+MOST_OF_ONE_S_NOP = 16  # on every GPU; gfx1250 takes more
 
 
 def format_bits(instruction: Instruction) -> list[int]:
@@ -20,9 +24,10 @@ def passes_of(instruction: Instruction) -> int:
     return 2 * passes if "f8f6f4" in instruction.opcode.classes and 8 in format_bits(instruction) else passes
 
 
-def wait_states_of(instruction: Instruction) -> int:
-    """The hardware reads the low four bits of an s_nop's operand."""
-    if "s-nop" not in instruction.opcode.classes:
-        return 1
-    operand = next(iter(instruction.operands), None)
-    return int(operand.value) % MOST_OF_ONE_S_NOP + 1 if isinstance(operand, Immediate) else MOST_OF_ONE_S_NOP
+def nop_wait_states(operands: Sequence[Operand], gpu: Target) -> int:
+    """An operand that is not known may stand for any number."""
+    if not operands or not isinstance(operands[0], Immediate):
+        return MOST_OF_ONE_S_NOP
+    if gpu.generation not in ENCODINGS["s_nop"].on:
+        return int(operands[0].value) % MOST_OF_ONE_S_NOP + 1
+    return read("s_nop", int(operands[0].value) & 0xFFFF, gpu)["count"] + 1

@@ -30,6 +30,7 @@ class Instruction:
     value: Value | None = None  # the operand of a wait
     limits: Mapping[str, int] | None = None  # of a wait on the memory counters
     sets_msb: int | None = None  # the setting of s_set_vgpr_msb from here on
+    wait_states: int = 1  # that it stands for; only an s_nop has more
     problem: str = ""  # why it is not fully understood
     notable: bool = False  # it does more than compute on registers
 

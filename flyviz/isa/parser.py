@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flyviz.encodings.counters import counts, waits_on
 from flyviz.findings import FlyvizError
 from flyviz.isa import events, fields, opcodes
+from flyviz.isa.durations import nop_wait_states
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.opcodes import NotOnTarget, Opcode
 from flyviz.isa.operands import Immediate, Keyword, Label, Modifier, Operand, parse_word, words_of
@@ -86,6 +87,8 @@ class Parser:
             self._set_registers(instruction)
             if instruction.opcode.trait:
                 self._read_trait(instruction, operands)
+            elif "s-nop" in instruction.opcode.classes:
+                instruction.wait_states = nop_wait_states(instruction.operands, self.gpu)
         except FlyvizError as cause:
             if isinstance(cause, NotOnTarget) and cause.is_fatal:
                 raise

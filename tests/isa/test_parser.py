@@ -135,3 +135,8 @@ def test_spellings_of_one_encoding_have_the_same_registers(arch, plain, other):
     assert first == second is not None
     first, second = (Parser(fv.target(arch)).parse(statement(text)) for text in (plain, other))
     assert (first.uses, first.defs, first.problem) == (second.uses, second.defs, second.problem) and not first.problem
+
+
+@pytest.mark.parametrize(("arch", "wait_states"), [("gfx942", 5), ("gfx1250", 21)])
+def test_an_s_nop_counts_the_bits_that_its_gpu_reads(arch, wait_states):
+    assert fv.explain("s_nop 20", arch).listing.instructions[0].wait_states == wait_states

@@ -176,9 +176,9 @@ def test_the_code_is_for_the_values_own_gpu_in_the_language_last_chosen():
 
 def test_a_saved_picture_keeps_its_warning(monkeypatch):
     inspector, sent = fv.Inspector(0xC07F, "gfx1100"), []
-    monkeypatch.setattr(inspector, "send", sent.append)
+    monkeypatch.setattr(inspector, "send", lambda _, buffers: sent.extend(buffers))
     inspector.act("save_svg")
-    pictures = sent[0]["text"], inspector.result.svg(), fv.decode("s_waitcnt", 0xC07F).svg()
+    pictures = sent[0].decode(), inspector.result.svg(), fv.decode("s_waitcnt", 0xC07F).svg()
     assert all("0xfc07" in picture for picture in pictures)
 
 

@@ -12,7 +12,7 @@ from flyviz.analysis.control_flow import ControlFlow, ProgramPoint
 from flyviz.analysis.hazards.classes import InstructionClass
 from flyviz.analysis.hazards.operands import anything
 from flyviz.analysis.hazards.rule import WAIT_STATES, Clock, Registers, Rule, Span, Violation
-from flyviz.isa.durations import MOST_OF_ONE_S_NOP, wait_states_of
+from flyviz.isa.durations import MOST_OF_ONE_S_NOP
 
 MAX_BLOCKS = 64  # from one instruction; only a clock that most instructions do not move can get so far
 
@@ -75,7 +75,7 @@ class _Search:
         if clock is WAIT_STATES and (nops := {kind for kind in present if "s-nop" in kind.names}):
             for place, kind in enumerate(self.classes):
                 if kind in nops:
-                    ticks[place] = wait_states_of(self.code[place])
+                    ticks[place] = self.code[place].wait_states
         return ticks
 
     def from_block(self, point: ProgramPoint, rows: Mapping[InstructionClass, _Row | None]) -> None:

@@ -8,7 +8,6 @@ from flyviz.analysis.hazards.rule import Access, Rule, Span
 from flyviz.analysis.hazards.sources import recognizer
 from flyviz.analysis.hazards.wording import ACCUMULATES, FOLLOWS, FOLLOWS_EXEC, OVERWRITES, OVERWRITES_SOURCE, READS
 from flyviz.generations import CDNA2, CDNA3, CDNA4, GCN5, GFX94, Generation
-from flyviz.isa.durations import wait_states_of
 
 CDNA = CDNA2 | GFX94
 BETWEEN_MFMAS = recognizer("checkMAIHazards90A")
@@ -69,7 +68,7 @@ def _is_held_up(span: Span) -> bool:
     for place in span.places_between:
         if "mfma" in span.classes[place].names:
             stalls, busy = stalls + max(busy, 0), span.classes[place].passes
-        busy -= wait_states_of(span.code[place])
+        busy -= span.code[place].wait_states
     if span.between("mfma") and span.second.opcode.unit == "matrix":
         stalls += max(busy, 0)
     return stalls >= span.missing

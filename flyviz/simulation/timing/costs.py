@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from flyviz.isa.barriers import WORKGROUP, barrier_of
-from flyviz.isa.durations import passes_of, wait_states_of
+from flyviz.isa.durations import passes_of
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.lds import lds_form
 from flyviz.isa.operands import Immediate
@@ -87,7 +87,7 @@ class Costs:
         if instruction.mnemonic.startswith(("s_sleep", "s_monitor_sleep")):
             return self._of_sleep(instruction)
         barrier = barrier_of(instruction)
-        return Cost(self.slot * wait_states_of(instruction), is_known=not barrier or barrier.id == WORKGROUP)
+        return Cost(self.slot * instruction.wait_states, is_known=not barrier or barrier.id == WORKGROUP)
 
     def _of_sleep(self, instruction: Instruction) -> Cost:
         operand = next(iter(instruction.operands), None)
