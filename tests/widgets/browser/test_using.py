@@ -4,7 +4,7 @@ import urllib.error
 import urllib.request
 
 import pytest
-from jupyter_lab import KERNEL, ask_kernel
+from jupyter_lab import KERNEL, ask_kernel, command
 from oracles import needs_flydsl
 from playwright.sync_api import expect
 
@@ -15,10 +15,15 @@ def test_the_server_wants_its_token(lab):
 
 
 @needs_flydsl
-def test_the_tour_shows_everything(lab):
-    with lab.open("01_tour.ipynb") as page:
-        expect(page.locator(".fv-widget[data-ready]")).to_have_count(3)
-        expect(page.get_by_alt_text("(modelled)")).to_be_visible()
+def test_the_tour_shows_its_sketch_the_inspector_and_a_race(lab):
+    with lab.open("01_tour.ipynb", run=False) as page:
+        page.set_viewport_size({"width": 1366, "height": 7000})  # JupyterLab draws only the cells that are in view
+        command(page, "notebook:run-all-cells")
+        expect(page.get_by_text("Not yet.")).to_be_attached()
+        page.locator(".jp-WindowedPanel-outer").evaluate("panel => panel.scrollTo(0, 0)")
+        expect(page.locator(".fv-widget[data-ready]")).to_have_count(1)
+        expect(page.get_by_text("races with the write").first).to_be_attached()
+        expect(page.get_by_alt_text("A workgroup's waves")).to_have_js_property("naturalWidth", 760)
         assert page.evaluate(
             "[...document.querySelectorAll('.fv')].every(view => view.scrollWidth <= view.clientWidth)"
         )
