@@ -45,6 +45,7 @@ def values(text, language):
         ("        N = 1\n    rocdl.s_waitcnt(N)", [None]),
         ("    N = 5\n    foo(a,\n    rocdl.s_waitcnt(N)", [5]),
         ("é = 1; rocdl.s_waitcnt(<é>)\nrocdl.s_waitcnt(0x)", [None, None]),
+        ("N = 1\nclass K:\n    N = 2\n    rocdl.s_nop(N)\n    def f():\n        rocdl.s_nop(N)", [2, 1]),
         ("!pip install x\nN = 5\n%time rocdl.s_waitcnt(N)", [5]),
         ("N = 2\n\tx = 'é😀'; llvm.inline_asm(None, [], f's_nop 1\\n\\ts_waitcnt vmcnt({N})', '')", [1, 0xF72]),
         ("N = 2\r\nllvm.inline_asm(None, [], 's_waitcnt ' + 'vmcnt(%d) ' % N + 'lgkmcnt({})'.format(0), '')", [0x72]),
