@@ -11,16 +11,20 @@ from typing import TYPE_CHECKING, Any
 
 import flyviz as fv
 from flyviz.cli.outputs import input_paths, prints_sarif, tell, wanted, write_sarif
-from flyviz.files.reading import decoded, read_standard_input
+from flyviz.files.reading import decoded, read_standard_input, read_text
 from flyviz.findings import FlyvizError
 from flyviz.scanners.tree import Scanned, scan_tree
+from flyviz.syntax.languages import of_file
 from flyviz.views import scans
 from flyviz.views.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
     from flyviz.patches.results import SourcePort
 
-_STANDARD_INPUT = "<stdin>"
+
+def _is_a_stream(path: str) -> bool:
+    """It can be read only once."""
+    return path == "-" or (os.path.exists(path) and Path(path).is_fifo())
 
 
 def _check(options: Namespace) -> None:
@@ -32,8 +36,8 @@ def _check(options: Namespace) -> None:
         raise FlyvizError("--compile takes one file, since it builds it and runs any Python in it.")
     if options.diff and (options.json or options.all or prints_sarif(options)):
         raise FlyvizError("--diff prints only the patch: leave out --json and --all, and give --sarif a file.")
-    if options.diff and "-" in options.paths:
-        raise FlyvizError("A patch names its file, and standard input has no name: give the file's path.")
+    if options.diff and any(map(_is_a_stream, options.paths)):
+        raise FlyvizError("A patch names its file, and standard input or a pipe has no name: give the file's path.")
 
 
 def _port(source: str | Path, options: Namespace, arguments: dict[str, Any]) -> "SourcePort":
@@ -81,6 +85,8 @@ def _print_patch(ports: dict[str, "SourcePort"], said: Sequence[Diagnostic]) -> 
 
 def _diagnostics(file: Scanned, port: "SourcePort | None", options: Namespace) -> list[Diagnostic]:
     said = list(scans.diagnostics(file, options.all))
+    if options.diff:  # the port says what it could not do with these
+        said = [diagnostic for diagnostic in said if diagnostic.finding.kind != "not-constant"]
     if port:
         from flyviz.views import patches
 
@@ -91,11 +97,12 @@ def _diagnostics(file: Scanned, port: "SourcePort | None", options: Namespace) -
 def run(options: Namespace, arguments: dict[str, Any]) -> bool:
     _check(options)
     gpu, there = (fv.target(name) if name else None for name in (options.arch, options.to))
-    files = list(scan_tree((Path(path) for path in options.paths if path != "-"), gpu, options.language))
+    files = list(scan_tree((Path(path) for path in options.paths if not _is_a_stream(path)), gpu, options.language))
     sources: dict[str, str | Path] = {file.path: Path(file.path) for file in files if not file.skipped}
-    if "-" in options.paths:
-        sources[_STANDARD_INPUT] = text = decoded(read_standard_input())
-        files.append(Scanned(_STANDARD_INPUT, fv.scan(text, gpu, language=options.language)))
+    for path in dict.fromkeys(filter(_is_a_stream, options.paths)):
+        name, text = ("<stdin>", decoded(read_standard_input())) if path == "-" else (path, read_text(path))
+        sources[name] = text
+        files.append(Scanned(name, fv.scan(text, gpu, language=options.language or of_file(path))))
     ports = {path: _port(source, options, arguments) for path, source in sources.items()} if there else {}
 
     said = wanted((entry for file in files for entry in _diagnostics(file, ports.get(file.path), options)), options)

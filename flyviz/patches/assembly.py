@@ -25,6 +25,7 @@ from flyviz.syntax.spelling import spell
 
 _SPLIT_BARRIER = ("s_barrier_signal -1", "s_barrier_wait -1")  # -1 is the workgroup's, as LLVM lowers s_barrier
 _PROSE = re.compile(r"\w+ [a-z]+(?: [a-z]|[.:]?$)")
+_FLAT = re.compile(r"\bflat_(?:load|store|atomic)_")
 _ATOMIC = re.compile(r"(?:global|flat|buffer)_atomic_")
 _ZERO_SOFFSET = re.compile(r"^t?buffer_(?:load|store|atomic).*, *(0)(?:\s[^,]*)?$")
 _FLAG = re.compile(r"\s(?:[gsd]lc|scc|sc[01]|n[tv]|th:\w+|scope:\w+)(?!\S)")
@@ -71,6 +72,7 @@ class Assembly:
         self._host, self._porter, self._constants = host, porter, constants
         self._starts = [constant.start for constant in constants]
         self._here, self._there = host.here, host.there
+        self._has_flat = bool(_FLAT.search(host.text))
 
     def constants_of(self, line: Line) -> Sequence[Constant]:
         """With one that starts before it, as a sum of strings does."""
@@ -144,6 +146,8 @@ class Assembly:
         as_written = self._host.text[line.end - len(line.operands) : line.end]
         old = counts.written_limits(line.mnemonic, line.operands, as_written, here)
         if old and (new := counts.ported_limits(old, here, there)):
+            if self._has_flat:
+                new = counts.drained_for_flat(new)
             codes = counts.instructions(new.by_counter, there)
             if new.by_counter == old and len(codes) == 1 and codes[0].split()[0] == line.mnemonic:
                 return None

@@ -17,7 +17,7 @@ from flyviz.syntax.spelling import spell
 from flyviz.targets import Target
 
 BY_HAND = "The patch cannot make this change safely."
-ONE_BUILD = Finding("note", "compiled", "That is for the value in this build; other arguments may give another.")
+ONE_BUILD = Finding("warning", "compiled", "That is for the value in this build; other arguments may give another.")
 _NEVER_WEAKER = (*WAITS, "cache_policy")  # a warning on any other port says that it means something else
 
 
@@ -129,11 +129,12 @@ class Porter:
                 for value, outcome in zip(seen, outcomes, strict=True)
             )
             return site.left(f"The compiler saw several values at this line: {'; '.join(ports)}.")
-        outcome = Outcome(outcomes[0].values, (*outcomes[0].notes, ONE_BUILD))
-        known = self._known(constant, outcome, language, edits, is_kept=False)
+        known = self._known(constant, outcomes[0], language, edits, is_kept=False)
         assert known
         saw = listed(f"`{spell(value) or 0}`" for value in seen)
-        return known._replace(message=f"The compiler saw {saw}. {known.message}")
+        suspicions = [finding for value in seen for finding in value.findings if finding.severity != "note"]
+        notes = (*dict.fromkeys(suspicions), *known.notes, ONE_BUILD)
+        return known._replace(message=f"The compiler saw {saw}. {known.message}", notes=notes)
 
     def _moves_descriptor_words(self) -> bool:
         """Then a descriptor's last word cannot be ported without the others."""

@@ -47,10 +47,10 @@ def _port_of(counter: str, count: int, here: Target, there: Target) -> tuple[dic
 def _any_count(counter: str, written: str, here: Target, there: Target) -> Limits | None:
     """A rule keeps a count, clamps it or drains, and the largest count shows which."""
     largest = capacity(here, counter) - 1
-    limits, _ = _port_of(counter, largest, here, there)
+    limits, findings = _port_of(counter, largest, here, there)
     if not set(limits.values()) <= {0, largest}:
         return None
-    notes = _port_of(counter, 0, here, there)[1]
+    notes = _port_of(counter, 0, here, there)[1] + [note for note in findings if note.kind == "flat-order"]
     if limits and not any(limits.values()):
         message = f"{there} counts these apart, so only 0 is as safe as {counter}({written}), whatever that is."
         notes.insert(0, Finding("warning", "counter-split", message))
@@ -74,6 +74,13 @@ def ported_limits(limits: Mapping[str, str], here: Target, there: Target) -> Lim
         merged |= ported.by_counter
         notes += ported.notes
     return Limits(merged, tuple(dict.fromkeys(notes)))
+
+
+def drained_for_flat(limits: Limits) -> Limits:
+    """In code that has flat_ instructions, where they keep no order on the new GPU."""
+    if not any(note.kind == "flat-order" for note in limits.notes):
+        return limits
+    return limits._replace(by_counter=dict.fromkeys(limits.by_counter, "0"))
 
 
 def instructions(limits: Mapping[str, str], gpu: Target) -> list[str]:

@@ -106,4 +106,6 @@ def remarks(path: str, port: SourcePort) -> Iterator[Diagnostic]:
     made = [change for change in port.changes if change.new is not None]
     for note, changes in _by_note(made).items():
         others = f" (on {_lines(changes)})" if len(changes) > 1 else ""
-        yield Diagnostic(path, Finding("note", note.kind, note.message + others, changes[0].line, changes[0].column))
+        yield Diagnostic(
+            path, Finding(note.severity, note.kind, note.message + others, changes[0].line, changes[0].column)
+        )

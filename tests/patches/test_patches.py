@@ -83,6 +83,11 @@ def test_what_is_left_is_named_and_fails(tmp_path):
     assert accepted.complete and len(accepted.accepted) == 1
 
 
+@pytest.mark.parametrize("path", ["-", "/dev/stdin"])
+def test_a_pipe_is_read_once(path):
+    assert "s_barrier_signal" in flyviz("scan", path, *TO_GFX1250, text="s_barrier").stdout
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -199,6 +204,12 @@ def test_assembly_assembles(there):
     if there == "gfx1250":
         assert [count for name, count in waits(done.stdout) if name == "dscnt"] == [2, 5, 0]
         assert re.search("global_atomic.*scope:SCOPE_DEV", done.stdout)
+
+
+def test_flat_instructions_drain_on_gfx9():
+    source = "global_load_dword v0, v1, s[0:1]\n{}\ns_waitcnt vmcnt(1)"
+    assert not fv.port_source(source.format("global_load_dword v2, v1, s[0:1]"), "gfx1100", "gfx942").changes
+    assert fv.port_source(source.format("flat_load_dword v2, v[4:5]"), "gfx1100", "gfx942").text.endswith("vmcnt(0)")
 
 
 LLVM = """define amdgpu_kernel void @k(ptr addrspace(8) %r) #0 {
