@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
+from traitlets.config import Config
 
 from flyviz.course.lab import notebooks
 from flyviz.course.pages import chapter, title_of
@@ -39,8 +40,10 @@ class Link(NamedTuple):
 def executed(path: Path) -> Any:
     notebook = nbformat.read(path, as_version=4)
     with scratch_folder() as folder:
+        private = Config(KernelManager={"transport": "ipc", "ip": str(folder / "k")})  # so that it opens no port
+        client = NotebookClient(notebook, timeout=SECONDS_PER_CELL, store_widget_state=False, config=private)
         try:
-            NotebookClient(notebook, timeout=SECONDS_PER_CELL, store_widget_state=False).execute(cwd=str(folder))
+            client.execute(cwd=str(folder))
         except CellExecutionError as error:
             raise FlyvizError(f"{path.name} stopped at {error.ename}: {error.evalue}") from None
     return notebook

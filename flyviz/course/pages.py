@@ -21,7 +21,7 @@ def title_of(notebook: Any) -> str:
 
 
 def _prose(cell: Any, page_of: Mapping[str, str]) -> str:
-    renderer = IPythonRenderer(escape=False, attachments=cell.get("attachments"), exclude_anchor_links=True)
+    renderer = IPythonRenderer(escape=False, exclude_anchor_links=True)
     html = MarkdownWithMath(renderer=renderer).render(_FOR_THE_NOTEBOOK.sub("", cell.source))
     return re.sub(r'href="(\w+)\.ipynb', lambda link: f'href="{page_of[link[1]]}', html)
 

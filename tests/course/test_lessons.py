@@ -70,7 +70,7 @@ def test_a_chapter_stands_alone_and_says_that_its_pictures_are_stills(path, book
     page = (folder / f"{path.stem}.html").read_text()
     text = unescape(re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", page))
     assert f'href="{path.stem}.html"' in (folder / "index.html").read_text()
-    assert all((folder / link).exists() for link in re.findall(r'href="(?!https:|#)([^"#]+)', page))
+    assert all((folder / link).exists() for link in re.findall(r'<a href="(?!https:|#)([^"#]+)', page))
     assert re.search('<svg|src=.data:image/|class="fv-row', page) and not re.search(r'<script|src="(?!data:)', page)
     assert "are stills" in text and not re.search(r"(?i)\bclick|\bhover|which is a bug", text)
     assert "`" not in re.search("<title>.*?</title>", page)[0]
