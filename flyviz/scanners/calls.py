@@ -12,6 +12,7 @@ from flyviz.isa.fields import IMMEDIATES
 from flyviz.scanners.buffer_sizes import clamped_size_faults, size_faults, stride_faults
 from flyviz.syntax.constants import Dialect, Lookup, NotConstant, evaluate
 from flyviz.syntax.mentions import Mention, Reading, access_kind, as_written
+from flyviz.syntax.modifier_calls import Call, in_modified_call
 from flyviz.targets import Target
 
 MAX_CALL = 4000
@@ -141,6 +142,7 @@ def in_call(name: str, given: list[Operand], span: tuple[int, int], gpu: Target)
     if name.replace(".", "_") == "s_wait_event_export_ready":
         name, given = "s_wait_event", [written(str(PORTABLE[True]), "c")]
     if not (magic := magic_argument(name)):
+        yield from in_modified_call(Call(name, span, given), gpu)
         return
     kind, position, mode = magic
     if not given and span[1] - span[0] > MAX_CALL:

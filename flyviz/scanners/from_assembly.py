@@ -11,10 +11,12 @@ from flyviz.encodings.buffer import FLAGS
 from flyviz.findings import Finding
 from flyviz.isa.fields import in_instruction
 from flyviz.isa.instruction import Instruction
+from flyviz.isa.modifiers import MAY_BE_MODIFIED, in_modifiers
 from flyviz.isa.opcodes import NotOnTarget
 from flyviz.isa.operands import Immediate, Label
 from flyviz.isa.parser import Parser
 from flyviz.isa.registers import SCALARS, Register
+from flyviz.isa.selectors import Selectors
 from flyviz.isa.statements import Statement, Symbols, statement, without_comments
 from flyviz.scanners.asm_symbols import Conditions, SymbolTable
 from flyviz.syntax.constants import Lookup
@@ -27,8 +29,7 @@ IMMEDIATE_CONSTRAINTS = ("n", "i", "I", "J")  # of inline assembly
 _OF_INTEREST = re.compile(
     r"s_(?:wait|delay|clause|sleep|nop|set|getreg|sendmsg|round|denorm|version|monitor|barrier_)|buffer_|swizzle|cnt"
     r"|[gsd]lc|scc|sc[01]|\bn[tv]\b|th:|scope:|row_|wave_|quad_|dpp8|hwreg|sendmsg|depctr|instid|encoding:"
-    r"|\.(?:set|equ|long|if|else|endif|macro|endm|include)|=",
-    re.I,
+    r"|\.(?:set|equ|long|if|else|endif|macro|endm|include)|="
 )
 _ABOUT_SYMBOLS = (*Symbols.DIRECTIVES, ".macro", ".endm", ".endmacro", ".include")
 _MAY_WRITE_AN_SGPR = re.compile(r"\s*(?:s_|v_read)")
@@ -111,12 +112,14 @@ def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) 
     for name, number in (known or {}).items():
         parser.define(f"{name}, {number}")
     descriptors = _Descriptors(parser) if gpu.generation in FLAGS.on and "buffer_" in text else None
+    selectors = Selectors(text, parser)
     offset = 0
     for written, line in zip(text.split("\n"), code.split("\n"), strict=True):
         start, offset = offset, offset + len(written) + 1
         if descriptors and conditions.holds is not False and _MAY_WRITE_AN_SGPR.match(line):
             descriptors.write(statement(line), start, table.visible)
-        if not _OF_INTEREST.search(line):
+        is_modified = MAY_BE_MODIFIED.search(line)
+        if not is_modified and not _OF_INTEREST.search(line.lower()):  # far quicker than re.I
             continue
         found, symbols = statement(line), table.visible
         if found.mnemonic.startswith((".if", ".else", ".endif")):
@@ -128,6 +131,11 @@ def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) 
                 constant, is_raw = used
                 read = partial(word3, text[constant.start : constant.end], "asm", gpu, constant.lookup, is_raw)
                 yield Mention(constant.start, constant.end, FLAGS.name, read, bool(conditions.holds))
+            if is_modified:
+                for mention in selectors.read_by(found, start):
+                    yield mention._replace(certain=bool(conditions.holds))
+                for mention in in_modifiers(line, found, symbols, gpu):
+                    yield mention.moved(start + found.column)._replace(certain=bool(conditions.holds))
             for mention in _in_statement(line, found, symbols, gpu):
                 yield Mention(start + mention.start, start + mention.end, *mention[2:4], bool(conditions.holds))
 

@@ -13,6 +13,8 @@ from flyviz.scanners.from_assembly import IMMEDIATE_CONSTRAINTS, in_inline_assem
 from flyviz.syntax.constants import Definition, Lookup, evaluate
 from flyviz.syntax.dumps import in_words
 from flyviz.syntax.mentions import Mention, Reading
+from flyviz.syntax.modifier_calls import takes_modifiers
+from flyviz.syntax.rocdl_modifiers import in_mlir_operation
 from flyviz.syntax.text import blank
 from flyviz.targets import Target
 
@@ -24,7 +26,7 @@ _MLIR = re.compile(
     r"%(?P<defined>[\w$.-]++)\s*+(?:=\s*(?:(?=\"?(?:llvm\.mlir|arith)\.constant(?:\"\(\) <?\{value =)?[ (]"
     r"(?P<constant>-?\w++)(?![.<])(?:\)?\s*:\s*i(?P<bits>\d{1,3})\b)?))?)"
     r"|(?P<brace>[{}])|(?P<isolated>\"?\b(?:func|llvm|gpu|tt)\.func\b\"?)|\^[\w$.-]+\((?P<block_arguments>[^()]*)"
-    r'|"rocdl\.(?P<generic>[\w.]+)"\(\) <(?=\{\w+ = (?P<property>-?\w+))'
+    r'|"rocdl\.(?P<generic>[\w.]+)"(?:\(\) <(?=\{\w+ = (?P<property>-?\w+))|(?=\(%))'
     r"|\brocdl\.(?P<op>[\w.]+)(?P<operands>(?:(?!rocdl\.|amdgpu\.|llvm\.)[^\n:{}])*)"
     r'|call_intrinsic "llvm\.amdgcn\.(?P<intrinsic>[\w.]+)"\((?P<passed>[^)\n]*)\)'
     r'|inline_asm [^"\n]*"(?P<asm>[^"\n]*)"'
@@ -179,7 +181,9 @@ def in_mlir(text: str, gpu: Target) -> Iterator[Mention]:
         elif found["amount"]:
             read_padding = partial(_padding, _name(found["amount"]), _name(found["every"]), constants.lookup, gpu)
             yield Mention(*span, "tdm_group1", read_padding)
-        elif magic := magic_argument(name := found["op"] or found["intrinsic"] or found["generic"]):
+        elif takes_modifiers(name := found["op"] or found["intrinsic"] or found["generic"]):
+            yield from in_mlir_operation(name, text, found.start(), lambda ssa: constants.operand(_name(ssa)), gpu)
+        elif magic := magic_argument(name):
             operands = re.sub(
                 r"\bloc\(.*|\bid\s*=|cachepolicy", "", found["operands"] or found["passed"] or found["property"] or ""
             )

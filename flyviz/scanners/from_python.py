@@ -17,6 +17,8 @@ from flyviz.scanners.python.source import Source, argument
 from flyviz.scanners.python.strings import Strings, is_a_string
 from flyviz.syntax.constants import MAX_DEPTH, NotConstant, not_constant
 from flyviz.syntax.mentions import Mention, Reading, access_kind
+from flyviz.syntax.modifier_calls import takes_modifiers
+from flyviz.syntax.rocdl_modifiers import in_flydsl_call
 from flyviz.targets import Target, named_in
 
 _HELPER = (
@@ -129,6 +131,9 @@ class PythonFile:
                 yield from self._in_descriptor_helper(name, call, place)
             return
         name = _OPERATIONS.get(name, name)
+        if takes_modifiers(name):
+            yield from in_flydsl_call(name, call, span, partial(self._operand, place=place), gpu)
+            return
         keywords = {given.arg: given.value for given in call.keywords if not self._is_none(given.value, place)}
         if policy := next((keywords[key] for key in _POLICY_KEYWORDS if key in keywords), None):
             read = partial(self._operand(policy, place).read, "cache_policy", gpu, access_kind(name))

@@ -21,6 +21,7 @@ from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.dumps import in_dump
 from flyviz.syntax.languages import Language
 from flyviz.syntax.mentions import Mention, Reading
+from flyviz.syntax.repeats import without_repeats
 from flyviz.syntax.text import blank, plain
 from flyviz.targets import Target, target
 
@@ -90,6 +91,7 @@ def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, lang
         raise FlyvizError("The text names no target, and a number's meaning depends on it: give the architecture.")
     written_in = languages.named(language) if language else languages.recognise(text)
     read = [(mention, _resolved(mention, gpu)) for mention in _READERS[written_in](text, gpu)]
+    read = without_repeats(read, written_in)
     acceptances = Acceptances(text)
     uses, line, line_start, seen = [], 1, 0, 0
     for (start, end, encoding, *_), (value, how, findings) in sorted(read, key=lambda pair: pair[0].start):
