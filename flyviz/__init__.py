@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from flyviz.patches.porting import port_source as port_source
     from flyviz.scanners.scanning import scan as scan
     from flyviz.simulation.timing.model import Model as Model
+    from flyviz.syntax.ports import port as port
     from flyviz.syntax.values import decode as decode
-    from flyviz.syntax.values import port as port
     from flyviz.targets import Target as Target
     from flyviz.targets import target as target
     from flyviz.widgets.explorer import Explorer as Explorer
@@ -56,8 +56,9 @@ _MODULES = (
     ("encodings.search", "search", ""),
     ("encodings.buffer_builder", "buffer_descriptor", "values"),
     ("encodings.buffer_bounds", "in_bounds", "values bounds"),
-    ("encodings.tdm_builder", "decode_tdm tdm_descriptor", "values"),
-    ("syntax.values", "decode port", "values"),
+    ("encodings.tdm_builder", "decode_tdm tdm_descriptor", "copies"),
+    ("syntax.values", "decode", "values"),
+    ("syntax.ports", "port", "ports"),
     ("scanners.scanning", "scan", "scans"),
     ("patches.porting", "port_source", "patches"),
     ("lowering.client", "lower lower_many", "lowerings reports"),

@@ -1,227 +1,150 @@
-"""One function for each command, returning whether it failed. Each imports only its own job, to start fast."""
+"""The table of commands. Each one's module is loaded only when it runs, to start fast."""
 
-import json
-import sys
-from argparse import Namespace
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
-
-import flyviz as fv
-from flyviz.files.reading import decoded, read_standard_input
-from flyviz.findings import Finding, FlyvizError, unknown_name
-from flyviz.shown import as_data
-from flyviz.syntax.text import plain
+from typing import Any, NamedTuple
 
 
-def _show(result: Any, options: Namespace) -> None:
-    print(json.dumps(as_data(result), indent=2) if options.json else result)
+class Command(NamedTuple):
+    function: str  # module:name, in this folder. It takes the options, and returns whether it failed
+    help: str
 
 
-def _has_error(findings: Iterable[Finding]) -> bool:
-    return any(each.severity == "error" for each in findings)
+COMMANDS = {
+    "decode": Command("decode:run", "Say what a number means: on one GPU, or with no --arch on every generation."),
+    "encode": Command("encode:run", "Build a value from its fields."),
+    "list": Command("listing:run", "List the encodings by generation, or search their names and fields."),
+    "scan": Command("scan:run", "Check the magic numbers in files or trees, or port them to another GPU."),
+    "lower": Command("lower:run", "Compile a kernel, and show each stage down to the ISA."),
+    "explain": Command("explain:run", "Say what each wait in a kernel waits for, or check many kernels."),
+    "measure": Command("studies:measure", "Run a latency study on a GPU or on the model."),
+    "survey": Command("studies:survey", "Run every latency study, and save them in a folder."),
+    "compare": Command(
+        "studies:compare", "Give the difference between two saved runs, and say where it is within the noise."
+    ),
+    "report": Command("studies:report", "Turn folders of studies into one HTML page."),
+    "doctor": Command("doctor:run", "Try each job on this machine, and say how to get or mend what does not work."),
+    "lab": Command("course:lab", "Start JupyterLab on your own copy of the notebooks."),
+    "export": Command("course:export_book", "Write the course and an atlas of every layout as static HTML."),
+}
 
-
-def _source(path: str) -> str | Path:
-    return decoded(read_standard_input()) if path == "-" else Path(path)
-
-
-def _pairs(words: list[str]) -> dict[str, str]:
-    if bad := [word for word in words if "=" not in word]:
-        raise FlyvizError(f"Write NAME=VALUE, not {bad[0]!r}.")
-    pairs = dict(word.split("=", 1) for word in words)
-    if len(pairs) < len(words):
-        raise FlyvizError("Give each name once.")
-    return pairs
-
-
-def _say_reading(reading: str, options: Namespace) -> None:
-    if reading and not (options.json or options.svg or options.markdown):
-        print(f"The input was read as {reading}.")
-
-
-def _show_value(value: Any, options: Namespace, reading: str = "") -> bool:
-    if options.svg and options.to:
-        raise FlyvizError("A diagram has no room for --to; use one or the other.")
-    if options.svg or options.markdown:
-        print(value.svg() if options.svg else value.markdown())
-        if options.to:
-            print(f"\n```\n{fv.port(value, options.to)}\n```")
-    elif not options.to:
-        _show(value, options)
-    else:
-        ported = fv.port(value, options.to)
-        _show({**as_data(value), "port": ported} if options.json else f"{value}\n{ported}", options)
-    _say_reading(reading, options)
-    return _has_error(value.findings)
-
-
-def decode_command(options: Namespace) -> bool:
-    """Say what a number means: on one GPU, or with no --arch on every generation."""
-    from flyviz.syntax.dumps import number_in
-
-    text = str(_source("-")) if options.value == ["-"] else " ".join(options.value)
-    if not options.encoding:
-        if not (options.arch and (uses := fv.scan(text, options.arch))):
-            raise FlyvizError("Name the encoding with --as (see `flyviz list`), or give a line of code and --arch.")
-        if len(uses) == 1 and uses[0].value is not None and uses[0].findings == uses[0].value.findings:
-            return _show_value(uses[0].value, options, uses[0].reading)
-        if options.svg or options.markdown or (options.json and options.to):
-            raise FlyvizError(f"That output takes one plain value, which this is not:\n{uses}")
-        _show(uses, options)
-        for use in uses if options.to else ():
-            if use.value is not None:
-                print(fv.port(use, options.to))
-        return _has_error(uses.findings)
-    if options.arch:
-        return _show_value(
-            fv.decode(options.encoding, text, options.arch, options.mode), options, number_in(plain(text))[1]
-        )
-    if options.to:
-        raise FlyvizError("--to needs --arch, the GPU that the value was written for.")
-    comparison = fv.decode(options.encoding, text, None, options.mode)
-    _show(comparison.svg() if options.svg else comparison.markdown() if options.markdown else comparison, options)
-    _say_reading(number_in(plain(text))[1], options)
-    return False
-
-
-def _encode_tdm(given: dict[str, str], options: Namespace) -> bool:
-    from flyviz.cli.tdm import descriptor_from
-
-    if options.to or options.mode:
-        raise FlyvizError("A whole TDM descriptor takes no --to or --mode; its keywords choose the mode.")
-    copy = descriptor_from(given, options.arch)
-    if options.svg:
-        print(copy.svg())
-    elif options.markdown:
-        print("\n".join(group.markdown() for group in copy.groups))
-    else:
-        _show({"groups": copy.groups, "findings": copy.findings} if options.json else copy, options)
-    return _has_error(copy.findings)
-
-
-def encode_command(options: Namespace) -> bool:
-    """Build a value from its fields."""
-    from flyviz.syntax.values import field_value
-
-    words = [*options.words, *options.rest]
-    name = options.encoding or (words.pop(0) if words else "")
-    given = _pairs(words)
-    if name == "tdm":
-        return _encode_tdm(given, options)
-    mode = given.pop("mode", None)
-    fields = {key: field_value(text) for key, text in given.items()}
-    return _show_value(fv.encode(name, options.arch, mode=options.mode or mode, **fields), options)
-
-
-def list_command(options: Namespace) -> bool:
-    """List the encodings by generation, or search their names and fields."""
-    from flyviz.views import catalogue
-
-    if options.words:
-        print(catalogue.matches_text(" ".join(options.words)))
-    else:
-        print(catalogue.markdown() if options.markdown else catalogue.availability_text())
-    return False
-
-
-def scan_command(options: Namespace) -> bool:
-    """Check the magic numbers in files or whole source trees, or port them to another GPU."""
-    from flyviz.cli import scan
-    from flyviz.syntax.values import field_value
-
-    return scan.run(options, {name: field_value(text) for name, text in _pairs(options.arg).items()})
-
-
-def lower_command(options: Namespace) -> bool:
-    """Compile a kernel, and show each stage down to the ISA."""
-    from flyviz.syntax.values import field_value
-    from flyviz.views.lowerings import error_text
-
-    arguments = {name: field_value(text) for name, text in _pairs(options.arg).items()}
-    archs = ",".join(options.arch or ["gfx942"])
-    results = fv.lower_many(
-        _source(options.path),
-        archs,
-        language=options.language,
-        call=options.call,
-        arguments=arguments,
-        flags=options.flags,
-        timeout=options.timeout,
-        wave_size=options.wave_size,
-    )
-    good = [each for each in results.values() if isinstance(each, fv.Lowering)]
-    errors = [error_text(each) for each in results.values() if isinstance(each, fv.LoweringError)]
-    if not good:
-        raise FlyvizError("\n".join(dict.fromkeys(errors)))
-    if options.stage:
-        for each in good:
-            if options.stage not in each.stages and options.stage not in each.missing:
-                raise unknown_name("stage", options.stage, each.stages)
-            if options.stage in each.missing:
-                errors.append(f"{each.arch}: {each.missing[options.stage]}")
-        print("\n".join(each.stages.get(options.stage, "") for each in good))
-        sys.stderr.writelines(f"flyviz: {error}\n" for error in errors)
-    else:
-        _show(results if len(results) > 1 else good[0], options)
-    return bool(errors) or any(_has_error(each.findings) for each in good)
-
-
-def explain_command(options: Namespace) -> bool:
-    """Say what each wait in a kernel waits for, or check many kernels."""
-    from flyviz.cli import explain
-
-    return explain.run(options)
-
-
-def measure_command(options: Namespace) -> bool:
-    """Run a latency study on a GPU or on the model."""
-    from flyviz.cli import studies
-
-    return studies.measure(options, _pairs(options.set))
-
-
-def survey_command(options: Namespace) -> bool:
-    """Run every latency study, and save them in a folder."""
-    from flyviz.cli import studies
-
-    return studies.survey(options)
-
-
-def compare_command(options: Namespace) -> bool:
-    """Give the difference between two saved runs, and say where it is within the noise."""
-    from flyviz.cli import studies
-
-    return studies.compare(options)
-
-
-def report_command(options: Namespace) -> bool:
-    """Turn folders of studies into one HTML page."""
-    from flyviz.cli import studies
-
-    return studies.report(options)
-
-
-def doctor_command(options: Namespace) -> bool:
-    """Try each job on this machine, and say how to get or mend what does not work."""
-    from flyviz.cli import doctor
-
-    return doctor.run(options)
-
-
-def lab_command(options: Namespace) -> bool:
-    """Start JupyterLab on your own copy of the notebooks."""
-    from flyviz.course.lab import start
-
-    start(Path(options.folder), options.rest)
-
-
-def export_command(options: Namespace) -> bool:
-    """Write the course and an atlas of every layout as static HTML."""
-    from flyviz.cli.outputs import tell
-    from flyviz.course.export import export
-
-    places = export(Path(options.folder), options.force)
-    displaced = tell(places)
-    print(places[0].path)
-    return displaced
+_ARCH: dict[str, Any] = {"help": "a GPU, such as gfx942 or MI300X"}
+_TO: dict[str, Any] = {"metavar": "ARCH", "help": "also give the code that means the same on this GPU"}
+_MODE: dict[str, Any] = {"help": "for layouts that depend on one: load, store, atomic, iterate, gather16, ..."}
+_LANGUAGE: dict[str, Any] = {"help": "asm, hip, flydsl, mlir or llvm, in place of recognising it"}
+_FLAG: dict[str, Any] = {"action": "store_true"}
+_JSON: dict[str, dict[str, Any]] = {"--json": {**_FLAG, "help": "print JSON"}}
+_FORCE: dict[str, dict[str, Any]] = {"--force": {**_FLAG, "help": "replace any file that is in the way"}}
+_FOR_CI: dict[str, dict[str, Any]] = {
+    "--quiet": {**_FLAG, "help": "leave out all but errors and warnings"},
+    "--sarif": {"nargs": "?", "const": "-", "metavar": "FILE", "help": "write the findings as SARIF, or print them so"},
+    **_FORCE,
+}
+_FOR_A_BUILD: dict[str, dict[str, Any]] = {
+    "--call": {"metavar": "EXPRESSION", "help": "gives or launches the launcher, such as 'build_gemm(K=4096)'"},
+    "--flags": {"default": "", "help": "for HIP's compiler, such as --flags='-DTILE=64 -Iinclude'"},
+    "--arg": {"action": "append", "default": [], "metavar": "NAME=VALUE", "help": "a launcher's, such as A=64x64xf16"},
+}
+_FOR_A_RUN: dict[str, dict[str, Any]] = {
+    "--name": {"dest": "run_name", "metavar": "NAME", "default": "", "help": "the run's name in legends and tables"},
+    "--seed": {"type": int, "default": 0, "help": "of the pointer chase and the order of the points"},
+}
+ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
+    "decode": {
+        "value": {"nargs": "+", "help": "a number, 32-bit words, a line of code, or - for standard input"},
+        "--as": {"dest": "encoding", "help": "the encoding of a bare number; see `flyviz list`"},
+        **{"--arch": _ARCH, "--mode": _MODE, "--to": _TO, "--markdown": _FLAG, "--svg": _FLAG, **_JSON},
+    },
+    "encode": {
+        "words": {"nargs": "*", "metavar": "ENCODING FIELD=VALUE"},
+        "--as": {"dest": "encoding", "help": "the encoding, where it is not the first word"},
+        **{
+            "--arch": {**_ARCH, "required": True},
+            "--mode": _MODE,
+            "--to": _TO,
+            "--markdown": _FLAG,
+            "--svg": _FLAG,
+            **_JSON,
+        },
+    },
+    "list": {"words": {"nargs": "*", "help": "search for these"}, "--markdown": {**_FLAG, "help": "every field"}},
+    "scan": {
+        "paths": {"nargs": "+", "metavar": "PATH", "help": "files, folders, or - for standard input"},
+        "--all": {**_FLAG, "help": "print every constant with its meaning"},
+        "--to": {"metavar": "ARCH", "help": "warn of what must change on this GPU"},
+        "--diff": {**_FLAG, "help": "with --to: print only a patch, and exit with 1 if it leaves anything to do"},
+        "--compile": {**_FLAG, "help": "with --to: build the file (Python is run) for its computed constants"},
+        **{"--arch": _ARCH, **_FOR_A_BUILD, "--language": _LANGUAGE, **_FOR_CI, **_JSON},
+    },
+    "lower": {
+        "path": {
+            "metavar": "FILE",
+            "help": "MLIR, LLVM IR, HIP, FlyDSL or Triton (both are run), or - for standard input",
+        },
+        "--arch": {"action": "extend", "nargs": "+", "help": "one GPU or several (default gfx942)"},
+        "--stage": {
+            "help": "print this stage whole, and nothing else: ttir, ttgir, rocdl, llvm, optimized or isa",
+        },
+        **_FOR_A_BUILD,
+        "--wave-size": {"type": int, "choices": (32, 64), "help": "on RDNA (default 32)"},
+        **{"--timeout": {"type": float, "default": 20, "help": "seconds"}, **_JSON},
+        "--language": {"help": "mlir, llvm, hip, flydsl or triton, in place of recognising it"},
+    },
+    "explain": {
+        "paths": {
+            "nargs": "+",
+            "metavar": "PATH",
+            "help": "assembly, code objects, rocprofv3 traces, folders, or - for standard input",
+        },
+        "--checks": {"metavar": "A,B", "help": "of registers, hazards, lds and timing (default: all)"},
+        "--threads": {
+            "metavar": "N",
+            "help": "the workgroup's size, such as 256 or 16x16 (default: from the metadata)",
+        },
+        "--argument": {
+            "action": "append",
+            "default": [],
+            "metavar": "KEY=N",
+            "help": "a kernel argument, by name or byte offset (default: samples)",
+        },
+        "--study": {
+            "action": "append",
+            "default": [],
+            "metavar": "FILE",
+            "help": "calibrate the costs with a study that you measured",
+        },
+        "--top": {"type": int, "metavar": "N", "help": "print only the findings and the N costliest waits"},
+        "--loop": {"nargs": "?", "const": "", "metavar": "LABEL|LINE", "help": "print one loop (default: the hot one)"},
+        "--listing": {"action": "store_true", "help": "print the code, annotated"},
+        "--against": {"metavar": "OLD", "help": "say what changed since this earlier build"},
+        "--html": {"metavar": "PAGE", "help": "write one self-contained page"},
+        **{"--arch": _ARCH, **_FOR_CI, **_JSON},
+    },
+    "measure": {
+        "name": {"help": "working_set, wait_depth, hiding, counters, lds_conflicts, cache_policy or custom"},
+        "--device": {"help": "hip:N, or model:MI300X (default: the first GPU)"},
+        "--set": {"action": "append", "default": [], "metavar": "NAME=A,B,C", "help": "replace a sweep"},
+        "-o": {"dest": "output", "metavar": "FILE", "help": "save the study as .json, or its rows as .csv"},
+        "--plot": {"metavar": "FILE", "help": "save the plot as .pdf, .svg or .png"},
+        **{**_FOR_A_RUN, **_FORCE, **_JSON},
+    },
+    "survey": {
+        "folder": {"help": "for the study files; what is there already is kept"},
+        "--device": {"action": "append", "help": "hip:N, or model:MI300X; may be repeated (default: the first GPU)"},
+        **_FOR_A_RUN,
+    },
+    "compare": {
+        "first": {"help": "a study file"},
+        "second": {"help": "another run of that study; differences are this less the first"},
+        **_JSON,
+    },
+    "report": {
+        "paths": {"nargs": "+", "metavar": "PATH", "help": "folders or study files; the first is the reference"},
+        "-o": {"dest": "output", "metavar": "PAGE", "default": "flyviz-report.html", "help": "default: %(default)s"},
+        **_FORCE,
+    },
+    "doctor": {
+        "-o": {"dest": "output", "metavar": "FILE", "help": "for a bug report (with a GPU: flyviz-doctor.json)"},
+        **{**_FORCE, **_JSON},
+    },
+    "lab": {"--folder": {"default": "flyviz-notebooks", "help": "for your copy; other options go to JupyterLab"}},
+    "export": {"folder": {"nargs": "?", "default": "flyviz-site"}, **_FORCE},
+}

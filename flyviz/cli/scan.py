@@ -7,9 +7,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import flyviz as fv
+from flyviz.cli.common import launch_arguments
 from flyviz.cli.outputs import input_paths, prints_sarif, tell, wanted, write_sarif
 from flyviz.files.reading import decoded, read_standard_input, read_text
 from flyviz.findings import FlyvizError
@@ -40,7 +41,7 @@ def _check(options: Namespace) -> None:
         raise FlyvizError("A patch names its file, and standard input or a pipe has no name: give the file's path.")
 
 
-def _port(source: str | Path, options: Namespace, arguments: dict[str, Any]) -> "SourcePort":
+def _port(source: str | Path, options: Namespace) -> "SourcePort":
     return fv.port_source(
         source,
         options.arch,
@@ -48,7 +49,7 @@ def _port(source: str | Path, options: Namespace, arguments: dict[str, Any]) -> 
         language=options.language,
         compile=options.compile,
         call=options.call,
-        arguments=arguments,
+        arguments=launch_arguments(options),
         flags=options.flags,
     )
 
@@ -94,7 +95,7 @@ def _diagnostics(file: Scanned, port: "SourcePort | None", options: Namespace) -
     return sorted(said, key=lambda diagnostic: (diagnostic.finding.line or 0, diagnostic.finding.column or 0))
 
 
-def run(options: Namespace, arguments: dict[str, Any]) -> bool:
+def run(options: Namespace) -> bool:
     _check(options)
     gpu, there = (fv.target(name) if name else None for name in (options.arch, options.to))
     files = list(scan_tree((Path(path) for path in options.paths if not _is_a_stream(path)), gpu, options.language))
@@ -103,7 +104,7 @@ def run(options: Namespace, arguments: dict[str, Any]) -> bool:
         name, text = ("<stdin>", decoded(read_standard_input())) if path == "-" else (path, read_text(path))
         sources[name] = text
         files.append(Scanned(name, fv.scan(text, gpu, language=options.language or of_file(path))))
-    ports = {path: _port(source, options, arguments) for path, source in sources.items()} if there else {}
+    ports = {path: _port(source, options) for path, source in sources.items()} if there else {}
 
     said = wanted((entry for file in files for entry in _diagnostics(file, ports.get(file.path), options)), options)
     failed = tell(write_sarif(said, input_paths([*options.paths, *(file.path for file in files)]), options))

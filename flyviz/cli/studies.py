@@ -1,7 +1,6 @@
 """The lab's commands. Each returns whether it failed."""
 
 import contextlib
-import json
 import sys
 from argparse import Namespace
 from itertools import product
@@ -15,11 +14,11 @@ from flyviz.bench.results.names import file_stems
 from flyviz.bench.results.study import Study, checked_run_name
 from flyviz.bench.results.surveys import read_surveys
 from flyviz.bench.runner.running import open_device
+from flyviz.cli.common import pairs, show
 from flyviz.cli.outputs import Output, save_or_rescue, study_outputs, tell
 from flyviz.files import saving
 from flyviz.files.failures import trying_to
 from flyviz.findings import FlyvizError, unknown_name
-from flyviz.shown import as_data
 from flyviz.views import look
 
 _A_RUN = saving.Kind(".json", lambda _: "holds an earlier result", remakable=False)
@@ -35,9 +34,9 @@ def _run(name: str, device: str | None, options: Namespace, **sweeps: Any) -> tu
         return error.study, error
 
 
-def measure(options: Namespace, typed: dict[str, str]) -> bool:
+def measure(options: Namespace) -> bool:
     outputs = study_outputs(options)
-    sweeps = {name: sweep_from(name, text) for name, text in typed.items()}
+    sweeps = {name: sweep_from(name, text) for name, text in pairs(options.set).items()}
     known = design(options.name).sweeps(fv.target("gfx942"))
     if unknown := sweeps.keys() - known:  # one might pass for a keyword of `measure`
         raise unknown_name(f"parameter of {options.name}", min(unknown), known)
@@ -95,7 +94,7 @@ def survey(options: Namespace) -> bool:
 
 def compare(options: Namespace) -> bool:
     comparison = fv.load_study(options.first).compare(fv.load_study(options.second))
-    print(json.dumps(as_data(comparison), indent=2) if options.json else comparison)
+    show(comparison, options)
     return False
 
 

@@ -6,7 +6,17 @@ from typing import Any
 from flyviz.course.exercise import Exercise
 from flyviz.course.lessons import exercises
 from flyviz.findings import FlyvizError, unknown_name
+from flyviz.syntax import languages
 from flyviz.views import code, look
+
+
+def python_html(source: str) -> str:
+    """A kernel between triple quotes is coloured in its own language."""
+    parts = []
+    for number, part in enumerate(source.split('"""')):
+        language = languages.recognise(part) if number % 2 else "flydsl"
+        parts.append(code.painted(part, "asm" if language == "dump" else language))
+    return '<pre class="fv-painted">{}</pre>'.format('"""'.join(parts))
 
 
 def _boxed(colour: str, html: str) -> str:
@@ -41,8 +51,7 @@ class Advice:
     def html(self) -> str:
         parts = [f"<p>{look.prose(paragraph)}</p>" for paragraph in self.words.split("\n\n")]
         if self.answer:
-            lines = (code.coloured(line, "flydsl") for line in self.answer.split("\n"))
-            parts.append('<pre class="fv-painted">{}</pre>'.format("\n".join(lines)))
+            parts.append(python_html(self.answer))
         return _boxed(look.BLUE, "".join(parts))
 
     def _repr_html_(self) -> str:

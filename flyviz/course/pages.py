@@ -7,7 +7,7 @@ from typing import Any
 
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from flyviz.course.checking import Advice
+from flyviz.course.checking import Advice, python_html
 from flyviz.course.lessons import exercises
 from flyviz.views import code, look
 
@@ -29,9 +29,9 @@ def _prose(cell: Any, page_of: Mapping[str, str]) -> str:
 def _source(text: str) -> str:
     if not text.strip():
         return ""
-    language = "mlir" if text.startswith("%%lower") else "flydsl"
-    lines = "\n".join(code.coloured(line, language) for line in text.split("\n"))
-    return f'<pre class="fv-painted">{lines}</pre>'
+    if text.startswith("%%lower"):
+        return f'<pre class="fv-painted">{code.painted(text, "mlir")}</pre>'
+    return python_html(text)
 
 
 def _output(output: Any) -> str:

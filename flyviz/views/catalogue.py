@@ -9,6 +9,7 @@ from flyviz.encodings.table import Encoding
 from flyviz.generations import Generation
 from flyviz.targets import GENERATIONS, Target, describe, merged
 from flyviz.views import diagram, look, values
+from flyviz.views.plain_tables import markdown_table, text_table
 
 KEY = "Equal letters in a row share a layout; – is absent, and ? unknown."
 _FIELDS_NAMED = 3
@@ -31,7 +32,7 @@ def _marks() -> list[list[str]]:
 
 
 def availability_text() -> str:
-    return f"{look.text_table([_HEADS, *_marks()])}\n{KEY}"
+    return f"{text_table([_HEADS, *_marks()])}\n{KEY}"
 
 
 def availability_buttons() -> str:
@@ -60,7 +61,7 @@ def _some_fields(match: Match) -> str:
 
 def matches_text(query: str) -> str:
     found = matches(query)
-    table = look.text_table([(match.encoding.name, match.encoding.title, _some_fields(match)) for match in found])
+    table = text_table([(match.encoding.name, match.encoding.title, _some_fields(match)) for match in found])
     return f"{_about(found)}\n{table}".strip()
 
 
@@ -105,7 +106,7 @@ def _markdown_entry(kind: Encoding) -> str:
     notes = "\n".join(dict.fromkeys(f"- {note}" for _, layout in kind.layouts for note in layout.notes))
     sources = "; ".join(dict.fromkeys(source for _, layout in kind.layouts for source in layout.source.split("; ")))
     return "\n\n".join(
-        filter(None, [f"### {kind.name}", f"{kind.title}.", look.markdown_table(rows), notes, f"Sources: {sources}."])
+        filter(None, [f"### {kind.name}", f"{kind.title}.", markdown_table(rows), notes, f"Sources: {sources}."])
     )
 
 
@@ -114,7 +115,7 @@ def markdown() -> str:
         "# Encodings",
         "Generated from the tables by `make docs`. A split field lists its pieces from the least significant up.",
     ]
-    parts += [KEY, look.markdown_table([list(_HEADS), *_marks()])]
+    parts += [KEY, markdown_table([list(_HEADS), *_marks()])]
     for family, kinds in families().items():
         parts += [f"## {family}", *map(_markdown_entry, kinds)]
     return "\n\n".join(parts)

@@ -26,6 +26,10 @@ def coloured(text: str, language: str) -> str:
     )
 
 
+def painted(text: str, language: str) -> str:
+    return "\n".join(coloured(line, language) for line in text.split("\n"))
+
+
 def magic(html: str, value: Value, **more: object) -> str:
     """A number as a link to its bits."""
     does = look.action("bits", encoding=value.encoding, bits=value.hex, arch=value.arch, mode=value.mode, **more)

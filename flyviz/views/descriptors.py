@@ -10,6 +10,7 @@ from flyviz.bits import Field, Value, hex_digits
 from flyviz.findings import Finding
 from flyviz.shown import as_data, as_html, as_text
 from flyviz.views import diagram, look, values
+from flyviz.views.value_text import field_text, high_first, word_digits
 
 _NAMES = {"buffer_rsrc": "Buffer descriptor", **{f"tdm_group{number}": f"TDM group {number}" for number in range(4)}}
 _WRAPPED = "display:flex;flex-wrap:wrap;gap:3px 4px;margin:3px 0"
@@ -28,7 +29,7 @@ def _certainty(value: Value) -> str:
 def _chip(value: Value, field: Field) -> str:
     """Dashes, as well as the ?, mark a field that is not known."""
     is_known = value.knows(field.name)
-    text = (is_known and value.says(field.name)) or diagram.field_text(value, field)
+    text = (is_known and value.says(field.name)) or field_text(value, field)
     outline = "" if is_known else ";border-style:dashed;background:none"
     return (
         f'<span class="fv-chip" data-field="{field.name}" title="{field.bits}: {escape(field.meaning)}" '
@@ -40,7 +41,7 @@ def _chip(value: Value, field: Field) -> str:
 def _fields(value: Value) -> str:
     if not value.known:
         return ""
-    fields = diagram.high_first(value.layout)
+    fields = high_first(value.layout)
     chips = [_chip(value, field) for field in fields if value[field.name] or not value.knows(field.name)]
     if 0 < len(chips) < len(fields):
         chips.append('<span class="fv-dim">and 0 in the rest</span>')
@@ -51,7 +52,7 @@ def card(descriptor: Descriptor) -> str:
     """Compact, since a TDM copy has up to four. Its bits are folded away."""
     value = descriptor.value
     heading = f"<p><b>{escape(_heading(descriptor))}:</b> {escape(value.sentence)}</p>"
-    words = f'<p class="fv-dim">Lowest word first: {look.code(" ".join(values.word_digits(value)))}</p>'
+    words = f'<p class="fv-dim">Lowest word first: {look.code(" ".join(word_digits(value)))}</p>'
     bits = words + diagram.bits_only(value).svg() + values.legend(value)
     fold = look.folded(f"Bits of {descriptor.name}: {_certainty(value)}", bits)
     return f"<div>{heading}{look.findings(own_findings(descriptor))}{_fields(value)}{fold}</div>"

@@ -7,18 +7,18 @@ from functools import cache, lru_cache, partial
 from html import escape
 from typing import NamedTuple
 
-from flyviz.bits import Field, Layout, Value, hex_digits
+from flyviz.bits import Field, Layout, Value
 from flyviz.encodings.catalogue import ENCODINGS, Comparison
 from flyviz.findings import Finding
 from flyviz.generations import Generation
 from flyviz.targets import describe, merged
 from flyviz.views.drawing import Drawing, svg_box, svg_text
 from flyviz.views.look import COUNTER_COLOURS, GREY, PALETTE, SEVERITY_COLOURS, SIGNS
+from flyviz.views.value_text import field_text, high_first, title
 
 WIDTH = 848
 _MARGIN, _CHARACTER = 8, 6.7  # the advance of 11px monospace, rounded up
 _LINE = 16
-_WIDEST_IN_BINARY = 6
 _MIDDLE, _DASHED = 'text-anchor="middle"', 'stroke-dasharray="2 3"'
 
 
@@ -48,11 +48,6 @@ def colours(encoding: str) -> Mapping[str, str]:
         f.name for _, layout in ENCODINGS[encoding].layouts for f in sorted(layout.fields, key=lambda f: f.ranges[0])
     )
     return {name: COUNTER_COLOURS.get(name, PALETTE[n % 7]) for n, name in enumerate(dict.fromkeys(ordered))}
-
-
-def high_first(layout: Layout) -> list[Field]:
-    """The fields in reading order: word 0 first, and each word from its high bit."""
-    return sorted(layout.fields, key=lambda each: (each.ranges[0][1] // 32, -each.ranges[0][1]))
 
 
 def tags(layouts: Iterable[Layout]) -> dict[str, int]:
@@ -167,23 +162,6 @@ def with_findings(drawing: Drawing, findings: Iterable[Finding]) -> Drawing:
     return drawing._replace(height=y, body=drawing.body + said)
 
 
-def raw_text(field: Field, raw: int, unknown: int = 0) -> str:
-    """A field that is partly unknown shows what is certain: its bits if it is short, or else its hex digits."""
-    if not unknown:
-        return hex(raw) if field.max >> 32 and raw > 9 else str(raw)
-    width = field.max.bit_length()
-    if unknown == field.max:
-        return "?"
-    if width <= _WIDEST_IN_BINARY:
-        return "0b" + "".join("?" if unknown >> bit & 1 else str(raw >> bit & 1) for bit in reversed(range(width)))
-    digits = hex_digits(raw, unknown, width)
-    return f"0x{digits}" if digits.strip("?") else "?"
-
-
-def field_text(value: Value, field: Field) -> str:
-    return raw_text(field, field.read(value.bits), field.read(value.unknown) if value.unknown else 0)
-
-
 @lru_cache(maxsize=256)
 def _legend_heads(layout: Layout) -> tuple[float, list[tuple[Field, str]]]:
     """Where each legend row's words start, and the part before them, which no value changes."""
@@ -222,10 +200,6 @@ def _strips(layout: Layout, value: Value | None, y: float, clickable: bool, size
         for word, frame in enumerate(_frames(layout, clickable, size))
     )
     return "".join(strips), y + size.strip * len(_words(layout))
-
-
-def title(value: Value) -> str:
-    return f"{value.encoding}{f' ({value.mode})' if value.mode else ''} {value.hex} on {value.arch}"
 
 
 def bits_only(value: Value, clickable: bool = False, size: Size = FULL) -> Drawing:

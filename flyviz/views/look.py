@@ -118,17 +118,6 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     )
 
 
-def text_table(rows: Sequence[Sequence[object]], indent: str = "") -> str:
-    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def markdown_table(rows: Sequence[Sequence[str]]) -> str:
-    ruled = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
-    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in ruled)
-
-
 def folded(summary: str, html: str, is_open: bool = False) -> str:
     return (
         f'<details data-fold="{escape(summary)}"{" open" * is_open}><summary>{escape(summary)}</summary>'

@@ -9,7 +9,7 @@ from flyviz.findings import Finding, FlyvizError
 from flyviz.scanners.scanning import Scan, Use
 from flyviz.scanners.tree import Scanned
 from flyviz.shown import as_data, as_html, as_text
-from flyviz.syntax.values import Port, port
+from flyviz.syntax.ports import Port, port
 from flyviz.targets import Target
 from flyviz.views import look, values
 from flyviz.views.diagnostics import Diagnostic

@@ -75,8 +75,8 @@ def _witness(solved: Solved, race: Race) -> str:
         order = "which may still be in flight"
     also = f" So {'do' if len(race.also) > 1 else 'does'} {lines_in_words(race.also)}." if race.also else ""
     return (
-        f"This {later.action} ({_who(solved, later)}) {verb} {_bytes(race)}, and races with the {earlier.action} on line "
-        f"{earlier.line} ({_who(solved, earlier)}), {order}.{also}"
+        f"This {later.action} ({_who(solved, later)}) {verb} {_bytes(race)}, and races with the {earlier.action} "
+        f"on line {earlier.line} ({_who(solved, earlier)}), {order}.{also}"
     )
 
 

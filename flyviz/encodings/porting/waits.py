@@ -90,10 +90,7 @@ def _port_limit(counter: str, count: int, here: Target, there: Target) -> _Limit
     counters = _counters_of(traffic, there)
     if not counters:
         return _drain_stand_ins(counter, traffic, there)
-    if len(counters) == 1:
-        limits = _Limits({counters[0]: count}, [])
-    else:
-        limits = _split(counter, count, traffic, there)
+    limits = _split(counter, count, traffic, there) if len(counters) > 1 else _Limits({counters[0]: count}, [])
     if "copy" in traffic and "copy" not in there.hardware.counters:
         lds = there.hardware.counters["lds"]
         message = f"{there} has no copies to LDS: if this guards one, its load and LDS write need {lds} too."

@@ -8,6 +8,7 @@ from flyviz.lowering.asked.waits import WaitChange
 from flyviz.lowering.resources import Resources
 from flyviz.lowering.results import Lowering
 from flyviz.views import look, occupancy
+from flyviz.views.plain_tables import text_table
 
 _WAITS_SHOWN = 40  # for each target
 _WAIT_HEADS = ("Target", "Line", "Asked", "Emitted", "The compiler")
@@ -66,8 +67,8 @@ def as_text(lowering: Lowering) -> list[str]:
     rows = [(lowering.arch, _place(wait), wait.asked or "–", wait.emitted or "–", wait.verdict) for wait in waits]
     reasons = dict.fromkeys(f"line {_place(wait) or '?'}: {wait.why}" for wait in waits if wait.why)
     return [
-        "\n".join([look.text_table([_WAIT_HEADS, *rows]), *reasons]) if rows else "",
-        "\n".join([look.text_table([_RESOURCE_HEADS, *_resources(lowering)]), *occupancies(lowering)]),
+        "\n".join([text_table([_WAIT_HEADS, *rows]), *reasons]) if rows else "",
+        "\n".join([text_table([_RESOURCE_HEADS, *_resources(lowering)]), *occupancies(lowering)]),
     ]
 
 

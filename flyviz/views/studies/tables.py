@@ -7,7 +7,7 @@ from flyviz.bench.results.names import labels
 from flyviz.bench.results.study import Study
 from flyviz.findings import listed
 from flyviz.shown import as_html, as_text
-from flyviz.views import look
+from flyviz.views import look, plain_tables
 
 _UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10}
 _FIGURES = ("median", "p5", "p95", "ns", "mhz")
@@ -43,7 +43,7 @@ def cell_html(cell: str) -> str:
 
 def text_table(cells: list[list[str]]) -> str:
     """Instructions stand as a sweep takes them."""
-    return look.text_table([[" | ".join(cell.splitlines()) for cell in row] for row in cells])
+    return plain_tables.text_table([[" | ".join(cell.splitlines()) for cell in row] for row in cells])
 
 
 def html_table(cells: list[list[str]]) -> str:

@@ -13,12 +13,15 @@ from flyviz.encodings.fixes import fixed, fully_fixed
 from flyviz.encodings.partial import can_be_drawn, read_partly, with_fix
 from flyviz.findings import Finding, FlyvizError, counted, listed
 from flyviz.syntax.dumps import number_in
+from flyviz.syntax.ports import port
 from flyviz.syntax.spelling import spell
-from flyviz.syntax.values import port
 from flyviz.targets import target
 from flyviz.views import bounds, diagram, look, pictures, scans, values
 from flyviz.views import catalogue as catalogue_view
+from flyviz.views.copies import copy_sentence, tdm_card, tile_picture
 from flyviz.views.drawing import Drawing
+from flyviz.views.ports import ported_code
+from flyviz.views.value_text import field_text, high_first, raw_text, title, word_digits
 from flyviz.widgets import controls
 from flyviz.widgets.controls import toolbar
 from flyviz.widgets.history import Refusal
@@ -111,12 +114,12 @@ def _reading(state: InspectorState, inspected: Inspected) -> str:
 
 def _sentence(inspected: Inspected) -> str:
     descriptor = inspected.descriptor
-    return values.copy_sentence(descriptor) if descriptor else inspected.value.sentence
+    return copy_sentence(descriptor) if descriptor else inspected.value.sentence
 
 
 def _verdict(state: InspectorState, inspected: Inspected) -> str:
     value = inspected.value
-    name = diagram.title(value) if value.layout.width <= _WIDEST_FULL_DIAGRAM else f"{value.encoding} on {value.arch}"
+    name = title(value) if value.layout.width <= _WIDEST_FULL_DIAGRAM else f"{value.encoding} on {value.arch}"
     return (
         f'<div class="fv-verdict"><div><div class="fv-dim">{look.code(name)}{_reading(state, inspected)}</div>'
         f'<div class="fv-sentence">{escape(_sentence(inspected))}</div></div><div>{_findings(inspected)}</div></div>'
@@ -125,8 +128,8 @@ def _verdict(state: InspectorState, inspected: Inspected) -> str:
 
 def _fields(value: Value, refusals: Mapping[str, Refusal]) -> str:
     rows = []
-    for number, field in enumerate(diagram.high_first(value.layout), 1):
-        text, refusal, meaning = diagram.field_text(value, field), refusals.get(field.name), escape(field.meaning)
+    for number, field in enumerate(high_first(value.layout), 1):
+        text, refusal, meaning = field_text(value, field), refusals.get(field.name), escape(field.meaning)
         says = escape(f"✖ stays {text}" if refusal else value.says(field.name))
         rows.append(
             f'<div class="fv-field-row" data-field="{field.name}" title="{field.bits}: {meaning}">'
@@ -136,7 +139,7 @@ def _fields(value: Value, refusals: Mapping[str, Refusal]) -> str:
             f'<span class="fv-says" title="{says}">{says}</span>'
             f'<span class="fv-dim fv-meaning">{meaning}</span></div>'
         )
-    widest = max(len(diagram.raw_text(field, field.max)) for field in value.layout.fields)
+    widest = max(len(raw_text(field, field.max)) for field in value.layout.fields)
     return f'<div class="fv-fields" style="--digits:{max(widest, 8)}ch">{"".join(rows)}</div>'
 
 
@@ -192,7 +195,7 @@ def _code_with_gaps(state: InspectorState, given: Sequence[Value]) -> tuple[str,
     if state.port_to not in (None, given[0].arch):
         return look.message("note", "A descriptor with unknown bits cannot be ported. Set them first."), ""
     sound = [_mended(value) for value in given]
-    code = "\n".join(", ".join(f"0x{word}" for word in values.word_digits(value)) for value in sound)
+    code = "\n".join(", ".join(f"0x{word}" for word in word_digits(value)) for value in sound)
     notes = [_UNKNOWN_DIGITS] if sound == list(given) else [_FIXED, _UNKNOWN_DIGITS]
     return f"<pre>{code}</pre>{look.findings(notes)}", controls.copy_button("Copy code", code)
 
@@ -212,7 +215,7 @@ def _code(state: InspectorState, inspected: Inspected) -> tuple[str, str]:
     if sound != [old for old, _ in given]:
         notes.insert(0, _FIXED)
     code = "\n".join(filter(None, (ported.code() for ported in ports)))
-    shown = f"<pre>{escape(code or values.ported_code(ports[0]))}</pre>{look.findings(dict.fromkeys(notes))}"
+    shown = f"<pre>{escape(code or ported_code(ports[0]))}</pre>{look.findings(dict.fromkeys(notes))}"
     return shown, controls.copy_button("Copy code", code)
 
 
@@ -229,7 +232,7 @@ def with_own_findings(inspected: Inspected) -> Value:
 def drawing(inspected: Inspected) -> Drawing:
     if inspected.descriptor is None:
         return diagram.whole(inspected.value.layout, with_own_findings(inspected))
-    whole = diagram.with_findings(values.tile_picture(inspected.descriptor), inspected.findings)
+    whole = diagram.with_findings(tile_picture(inspected.descriptor), inspected.findings)
     for group in inspected.descriptor.groups:
         whole = whole.above(diagram.whole(group.layout, group))
     return whole
@@ -275,7 +278,7 @@ def still(state: InspectorState, inspected: Inspected | None) -> str:
     if inspected is None:
         return typed
     if inspected.descriptor:
-        shown = values.tdm_card(inspected.descriptor, TDM_GROUPS.index(inspected.value.encoding))
+        shown = tdm_card(inspected.descriptor, TDM_GROUPS.index(inspected.value.encoding))
     else:
         shown = values.card(inspected.value, inspected.findings)
     heading = f"<h4>In {LANGUAGES[language_of(state, inspected)]} on {state.port_to or inspected.value.arch}</h4>"
