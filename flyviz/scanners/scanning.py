@@ -10,10 +10,10 @@ from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.files.reading import named_file, read_text
 from flyviz.findings import Finding, FlyvizError
 from flyviz.isa.statements import declared_target
+from flyviz.scanners.cpp.reader import in_c
 from flyviz.scanners.from_assembly import in_assembly
-from flyviz.scanners.from_c import in_c
 from flyviz.scanners.from_ir import in_llvm, in_mlir
-from flyviz.scanners.from_python import in_python
+from flyviz.scanners.python.reader import in_python
 from flyviz.shown import Shown
 from flyviz.syntax import languages
 from flyviz.syntax.acceptance import Acceptances

@@ -12,7 +12,7 @@ from flyviz.patches.lacking import lacks_builtin, lacks_intrinsic
 from flyviz.patches.strings import String, Template
 from flyviz.patches.unified import Replacement
 from flyviz.scanners.calls import MAX_CALL, arguments, magic_argument
-from flyviz.scanners.preprocessor import Preprocessor
+from flyviz.scanners.cpp.preprocessor import Preprocessor
 from flyviz.syntax.spelling import spell
 
 _ASM = re.compile(r"\b_*asm_*(?:[\s\\]+_*(?:volatile|inline|goto)_*)*[\s\\]*\(")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from flyviz.scanners.cpp.declarators import declared, parameters
 from flyviz.scanners.cpp.lexing import Token, split, token_tree, with_angles
+from flyviz.scanners.cpp.preprocessor import Preprocessor
 from flyviz.scanners.cpp.scopes import Scope
-from flyviz.scanners.preprocessor import Preprocessor
 
 _MAX_NAMES = 200
 _MAX_DEPTH = 20

@@ -7,8 +7,8 @@ from flyviz.scanners.cpp.declarators import BUILTIN_WORDS
 from flyviz.scanners.cpp.lexing import token_tree
 from flyviz.scanners.cpp.macro_effects import MacroEffects
 from flyviz.scanners.cpp.outline import Outline
+from flyviz.scanners.cpp.preprocessor import Preprocessor
 from flyviz.scanners.cpp.scopes import Alias, Constant, Declaration, Enumeration, Enumerator, Scope
-from flyviz.scanners.preprocessor import Preprocessor
 from flyviz.syntax.constants import C_TYPES, UNDECIDED, Definition, NotConstant, c_constant, evaluate
 
 _MAX_DEPTH = 25  # of constants that are defined by others

@@ -13,9 +13,9 @@ from flyviz.encodings.catalogue import from_words, read
 from flyviz.scanners.asm_strings import ESCAPE, AsmString, Piece
 from flyviz.scanners.calls import arguments, in_call, written
 from flyviz.scanners.cpp.lexing import masked
+from flyviz.scanners.cpp.preprocessor import Preprocessor
 from flyviz.scanners.cpp.values import Names
 from flyviz.scanners.from_assembly import IMMEDIATE_CONSTRAINTS
-from flyviz.scanners.preprocessor import Preprocessor
 from flyviz.syntax.constants import Lookup, NotConstant, evaluate
 from flyviz.syntax.mentions import Mention, Reading, word3
 from flyviz.targets import Target
