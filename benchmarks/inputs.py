@@ -94,3 +94,13 @@ def assembly(lines: int, number: int) -> str:
     copies = max(1, round(lines / body.count("\n")))
     parts = (body.replace(".LBB", f".LBB{copy}_{number}_") for copy in range(copies))
     return f'.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\nkernel:\n{"".join(parts)}\ts_endpgm\n'
+
+
+def python_source(lines: int, number: int) -> str:
+    """Functions of twenty lines, each with one constant to read."""
+    steps = "".join(f"    total = total + tile[lane + {step}] * scale\n" for step in range(17))
+    function = (
+        "def stage_{n}(tile, lane, scale, total):\n    wait = 0xc07f | {count} << 8\n{steps}    rocdl.s_waitcnt(wait)\n"
+    )
+    functions = (function.format(n=n, count=n % 15, steps=steps) for n in range(lines // 20))
+    return f"from flydsl.expr import rocdl  # {number}\n{''.join(functions)}"
