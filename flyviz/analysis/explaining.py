@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from flyviz.analysis.checks import hazards, lds, registers, timing
 from flyviz.analysis.checks.solved import Solved
-from flyviz.analysis.collector import collector_paused
 from flyviz.analysis.control_flow import follow_control
 from flyviz.analysis.cost.estimates import Estimate, KernelCost
 from flyviz.analysis.cost.kernels import Timings
@@ -20,6 +19,7 @@ from flyviz.analysis.report import ASSUMPTIONS, LdsAccess, Region, Report
 from flyviz.analysis.routes import Routes
 from flyviz.analysis.vgpr_blocks import with_vgpr_blocks
 from flyviz.analysis.waits import Barrier, Summary, Wait
+from flyviz.collector import collector_paused
 from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.isa.listing import Listing, is_for_debuggers
 from flyviz.isa.program import Kernel, Loop, Program, build_program

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from flyviz.collector import collector_paused
 from flyviz.files.reading import decoded, named_file, read_bytes
 from flyviz.findings import FlyvizError
 from flyviz.isa.statements import declared_target
@@ -74,6 +75,7 @@ def _result(sites: Sequence[Site], host: Host, name: str) -> SourcePort:
     )
 
 
+@collector_paused()
 def port_source(
     source: str | os.PathLike[str],
     arch: str | Target | None,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from flyviz.bits import Value
+from flyviz.collector import collector_paused
 from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.files.reading import named_file, read_text
 from flyviz.findings import Finding, FlyvizError
@@ -81,6 +82,7 @@ def _resolved(mention: Mention, gpu: Target) -> Reading:
     return found._replace(findings=findings)
 
 
+@collector_paused()
 def scan(text: str | os.PathLike[str], arch: str | Target | None = None, *, language: str | None = None) -> Scan:
     """Reads C, HIP, FlyDSL, MLIR, LLVM IR, assembly, listings, instruction words and register dumps."""
     if path := named_file(text, languages.SUFFIXES):

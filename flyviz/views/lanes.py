@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from flyviz.analysis.bars import Bar, after, bars_of, merged_stretches
-from flyviz.analysis.collector import collector_paused
 from flyviz.analysis.report import Report
+from flyviz.collector import collector_paused
 from flyviz.encodings.counters import COUNTERS
 from flyviz.views import look
 from flyviz.views.code import CHUNK, ROW_HEIGHT

@@ -4,7 +4,7 @@ import weakref
 import pytest
 
 import flyviz as fv
-from flyviz.analysis.collector import collector_paused
+from flyviz.collector import collector_paused
 
 
 class Report:
