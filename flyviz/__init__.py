@@ -53,7 +53,7 @@ _MODULES = (
     ("targets", "Target target", ""),
     ("bits", "Layout Value", "values"),
     ("encodings.catalogue", "encode layouts", "values"),
-    ("encodings.search", "search", ""),
+    ("encodings.search", "search", "catalogue"),
     ("encodings.buffer_builder", "buffer_descriptor", "values"),
     ("encodings.buffer_bounds", "in_bounds", "values bounds"),
     ("encodings.tdm_builder", "decode_tdm tdm_descriptor", "copies"),

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 from flyviz.bits import Value
 from flyviz.encodings.catalogue import read
-from flyviz.encodings.porting import translate
+from flyviz.encodings.porting import Context, translate
 from flyviz.findings import Finding, Fix
 from flyviz.targets import target
+
+_AS_MEANT = Context(may_have_flat=False, may_be_atomic_store=False)  # a fix respells a number, and ports no code
 
 
 def fixed(value: Value, fix: Fix) -> list[Value]:
     """What takes the value's place: one value, or several instructions."""
     if fix.written_for:
-        return translate(read(value.encoding, fix.bits, fix.written_for), target(value.arch)).values
+        return translate(read(value.encoding, fix.bits, fix.written_for), target(value.arch), _AS_MEANT).values
     return [read(value.encoding, fix.bits, value.arch, value.mode)]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flyviz.encodings.catalogue import ALIASES
 from flyviz.encodings.families import families
 from flyviz.encodings.table import Encoding
+from flyviz.shown import Shown
 
 _FILLER = (
     "a an and are bit bits can do does for from how i in is it me my of on or that the this to until what which with"
@@ -129,6 +130,12 @@ def matches(query: str) -> list[Match]:
     return [match for _, match in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
 
-def search(query: str) -> dict[str, list[str]]:
+class Matches(Shown, dict[str, list[str]]):
+    """Each encoding's name, with its best matching fields."""
+
+    __repr__ = dict.__repr__
+
+
+def search(query: str) -> Matches:
     """The encodings that match every word of a phrase, the likeliest first, each with its best matching fields."""
-    return {match.encoding.name: match.fields for match in matches(query) if match.whole}
+    return Matches({match.encoding.name: match.fields for match in matches(query) if match.whole})

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from flyviz.bits import Value
 from flyviz.encodings.catalogue import read
 from flyviz.encodings.counters import WAITS
+from flyviz.encodings.porting import Context
 from flyviz.generations import GFX12, GFX13
 from flyviz.isa.opcodes import is_mnemonic
 from flyviz.isa.statements import statement, without_comments
@@ -25,8 +26,9 @@ from flyviz.syntax.spelling import spell
 
 _SPLIT_BARRIER = ("s_barrier_signal -1", "s_barrier_wait -1")  # -1 is the workgroup's, as LLVM lowers s_barrier
 _PROSE = re.compile(r"\w+ [a-z]+(?: [a-z]|[.:]?$)")
-_FLAT = re.compile(r"\bflat_(?:load|store|atomic)_")
+_MAY_HAVE_FLAT = re.compile(r"\bflat_(?:load|store|atomic)_|[.#]\s*include\b")
 _ATOMIC = re.compile(r"(?:global|flat|buffer)_atomic_")
+_MAY_BE_ATOMIC_STORE = re.compile(r"(?:global|flat|buffer)_store_(?:byte|short|dword|dwordx2|b8|b16|b32|b64)$")
 _ZERO_SOFFSET = re.compile(r"^t?buffer_(?:load|store|atomic).*, *(0)(?:\s[^,]*)?$")
 _FLAG = re.compile(r"\s(?:[gsd]lc|scc|sc[01]|n[tv]|th:\w+|scope:\w+)(?!\S)")
 _IN_PIECES = "It may be only a piece of the assembly, so the patch leaves it."
@@ -72,7 +74,11 @@ class Assembly:
         self._host, self._porter, self._constants = host, porter, constants
         self._starts = [constant.start for constant in constants]
         self._here, self._there = host.here, host.there
-        self._has_flat = bool(_FLAT.search(host.text))
+        # A compiler may put flat_ accesses round inline assembly, for any pointer whose space it cannot work out.
+        self._may_have_flat = host.language != "asm" or bool(_MAY_HAVE_FLAT.search(host.text))
+
+    def _context(self, line: Line) -> Context:
+        return Context(self._may_have_flat, bool(_MAY_BE_ATOMIC_STORE.match(line.mnemonic)))
 
     def constants_of(self, line: Line) -> Sequence[Constant]:
         """With one that starts before it, as a sum of strings does."""
@@ -145,9 +151,7 @@ class Assembly:
             return lack if there.generation not in WAITS[line.mnemonic].on else None
         as_written = self._host.text[line.end - len(line.operands) : line.end]
         old = counts.written_limits(line.mnemonic, line.operands, as_written, here)
-        if old and (new := counts.ported_limits(old, here, there)):
-            if self._has_flat:
-                new = counts.drained_for_flat(new)
+        if old and (new := counts.ported_limits(old, here, there, self._context(line))):
             codes = counts.instructions(new.by_counter, there)
             if new.by_counter == old and len(codes) == 1 and codes[0].split()[0] == line.mnemonic:
                 return None
@@ -156,7 +160,7 @@ class Assembly:
         return self._constant(line, constants[0] if constants else unknown)
 
     def _constant(self, line: Line, constant: Constant) -> Site | None:
-        return self._porter.site(constant, "asm", partial(self._with_values, line, constant))
+        return self._porter.site(constant, "asm", partial(self._with_values, line, constant), self._context(line))
 
     def _with_values(self, line: Line, constant: Constant, values: Sequence[Value]) -> Edits:
         codes = [spell(value) for value in values]
@@ -186,10 +190,12 @@ class Assembly:
         return Site(start, start + 1, "port", message, self._replaced(start, start + 1, ["null"]))
 
     def _default_policy(self, line: Line) -> Site | None:
-        """An atomic with no flags has device scope or more before gfx12, and from then on only the compute unit's."""
-        if not _ATOMIC.match(line.mnemonic) or self._here.generation is self._there.generation:
+        """An atomic with no flags has a wide scope on older GPUs, and on newer ones only the compute unit's."""
+        context, is_atomic = self._context(line), _ATOMIC.match(line.mnemonic)
+        if not (is_atomic or context.may_be_atomic_store) or self._here.generation is self._there.generation:
             return None
-        (policy,), notes = ported([read("cache_policy", 0, self._here, "atomic")], self._there)
+        no_flags = read("cache_policy", 0, self._here, "atomic" if is_atomic else "store")
+        (policy,), notes = ported([no_flags], self._there, context)
         if not policy.bits:
             return None
         site = Site(line.start, line.end, "port", f"On {self._there} add `{spell(policy)}`.", notes=notes)

@@ -7,7 +7,7 @@ from flyviz.bits import Value
 from flyviz.encodings.buffer import WIDE_DESCRIPTORS
 from flyviz.encodings.catalogue import ENCODINGS, read
 from flyviz.encodings.counters import WAITS, counts, named_counts
-from flyviz.encodings.porting import translate, wait_values
+from flyviz.encodings.porting import IN_A_CALL, Context, translate, wait_values
 from flyviz.findings import Finding, FlyvizError, listed
 from flyviz.patches.compiled import Compiled
 from flyviz.patches.hosts.base import Edits
@@ -19,6 +19,7 @@ from flyviz.targets import Target
 BY_HAND = "The patch cannot make this change safely."
 ONE_BUILD = Finding("warning", "compiled", "That is for the value in this build; other arguments may give another.")
 _NEVER_WEAKER = (*WAITS, "cache_policy")  # a warning on any other port says that it means something else
+_Editor = Callable[[Sequence[Value]], Edits]  # writes the ported values into the source
 
 
 class Outcome(NamedTuple):
@@ -36,8 +37,8 @@ def in_words(codes: Sequence[str], there: Target) -> str:
     return f"On {there} write " + ", then ".join(f"`{code}`" for code in codes) + "."
 
 
-def ported(values: Sequence[Value], there: Target) -> Outcome:
-    ports = [translate(value, there) for value in values]
+def ported(values: Sequence[Value], there: Target, context: Context) -> Outcome:
+    ports = [translate(value, there, context) for value in values]
     suspicions = {finding for value in values for finding in value.findings}
     notes = tuple(dict.fromkeys(note for port in ports for note in port.findings if note not in suspicions))
     new = [value for port in ports for value in port.values]
@@ -58,7 +59,7 @@ def may_change(encoding: str, here: Target, there: Target) -> bool:
     if old != new or encoding not in _NEVER_WEAKER:
         return old != new
     probes = [read(encoding, bits, here) for bits in (0, 1, 5)]
-    return any(bits_of(ported([probe], there).values) != bits_of([probe]) for probe in probes)
+    return any(bits_of(ported([probe], there, IN_A_CALL).values) != bits_of([probe]) for probe in probes)
 
 
 class Porter:
@@ -66,7 +67,7 @@ class Porter:
         self.here, self.there, self.compiled = here, there, compiled
         self._on_target = {constant.start: constant for constant in on_target}
 
-    def site(self, constant: Constant, language: str, edits: Callable[[Sequence[Value]], Edits]) -> Site | None:
+    def site(self, constant: Constant, language: str, edits: _Editor, context: Context) -> Site | None:
         """None where it can stay as it is."""
         start, end = constant[:2]
         on_target = self._on_target.get(start)
@@ -79,10 +80,10 @@ class Porter:
                 )
                 return Site(start, end, "port", message) if constant.is_read else None
             if constant.is_unknown:
-                return self._unknown(constant, language, edits)
+                return self._unknown(constant, language, edits, context)
             if not constant.values:  # it is wrong where it stands, and `scan` says so
                 return None
-            outcome = ported(constant.values, self.there)
+            outcome = ported(constant.values, self.there, context)
             as_it_stands = on_target.values if on_target else ()
             is_kept = bool(as_it_stands) and _meaning(as_it_stands) == _meaning(outcome.values)
             is_kept = is_kept and _stray_bits(as_it_stands) in (0, _stray_bits(constant.values))
@@ -90,14 +91,7 @@ class Porter:
         except FlyvizError as refusal:
             return Site(start, end, "port-lacking", str(refusal))
 
-    def _known(
-        self,
-        constant: Constant,
-        outcome: Outcome,
-        language: str,
-        edits: Callable[[Sequence[Value]], Edits],
-        is_kept: bool,
-    ) -> Site | None:
+    def _known(self, constant: Constant, outcome: Outcome, language: str, edits: _Editor, is_kept: bool) -> Site | None:
         start, end = constant[:2]
         is_safe = constant.encoding in _NEVER_WEAKER or all(note.severity == "note" for note in outcome.notes)
         if is_kept:
@@ -111,7 +105,7 @@ class Porter:
             return site._replace(edits=replacements)
         return site.left(BY_HAND)
 
-    def _unknown(self, constant: Constant, language: str, edits: Callable[[Sequence[Value]], Edits]) -> Site | None:
+    def _unknown(self, constant: Constant, language: str, edits: _Editor, context: Context) -> Site | None:
         start, end, encoding, *_ = constant
         if not may_change(encoding, self.here, self.there):
             return None
@@ -120,7 +114,7 @@ class Porter:
             return site.left("Port it by hand, or take its value from the compiler (--compile).")
         if not (seen := self.compiled.values(encoding, start, end)):
             return site.left("The compiler gave it no value at this line: it is not reached, or it is in a macro.")
-        outcomes = [ported([value], self.there) for value in seen]
+        outcomes = [ported([value], self.there, context) for value in seen]
         if all(bits_of([value]) == bits_of(outcome.values) for value, outcome in zip(seen, outcomes, strict=True)):
             return None
         if len({tuple(bits_of(outcome.values)) for outcome in outcomes}) > 1:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from flyviz.encodings.catalogue import build
 from flyviz.encodings.counters import WAITS, capacity, counts, wait_layout
-from flyviz.encodings.porting import translate
+from flyviz.encodings.porting import Context, translate
+from flyviz.encodings.porting.waits import flat_order
 from flyviz.findings import Finding
 from flyviz.generations import RDNA4
 from flyviz.patches.strings import COMPUTED
@@ -39,33 +40,37 @@ def written_limits(mnemonic: str, operands: str, as_written: str, gpu: Target) -
     return limits if limits and end == len(operands) and set(limits) <= set(fields) else None
 
 
-def _port_of(counter: str, count: int, here: Target, there: Target) -> tuple[dict[str, int], list[Finding]]:
-    values, findings = translate(build(wait_layout(here, counter).encoding, here, {counter: count}), there)
+def _port_of(
+    counter: str, count: int, here: Target, there: Target, context: Context
+) -> tuple[dict[str, int], list[Finding]]:
+    values, findings = translate(build(wait_layout(here, counter).encoding, here, {counter: count}), there, context)
     return {name: limit for value in values for name, limit in counts(value).items()}, findings
 
 
-def _any_count(counter: str, written: str, here: Target, there: Target) -> Limits | None:
+def _any_count(counter: str, written: str, here: Target, there: Target, context: Context) -> Limits | None:
     """A rule keeps a count, clamps it or drains, and the largest count shows which."""
     largest = capacity(here, counter) - 1
-    limits, findings = _port_of(counter, largest, here, there)
+    limits, findings = _port_of(counter, largest, here, there, context)
     if not set(limits.values()) <= {0, largest}:
         return None
-    notes = _port_of(counter, 0, here, there)[1] + [note for note in findings if note.kind == "flat-order"]
-    if limits and not any(limits.values()):
+    notes = _port_of(counter, 0, here, there, context)[1]
+    if any(finding.kind == "flat-order" for finding in findings):
+        notes += [flat_order(name, "N", there) for name in limits]
+    elif limits and not any(limits.values()):
         message = f"{there} counts these apart, so only 0 is as safe as {counter}({written}), whatever that is."
         notes.insert(0, Finding("warning", "counter-split", message))
     return Limits({name: written if limit else "0" for name, limit in limits.items()}, tuple(notes))
 
 
-def ported_limits(limits: Mapping[str, str], here: Target, there: Target) -> Limits | None:
+def ported_limits(limits: Mapping[str, str], here: Target, there: Target, context: Context) -> Limits | None:
     """None where the port depends on the counts' values."""
     merged: dict[str, str] = {}
     notes: list[Finding] = []
     for counter, written in limits.items():
         if not re.fullmatch(r"0|[1-9]\d?", written):
-            ported = _any_count(counter, written, here, there)
+            ported = _any_count(counter, written, here, there, context)
         elif int(written) <= capacity(here, counter):
-            numbers, findings = _port_of(counter, int(written), here, there)
+            numbers, findings = _port_of(counter, int(written), here, there, context)
             ported = Limits({name: str(count) for name, count in numbers.items()}, tuple(findings))
         else:
             return None
@@ -74,13 +79,6 @@ def ported_limits(limits: Mapping[str, str], here: Target, there: Target) -> Lim
         merged |= ported.by_counter
         notes += ported.notes
     return Limits(merged, tuple(dict.fromkeys(notes)))
-
-
-def drained_for_flat(limits: Limits) -> Limits:
-    """In code that has flat_ instructions, where they keep no order on the new GPU."""
-    if not any(note.kind == "flat-order" for note in limits.notes):
-        return limits
-    return limits._replace(by_counter=dict.fromkeys(limits.by_counter, "0"))
 
 
 def instructions(limits: Mapping[str, str], gpu: Target) -> list[str]:

@@ -6,7 +6,7 @@ from functools import partial
 
 from flyviz.bits import Value
 from flyviz.encodings.counters import WAITS
-from flyviz.encodings.porting import wait_values
+from flyviz.encodings.porting import IN_A_CALL, wait_values
 from flyviz.patches.assembly import Assembly, lines_in
 from flyviz.patches.constants import Porter, in_words, may_change
 from flyviz.patches.counts import ported_limits
@@ -46,14 +46,14 @@ def _in_a_call(host: Host, porter: Porter, constant: Constant) -> Site | None:
     """Where a call names its counters, the port may be the same whatever the counts."""
     start, end, *_ = constant
     old = host.named_counts(start, end) if constant.is_unknown else {}
-    if old and (new := ported_limits(old, host.here, host.there)):
+    if old and (new := ported_limits(old, host.here, host.there, IN_A_CALL)):
         if new.by_counter == old and host.is_encoded_anew(start, end):
             return None
         if all(count.isdigit() for count in new.by_counter.values()):
             waits = wait_values(host.there, {counter: int(count) for counter, count in new.by_counter.items()})
             message = in_words([spell(wait, host.language) for wait in waits], host.there)
             return Site(start, end, "port", message, host.with_waits(start, end, waits), new.notes)
-    return porter.site(constant, host.language, partial(_edits, host, constant))
+    return porter.site(constant, host.language, partial(_edits, host, constant), IN_A_CALL)
 
 
 def sites_in(host: Host, porter: Porter, constants: Sequence[Constant]) -> Iterator[Site]:

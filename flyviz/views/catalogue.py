@@ -3,10 +3,12 @@
 from html import escape
 
 from flyviz.bits import Layout
+from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.encodings.families import families
-from flyviz.encodings.search import Match, matches
+from flyviz.encodings.search import Match, Matches, matches
 from flyviz.encodings.table import Encoding
 from flyviz.generations import Generation
+from flyviz.shown import as_html
 from flyviz.targets import GENERATIONS, Target, describe, merged
 from flyviz.views import diagram, look, values
 from flyviz.views.plain_tables import markdown_table, text_table
@@ -63,6 +65,17 @@ def matches_text(query: str) -> str:
     found = matches(query)
     table = text_table([(match.encoding.name, match.encoding.title, _some_fields(match)) for match in found])
     return f"{_about(found)}\n{table}".strip()
+
+
+@as_html.register
+def _(result: Matches) -> str:
+    if not result:
+        return look.standalone("No encoding matches every word. Try fewer.")
+    rows = (
+        (look.code(name), escape(ENCODINGS[name].title), ", ".join(map(look.code, fields)))
+        for name, fields in result.items()
+    )
+    return look.standalone(look.table(("Encoding", "What it is", "Matching fields"), rows))
 
 
 def matches_buttons(query: str) -> str:

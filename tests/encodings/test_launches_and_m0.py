@@ -138,4 +138,6 @@ def test_fields_that_differ_from_a_neighbouring_generations(name, arch, bits, fi
     ],
 )
 def test_search_finds_them(query, first):
-    assert next(iter(fv.search(query))) == first
+    matches = fv.search(query)
+    assert isinstance(matches, dict) and next(iter(matches)) == first
+    assert f"<td><code>{first}</code></td>" in matches._repr_html_()

@@ -73,9 +73,27 @@ def test_a_count_is_kept_where_that_is_safe():
     assert fv.port(fv.encode("s_waitcnt", "gfx942", lgkmcnt=3), "gfx1250").code() == "s_wait_dscnt 3\ns_wait_kmcnt 0"
 
 
+@pytest.mark.parametrize(("here", "counter"), [("gfx1100", "vmcnt"), ("gfx1030", "lgkmcnt")])
+def test_a_count_drains_on_gfx9_as_llc_does_past_a_flat_load(here, counter):
+    space = 1 if counter == "vmcnt" else 3
+    module = (
+        f"define amdgpu_ps float @f(ptr addrspace({space}) %p, ptr %q) {{\n%x = load float, ptr addrspace({space}) %p\n"
+        "call void @llvm.amdgcn.sched.barrier(i32 0)\n%y = load float, ptr %q\n"
+        "call void @llvm.amdgcn.sched.barrier(i32 0)\n%z = fadd float %x, 1.0\n"
+        "call void @llvm.amdgcn.sched.barrier(i32 0)\n%r = fadd float %z, %y\nret float %r\n}"
+    )
+    old, new = (
+        int(re.search(rf"{counter}\((\d+)", run("llc-22", "-mtriple=amdgcn", f"-mcpu={arch}", text=module).stdout)[1])
+        for arch in (here, "gfx942")
+    )
+    assert (old, new) == (1, 0)
+    assert limits_in(fv.port(fv.encode("s_waitcnt", here, **{counter: old}), "gfx942").code()) == {counter: new}
+
+
 def test_a_note_says_what_may_be_dropped():
     ported = fv.port(fv.encode("s_waitcnt", "gfx950", vmcnt=0), "gfx1250")
     assert ported.code() == "s_wait_loadcnt 0\ns_wait_storecnt 0\ns_wait_asynccnt 0"
+    assert "loadcnt if it guards no loads" in ported.findings[0].message
     assert "asynccnt if it guards no copies to LDS" in ported.findings[0].message and not kinds(ported, "warning")
 
 
@@ -126,6 +144,7 @@ def test_every_ported_wait_assembles(there):
 SCOPES = {"workgroup": 'syncscope("workgroup")', "agent": 'syncscope("agent")', "system": ""}
 ACCESSES = {
     "load": "%x = load atomic i32, ptr addrspace(1) %p {} monotonic, align 4",
+    "store": "store atomic i32 %y, ptr addrspace(1) %p {} monotonic, align 4\n%x = add i32 %y, 0",
     "atomic": "%x = atomicrmw add ptr addrspace(1) %p, i32 %y {} monotonic, !amdgpu.no.remote.memory !{{}}",
 }
 
@@ -138,7 +157,7 @@ def policies_from_llc(arch):
         for n, (access, scope) in enumerate(cases)
     )
     isa = run("llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={arch}", text=module).stdout
-    for case, line in zip(cases, re.findall(r"global_(?:load|atomic)_.*", isa), strict=True):
+    for case, line in zip(cases, re.findall(r"global_(?:load|store|atomic)_.*", isa), strict=True):
         uses = fv.scan(line, arch)
         yield case, uses[0].value if uses else fv.decode("cache_policy", 0, arch, case[0])
 
@@ -161,7 +180,8 @@ def test_a_policy_keeps_the_scope_that_llvm_gave_it():
     policies = {arch: dict(policies_from_llc(arch)) for arch in NINE}
     for here, there in itertools.permutations(NINE, 2):
         for case, value in policies[here].items():
-            if value.bits:  # with no bits it is any plain load, and whether a workgroup needs more is a matter of mode
+            # With no bits a load is any plain one, and whether a workgroup needs more is a matter of mode.
+            if value.bits or case[0] == "store":
                 (ported,) = fv.port(value, there).values
                 if case[1] != "workgroup" or case[0] == "load":
                     assert width(ported) >= width(policies[there][case]), (here, there, case)

@@ -137,7 +137,7 @@ def test_a_count_that_is_not_known_is_carried_over():
     isa = clang("gfx1250", fv.port_source(source, "gfx942", "gfx1250").text)
     assert [count for name, count in waits(isa) if name == "dscnt"] == [3, 5, 7]
     assert not fv.port_source(source, "gfx942", "gfx1100").changes
-    assert len(fv.port_source(source, "gfx1100", "gfx942").left) == 2  # where the counter is narrower
+    assert fv.port_source("s_waitcnt lgkmcnt(N)", "gfx1100", "gfx942").left  # where the counter is narrower
 
 
 def test_several_operands_on_a_line():
@@ -204,6 +204,28 @@ def test_assembly_assembles(there):
     if there == "gfx1250":
         assert [count for name, count in waits(done.stdout) if name == "dscnt"] == [2, 5, 0]
         assert re.search("global_atomic.*scope:SCOPE_DEV", done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("source", "ported"),
+    [
+        ('asm volatile("s_waitcnt vmcnt(1)");', 'asm volatile("s_waitcnt vmcnt(0)");'),
+        ('asm volatile("s_waitcnt lgkmcnt(%0)" :: "n"(N));', 'asm volatile("s_waitcnt lgkmcnt(0)" :: "n"(N));'),
+        ("__builtin_amdgcn_s_waitcnt(0x07f7);", "__builtin_amdgcn_s_waitcnt(0xf70);"),
+        ('.include "loads.s"\ns_waitcnt 0x07f7', '.include "loads.s"\ns_waitcnt vmcnt(0)'),
+    ],
+)
+def test_code_that_may_hide_a_flat_access_drains_on_gfx9(source, ported):
+    assert fv.port_source(source, "gfx1100", "gfx942").text == ported
+
+
+def test_only_a_store_that_may_be_atomic_gains_a_scope():
+    wide = "global_store_dwordx4 v0, v[4:7], s[0:1]\n"
+    ported = fv.port_source(f"{wide}global_store_dword v0, v1, s[0:1]", "gfx90a", "gfx942")
+    assert ported.text == f"{wide}global_store_dword v0, v1, s[0:1] sc0 sc1"
+    call = "__builtin_amdgcn_raw_buffer_store_b32(x, r, 0, 0, 2);"
+    assert not fv.port_source(call, "gfx90a", "gfx942").changes
+    assert fv.port(fv.scan(call, "gfx90a")[0], "gfx942").values[0].bits == 2
 
 
 def test_flat_instructions_drain_on_gfx9():

@@ -1,6 +1,7 @@
 """The values that mean the same on another GPU. Where nothing does, the safe ones, with the reason.
 
-Each encoding is ported by one rule. Those that `_RULES` does not name are carried over field by field.
+Each encoding is ported by one rule. Waits and cache policies depend on their context too. The others that
+`_RULES` does not name are carried over field by field.
 """
 
 from collections.abc import Callable
@@ -13,16 +14,15 @@ from flyviz.encodings.porting.buffers import port_descriptor, port_flags, port_f
 from flyviz.encodings.porting.cache_policy import port_policy
 from flyviz.encodings.porting.fields import port_by_name, port_dpp, port_elf_flags, port_hwreg
 from flyviz.encodings.porting.images import port_image, port_sampler
-from flyviz.encodings.porting.ported import Ported
+from flyviz.encodings.porting.ported import IN_A_CALL, UNKNOWN_CODE, Context, Ported
 from flyviz.encodings.porting.waits import port_wait, port_wait_event, wait_values
 from flyviz.targets import Target, target
 
-__all__ = ["Ported", "translate", "wait_values"]
+__all__ = ["IN_A_CALL", "UNKNOWN_CODE", "Context", "Ported", "translate", "wait_values"]
 
 _Rule = Callable[[Value, Target, Target], Ported]  # a value, the GPU that it is for, and the GPU to port it to
+_POLICIES = {encoding.name for encoding in cache.ENCODINGS}
 _RULES: dict[str, _Rule] = {
-    **dict.fromkeys(WAITS, port_wait),
-    **{encoding.name: port_policy for encoding in cache.ENCODINGS},
     "s_wait_event": port_wait_event,
     "buffer_rsrc": port_descriptor,
     "buffer_flags": port_flags,
@@ -36,7 +36,7 @@ _RULES: dict[str, _Rule] = {
 }
 
 
-def translate(value: Value, there: Target) -> Ported:
+def translate(value: Value, there: Target, context: Context = UNKNOWN_CODE) -> Ported:
     """A value that is suspect where it stands is ported as it reads, and stays suspect."""
     here = target(value.arch)
     suspicions = [finding for finding in value.findings if finding.severity != "note"]
@@ -44,6 +44,10 @@ def translate(value: Value, there: Target) -> Ported:
     needs_respelling = value.encoding in WAITS and bool(value.findings)
     if here.generation is there.generation and not needs_respelling:
         return Ported([read(value.encoding, value.bits, there, value.mode)], suspicions)
-    rule = _RULES.get(value.encoding, port_by_name)
-    values, findings = rule(value, here, there)
+    if value.encoding in WAITS:
+        values, findings = port_wait(value, here, there, context)
+    elif value.encoding in _POLICIES:
+        values, findings = port_policy(value, here, there, context)
+    else:
+        values, findings = _RULES.get(value.encoding, port_by_name)(value, here, there)
     return Ported(values, list(dict.fromkeys([*suspicions, *findings])))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from flyviz.bits import Layout, Value
 from flyviz.encodings.cache import COMPILER_ONLY, Scope, scope_bits, scope_of
 from flyviz.encodings.catalogue import ENCODINGS, build
-from flyviz.encodings.porting.ported import Ported
+from flyviz.encodings.porting.ported import Context, Ported
 from flyviz.findings import Finding
 from flyviz.generations import RDNA3
 from flyviz.targets import Target
@@ -24,14 +24,18 @@ class _Policy(NamedTuple):
     returns: bool = False  # an atomic gives back the old value
 
 
-def port_policy(value: Value, here: Target, there: Target) -> Ported:
+def port_policy(value: Value, here: Target, there: Target, context: Context) -> Ported:
     layout = ENCODINGS[value.encoding].layout(there, value.mode)
     policy = _read_atomic(value, here) if value.mode == "atomic" else _read_load_or_store(value, here)
+    findings = [_how_it_was_read(policy, value.mode)]
+    may_be_atomic = policy.is_atomic or (value.mode == "store" and context.may_be_atomic_store)
+    if may_be_atomic and _atomics_have_scope(layout) and not _atomics_have_scope(value.layout):
+        findings += _unknown_scope(policy, layout, here)
+        policy = policy._replace(scope=Scope.SYSTEM)
     fields = {name: value[name] for name in _SAME_EVERYWHERE if name in value.layout and name in layout}
     fields |= (
         _atomic_fields(policy, layout, there) if policy.is_atomic else _load_or_store_fields(policy, layout, there)
     )
-    findings = [_how_it_was_read(policy, value.mode), *_unknown_scope(value, policy, layout, here, there)]
     if "th" in value.layout and "th" in layout:
         fields["th"] = value["th"]
     elif _has_finer_hint(value, here):
@@ -107,7 +111,7 @@ def _how_it_was_read(policy: _Policy, mode: str | None) -> Finding:
     elif mode:
         access = f"a {mode}"
     else:
-        access = "a load or store (pass mode='atomic' for an atomic)"
+        access = "a plain load or store (pass mode='atomic' for an atomic, or 'store' for a store that may be one)"
     hint = ", non-temporal" if policy.is_non_temporal else ""
     message = (
         f"Read as {access} with {policy.scope.words} scope{hint}. "
@@ -120,10 +124,8 @@ def _atomics_have_scope(layout: Layout) -> bool:
     return "scope" in layout or "sc1" in layout
 
 
-def _unknown_scope(value: Value, policy: _Policy, layout: Layout, here: Target, there: Target) -> Iterator[Finding]:
-    """Where `there` needs a scope that the old bits could not give."""
-    if value.mode == "load" or _atomics_have_scope(value.layout) or not _atomics_have_scope(layout):
-        return
+def _unknown_scope(policy: _Policy, layout: Layout, here: Target) -> Iterator[Finding]:
+    """Where the new `layout` needs a scope that the old bits could not give."""
     if policy.is_atomic:
         narrower = "scope:SCOPE_DEV is enough" if "scope" in layout else "sc1 may be dropped"
         message = (
@@ -134,7 +136,7 @@ def _unknown_scope(value: Value, policy: _Policy, layout: Layout, here: Target, 
     elif policy.scope is not Scope.SYSTEM:
         widest = "scope:SCOPE_SYS" if "scope" in layout else "sc0 sc1"
         message = (
-            f"On {here} an atomic store has the same bits as a plain one, and on {there} it does not. "
-            f"If this is one, {widest} is the widest."
+            f"On {here} an atomic store has the same bits as a plain one, so this takes the widest scope. "
+            f"If no other workgroup reads it while the kernel runs, you may drop `{widest}`."
         )
-        yield Finding("note", "scope-unknown", message)
+        yield Finding("warning", "scope-unknown", message)

@@ -1,9 +1,20 @@
-"""What every porting rule returns."""
+"""What a porting rule may be told, and what every one returns."""
 
 from typing import NamedTuple
 
 from flyviz.bits import Value
 from flyviz.findings import Finding
+
+
+class Context(NamedTuple):
+    """What a value's bits cannot say of the code round it. The defaults are the safe ones."""
+
+    may_have_flat: bool = True  # a flat_ access may be pending at the wait
+    may_be_atomic_store: bool = True  # the store may be one that a compiler emitted for an atomic one
+
+
+UNKNOWN_CODE = Context()
+IN_A_CALL = Context(may_be_atomic_store=False)  # no intrinsic that takes a policy is an atomic store
 
 
 class Ported(NamedTuple):

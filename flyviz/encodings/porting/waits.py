@@ -11,7 +11,7 @@ from flyviz.bits import Value
 from flyviz.encodings import events
 from flyviz.encodings.catalogue import build, read
 from flyviz.encodings.counters import COUNTERS, capacity, counts, wait_layout
-from flyviz.encodings.porting.ported import Ported
+from flyviz.encodings.porting.ported import Context, Ported
 from flyviz.findings import Finding, listed
 from flyviz.targets import Target
 
@@ -32,6 +32,7 @@ _IN_WORDS = {
     "lds": "LDS operations",
     "scalar": "scalar loads or messages",
 }
+_FLAT_TRAFFIC = {"load", "store", "lds"}  # what a flat_ access may count as
 _RARE_TRAFFIC = {"sample", "bvh"}  # not worth a note when it shares a counter
 
 
@@ -50,7 +51,7 @@ def wait_values(gpu: Target, limits: Mapping[str, int]) -> list[Value]:
     return [build(encoding, gpu, fields) for encoding, fields in by_encoding.items()]
 
 
-def port_wait(value: Value, here: Target, there: Target) -> Ported:
+def port_wait(value: Value, here: Target, there: Target, context: Context) -> Ported:
     limits: dict[str, int] = {}
     findings: list[Finding] = []
     for old_counter, old_count in counts(value).items():
@@ -61,9 +62,27 @@ def port_wait(value: Value, here: Target, there: Target) -> Ported:
             if count > largest:
                 message = f"{counter} on {there} cannot wait at {count}; {largest} is the nearest safe count."
                 findings.append(Finding("note", "stricter", message))
+            if count > 0 and context.may_have_flat and _loses_order(old_counter, here, there):
+                findings.append(flat_order(counter, str(min(count, largest)), there))
+                count = 0
             findings += _merge_findings(old_counter, counter, count, here, there)
             limits[counter] = min(count, largest, limits.get(counter, count))
     return Ported(wait_values(there, limits), findings)
+
+
+def _loses_order(counter: str, here: Target, there: Target) -> bool:
+    """Whether a flat_ access that `counter` counts in order may report back early on `there`."""
+    if here.hardware.out_of_order or not there.hardware.out_of_order:
+        return False
+    return not _FLAT_TRAFFIC.isdisjoint(_traffic_on(counter, here))
+
+
+def flat_order(counter: str, count: str, there: Target) -> Finding:
+    message = (
+        f"flat_ accesses keep no order on {there}, so only {counter}(0) is as safe. "
+        f"Where none can be pending, you may loosen it to {counter}({count})."
+    )
+    return Finding("warning", "flat-order", message)
 
 
 def port_wait_event(value: Value, here: Target, there: Target) -> Ported:
@@ -113,8 +132,11 @@ def _split(counter: str, count: int, traffic: list[str], there: Target) -> _Limi
     counters = _counters_of(traffic, there)
     main, *others = counters
     drained = dict.fromkeys([main, *sorted(others, key=COUNTERS.index)], 0)
-    droppable = listed(f"{other} if it guards no {_counted(other, there)}" for other in list(drained)[1:])
-    note = Finding("note", "counter-split", f"{counter} is split on {there}. You may drop the wait on {droppable}.")
+    droppable = listed(f"{name} if it guards no {_counted(name, there)}" for name in drained)
+    advice = f"{counter} is split on {there}. You may drop the wait on {droppable}."
+    if "load" in traffic:
+        advice += " An atomic that returns a value counts as a load."
+    note = Finding("note", "counter-split", advice)
     if count == 0:
         return _Limits(drained, [note])
     if "scalar" in traffic:  # which keeps no order, so the count never spoke of more than the LDS operations
@@ -134,9 +156,6 @@ def _merge_findings(old_counter: str, counter: str, count: int, here: Target, th
     if merged:
         message = f"{counter} also counts {listed(merged)} operations on {there}, so this may wait longer."
         yield Finding("note", "counter-merged", message)
-    if count > 0 and counter != "expcnt" and there.hardware.out_of_order and not here.hardware.out_of_order:
-        message = f"flat_ instructions keep no order on {there}: where one may be pending, only {counter}(0) is safe."
-        yield Finding("note", "flat-order", message)
     if "scalar" in merged and count > 0:
         message = f"Scalar loads return in any order: if one may be pending here, use {counter}(0), as LLVM does."
         yield Finding("warning", "counter-merged", message)
