@@ -84,12 +84,12 @@ class Layout(Shown):
 
     @cached_property
     def _by_name(self) -> dict[str, Field]:
-        return {each.name: each for each in self.fields}
+        return {field.name: field for field in self.fields}
 
     @cached_property
     def unused(self) -> int:
         """The mask of bits that no field holds."""
-        return (1 << self.width) - 1 - sum(each.mask for each in self.fields)
+        return (1 << self.width) - 1 - sum(field.mask for field in self.fields)
 
     def __contains__(self, name: str) -> bool:
         return name in self._by_name
@@ -100,11 +100,11 @@ class Layout(Shown):
         return self._by_name[name]
 
     def unpack(self, word: int) -> dict[str, int]:
-        return {each.name: each.read(word) for each in self.fields}
+        return {field.name: field.read(word) for field in self.fields}
 
     def pack(self, given: Mapping[str, int | str]) -> int:
         raw = {name: self[name].checked(value) for name, value in given.items()}
-        return sum(each.place(raw.get(each.name, each.default)) for each in self.fields)
+        return sum(field.place(raw.get(field.name, field.default)) for field in self.fields)
 
     def svg(self) -> str:
         return as_svg(self)

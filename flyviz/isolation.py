@@ -85,11 +85,12 @@ def serve(module_name: str, owner_fd: str, memory: str) -> None:
         module.warm_up()
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # dead workers need no reaping
         while fds := socket.recv_fds(owner, 1, 2)[1]:
+            calls, output = fds
             if not os.fork():
                 owner.close()
-                os.dup2(fds[1], 1)
-                os.dup2(fds[1], 2)
-                _work(module, Connection(fds[0]), int(memory))
+                os.dup2(output, 1)
+                os.dup2(output, 2)
+                _work(module, Connection(calls), int(memory))
             for fd in fds:
                 os.close(fd)
     except Exception as error:

@@ -146,10 +146,10 @@ _BY_SPELLING = {_squashed(name): row for row in _ROWS for name in (row.name, *ro
 
 def _chip_in(text: str) -> str:
     """The chip that a triple, a target id or a version number holds; otherwise the text."""
-    if found := re.search(r"gfx[\w-]+", text):
-        return found[0]
-    if found := re.fullmatch(r"(\d\d?)\.(\d)\.(\d\d?)|(\d\d?)(\d\d)(\d\d)", text):
-        major, minor, step = (int(part) for part in found.groups() if part)
+    if name := re.search(r"gfx[\w-]+", text):
+        return name[0]
+    if version := re.fullmatch(r"(\d\d?)\.(\d)\.(\d\d?)|(\d\d?)(\d\d)(\d\d)", text):
+        major, minor, step = (int(part) for part in version.groups() if part)
         return f"gfx{major}{minor}{step:x}"
     return f"gfx{text}" if re.fullmatch(r"9\d\w|1\d{3}", text) else text
 
@@ -187,9 +187,9 @@ def targets(names: str | Iterable[str | Target]) -> list[Target]:
     """Several GPUs, from a list or from 'gfx942, gfx1201' or 'gfx942 gfx1201'."""
     if isinstance(names, str):
         names = _names_in(names)
-    if not isinstance(names, Iterable) or not (found := list(dict.fromkeys(map(target, names)))):
+    if not isinstance(names, Iterable) or not (gpus := list(dict.fromkeys(map(target, names)))):
         raise FlyvizError("Give one or more architectures, such as ['gfx942', 'gfx1201'].")
-    return found
+    return gpus
 
 
 def family(prefix: str) -> list[Target]:
@@ -210,11 +210,11 @@ def merged(
     rows: Iterable[tuple[Generation, _Item]], key: Callable[[_Item], Hashable]
 ) -> list[tuple[Generation, _Item]]:
     """One row for each distinct key, with its first item and all its generations."""
-    found: dict[Hashable, tuple[Generation, _Item]] = {}
+    by_key: dict[Hashable, tuple[Generation, _Item]] = {}
     for on, item in rows:
-        earlier, first = found.get(mark := key(item), (on, item))
-        found[mark] = earlier | on, first
-    return list(found.values())
+        earlier, first = by_key.get(mark := key(item), (on, item))
+        by_key[mark] = earlier | on, first
+    return list(by_key.values())
 
 
 def describe(generations: Generation) -> str:
@@ -225,4 +225,7 @@ def describe(generations: Generation) -> str:
             runs[-1].append(typical.name)
         else:
             runs.append([])
-    return listed(name for run in runs for name in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else run))
+    names = []
+    for run in runs:
+        names += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+    return listed(names)

@@ -103,5 +103,5 @@ def run_at(
 
 def first_error(output: str) -> tuple[int | None, str]:
     """The line and the text of a tool's first `file:line:column: error:`."""
-    error = re.search(r":(\d+):\d+: error: (.*)", output)
-    return (int(error[1]), error[2]) if error else (None, output.strip()[-300:])
+    error = re.search(r":(?P<line>\d+):\d+: error: (?P<text>.*)", output)
+    return (int(error["line"]), error["text"]) if error else (None, output.strip()[-300:])

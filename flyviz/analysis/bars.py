@@ -85,7 +85,9 @@ class _Laps:
                 yield order, queue.wait(instruction.limits[order.counter])
             elif instruction.opcode.trait == "barrier-wait" and not order.is_kept:
                 yield order, queue.holding({key: ages for key, ages in queue.ages.items() if not self._signals(key)})
-        for order in instruction.event.orders if instruction.event else ():
+        if instruction.event is None:
+            return
+        for order in instruction.event.orders:
             yield order, (queues.get(order) or empty_queue(order, self._gpu)).issue(_Lap(place, 0))
 
     def _signals(self, operation: _Lap) -> bool:
@@ -174,9 +176,9 @@ def bars_of(report: Report) -> list[Bar]:
     retired = _places(pair for seen in blocks for pair in seen.retired_at)
     goes_round = _places(pair for seen in blocks for pair in seen.goes_round_at)
     runs_off = _places(pair for seen in blocks for pair in seen.runs_off_at)
-    return [
-        Bar(
-            key[0], *key[1], merged_stretches(own), retired.get(key, ()), goes_round.get(key, ()), runs_off.get(key, ())
-        )
-        for key, own in sorted(stretches.items())
-    ]
+    bars = []
+    for key, own in sorted(stretches.items()):
+        counter, lap = key
+        ends = retired.get(key, ()), goes_round.get(key, ()), runs_off.get(key, ())
+        bars.append(Bar(counter, *lap, merged_stretches(own), *ends))
+    return bars

@@ -201,7 +201,12 @@ def known_bits(flow: ControlFlow, asked: Asked, given: Mapping[int, Given]) -> d
     ranks = dataflow.ranks(flow.entries, flow.successors)
     demand = _Demand(flow, asked, loads)
     askers = {point: 0 for place in asked for point in flow.points_of(place)}
-    dataflow.solve(demand, askers, lambda point: (-ranks[point][0], -ranks[point][1]))
+
+    def backwards(point: ProgramPoint) -> tuple[int, int]:
+        component, within = ranks[point]
+        return -component, -within
+
+    dataflow.solve(demand, askers, backwards)
     analysis = _KnownBits(flow, demand, loads)
     starts = {point: _State(words) for point, words in _on_entry(flow, entries).items() if point in demand.on_entry}
     dataflow.solve(analysis, starts, ranks.__getitem__)

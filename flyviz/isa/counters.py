@@ -23,10 +23,6 @@ def youngest(ages: int) -> int:
     return (ages & -ages).bit_length() - 1
 
 
-def oldest(ages: int) -> int:
-    return ages.bit_length() - 1
-
-
 class Queue(NamedTuple, Generic[Operation]):
     """Each method returns a new queue."""
 

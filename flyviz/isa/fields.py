@@ -21,7 +21,7 @@ IMMEDIATES = {
 
 _INSIDE = r"\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 _NAMED = re.compile(rf"\b(?:depctr_)?([a-z]\w*?)(_sat)?\s*{_INSIDE}", re.I)
-_EVENT = re.compile(r"\{\s*(\w+)\s*:([^}]*)\}")
+_EVENT = re.compile(r"\{\s*(?P<field>\w+)\s*:(?P<value>[^}]*)\}")
 _FLAG = r"(?:glc|slc|dlc|scc|sc0|sc1|nt|nv|th:\w+|scope:\w+)(?!\S)"
 _POLICY = re.compile(rf"(?<![^\s]){_FLAG}(?:\s+{_FLAG})*")
 _MACRO = re.compile(rf"\b(hwreg|sendmsg|swizzle){_INSIDE}")
@@ -47,7 +47,7 @@ def immediate(mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Re
         if register.strip().lower() not in ("null", ""):
             symbols.evaluate(register)  # raises for a real register, which adds its run-time value
     if event := _EVENT.fullmatch(operands):
-        value = build(name, gpu, {event[1]: symbols.evaluate(event[2])})
+        value = build(name, gpu, {event["field"]: symbols.evaluate(event["value"])})
         if not value.fields.get("export_ready"):
             return Reading(value)
         bug = Finding("warning", "assembler-bug", events.PARSER_BUG, fix=Fix(value.bits))
@@ -82,7 +82,8 @@ def _hwreg(parts: list[str], symbols: Symbols, gpu: Target) -> Reading:
     name = parts[0].replace("HW_REG_WAVE_", "HW_REG_")
     fields: dict[str, int | str] = {"id": name if name.startswith("HW_REG_") else symbols.evaluate(name)}
     if len(parts) == 3:
-        fields.update(offset=symbols.evaluate(parts[1]), size=symbols.evaluate(parts[2]) - 1)
+        offset, size = map(symbols.evaluate, parts[1:])
+        fields.update(offset=offset, size=size - 1)
     return Reading(build("hwreg", gpu, fields))
 
 

@@ -24,7 +24,7 @@ class LdsForm(NamedTuple):
         return "copy" if self.is_copy else self.effect
 
 
-_WIDTH = re.compile(r"_[biuf](\d+)|_(dword)(?:x(\d))?")
+_WIDTH = re.compile(r"_[biuf](?P<bits>\d+)|_dword(?:x(?P<dwords>\d))?")
 _DWORD = 4
 
 # By the first pattern that matches. A copy to LDS through M0 gives each lane a whole dword, or four.
@@ -56,7 +56,7 @@ def _width(mnemonic: str, addressing: Addressing) -> int:
     if "_pk_" in mnemonic:
         return _DWORD
     if size := _WIDTH.search(mnemonic):
-        return _DWORD * int(size[3] or 1) if size[2] else int(size[1]) // 8
+        return int(size["bits"]) // 8 if size["bits"] else _DWORD * int(size["dwords"] or 1)
     narrow = (width for pattern, width in _NARROW if addressing == "flat" and re.search(pattern, mnemonic))
     return next(narrow, 8 if mnemonic.endswith("_x2") else _DWORD)
 

@@ -100,9 +100,10 @@ class Listing:
     def place_of_label(self, name: str, near: int) -> int | None:
         """Listings that were pasted together reuse labels, so the nearest is taken."""
         if local := _LOCAL_LABEL.fullmatch(name):
-            places = self._places_of_labels.get(local[1], [])
+            number, direction = local.groups()
+            places = self._places_of_labels.get(number, [])
             split = bisect_right(places, near)
-            return min(places[split:], default=None) if local[2] == "f" else max(places[:split], default=None)
+            return min(places[split:], default=None) if direction == "f" else max(places[:split], default=None)
         places = self._places_of_labels.get(name, [])
         split = bisect_left(places, near)
         return min(places[max(split - 1, 0) : split + 1], key=lambda place: abs(place - near), default=None)

@@ -15,7 +15,7 @@ from flyviz.syntax.constants import reading
 from flyviz.syntax.mentions import Mention, Reading
 
 _FARTHEST = 4000  # characters
-_REGISTER = re.compile(r"([sv])(\d{1,3})")
+_REGISTER = re.compile(r"(?P<bank>[sv])(?P<index>\d{1,3})")
 _MOVE = re.compile(r"s_movk_i32|[sv]_mov_b32(_e32)?")
 # After these, a register may hold something else: a label, a directive, a macro, a call, or a change of which lanes or
 # which VGPRs an instruction reaches.
@@ -59,7 +59,8 @@ class Selectors:
         if first and self._text[first - 1] != "\n":
             first = self._text.find("\n", first, line_start) + 1 or line_start
         lines = self._text[first:line_start].split("\n")
-        register = Register("s" if named[1] == "s" else "v", int(named[2]), int(named[2]))
+        index = int(named["index"])
+        register = Register("s" if named["bank"] == "s" else "v", index, index)
         try:
             number = _last_write(register, lines, self._parser)
         except FlyvizError:

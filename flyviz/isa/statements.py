@@ -64,10 +64,11 @@ def statement(line: str) -> Statement:
         return EMPTY
     address, word = int(gdb, 16) if gdb else None, None
     if comment and (listed := _LISTED.search(comment)):
-        address = int(listed[1], 16) if listed[1] else address
-        word = (
-            int(listed[2], 16) if listed[2] else int.from_bytes(bytes.fromhex("".join(listed.groups()[2:])), "little")
-        )
+        listed_address, listed_word, *encoding = listed.groups()
+        if listed_word:
+            address, word = int(listed_address, 16), int(listed_word, 16)
+        else:
+            word = int.from_bytes(bytes.fromhex("".join(encoding)), "little")
     operands = operands.rstrip()
     end = match.start("operands") + len(operands) if operands else match.end("mnemonic")
     if operands[:1] == "=":

@@ -67,9 +67,11 @@ def _number(given: Any, limit: int) -> int | None:
 
 
 def _arguments(notes: Mapping[str, Any]) -> tuple[Argument, ...]:
-    arguments = []
     listed = notes.get("args")
-    for item in listed if isinstance(listed, list) else ():
+    if not isinstance(listed, list):
+        return ()
+    arguments = []
+    for item in listed:
         if isinstance(item, dict):
             offset, size = (_number(item.get(key), MAX_ARGUMENT_BYTES) for key in ("offset", "size"))
             if offset is not None and size:

@@ -54,14 +54,21 @@ def _offsets(instruction: Instruction, form: LdsForm) -> tuple[int, ...] | None:
 
 def _what_it_writes(instruction: Instruction, form: LdsForm) -> Operand:
     if form.is_copy:
-        vectors = [each for each in instruction.operands if isinstance(each, Register) and each.bank == "v"]
+        vectors = [operand for operand in instruction.operands if isinstance(operand, Register) and operand.bank == "v"]
         return vectors[-1] if vectors else Immediate(0)
     return _sources(instruction)[1 if form.pair_unit else -1]
 
 
+def _slot(form: LdsForm) -> int:
+    """The bytes from one lane's address to the next's, where M0 gives the first."""
+    if form.addressing == "m0":
+        return 0
+    return _SLOT_OF_12_BYTES if form.width == 12 else form.width
+
+
 def _in_wave(word: Any, row: int) -> WaveWord:
-    found: WaveWord = word[row] if isinstance(word, tuple) else word
-    return found
+    own: WaveWord = word[row] if isinstance(word, tuple) else word
+    return own
 
 
 class Recorder:
@@ -112,8 +119,7 @@ class Recorder:
         m0 = operands.lanes(waves, SPECIAL["m0"])
         if m0 is None or form.addressing == "unknown":
             return None
-        slot = 0 if form.addressing == "m0" else _SLOT_OF_12_BYTES if form.width == 12 else form.width
-        return (m0 & _M0_ADDRESS) + np.arange(waves.size, dtype=np.uint32) * slot
+        return (m0 & _M0_ADDRESS) + np.arange(waves.size, dtype=np.uint32) * _slot(form)
 
     def _tiles(self, waves: Waves, instruction: Instruction, form: LdsForm) -> Footprint | None:
         registers = [operand for operand in instruction.operands if isinstance(operand, Register)]

@@ -23,7 +23,9 @@ def bypasses_in(program: Program, kernel: Kernel, places: Sequence[int]) -> Iter
     loop_ends = sorted(end for loop in program.loops_of(kernel) for end in loop)
     barriers = [place for place in places if code[place].control]
     accesses = [place for place in places if not code[place].control]
-    for block in program.blocks_of(kernel) if barriers and accesses else ():
+    if not barriers or not accesses:
+        return
+    for block in program.blocks_of(kernel):
         condition = CONDITIONS.get(code[block.stop - 1].mnemonic)
         if condition is None or condition.register == "exec" or not block.targets:
             continue

@@ -96,6 +96,15 @@ class Launch:
         except KeyError:
             return self.samples.first * (1 + address // 4 % 16) if self.samples.for_loads and size == 4 else None
 
+    def _axes(self) -> int:
+        """How many of the thread ids x, y and z the kernel is given."""
+        if self.abi.is_declared:
+            return self.abi.axes
+        _, height, depth = self.threads
+        if depth > 1:
+            return 3
+        return 2 if height > 1 else 1
+
     def waves(self, listing: Listing) -> Waves:
         count, hardware = prod(self.threads), listing.gpu.hardware
         waves = Waves(-(-count // listing.wave_size), listing.wave_size)
@@ -104,8 +113,7 @@ class Launch:
         width, height, _ = self.threads
         first_y, first_z = self.samples.first_ids
         x, y, z = flat % width, flat // width % height + first_y, flat // (width * height) + first_z
-        axes = self.abi.axes if self.abi.is_declared else 1 + max(height > 1, 2 * (count > width * height))
-        ids = [x, y, z][:axes]
+        ids = [x, y, z][: self._axes()]
         if hardware.packs_thread_ids:
             ids = [np.bitwise_or.reduce([lanes << _ID_BITS * axis for axis, lanes in enumerate(ids)])]
         for slot, lanes in enumerate(ids):

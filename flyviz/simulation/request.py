@@ -22,8 +22,8 @@ class Request(NamedTuple):
 
     def bytes_for(self, abi: Abi) -> dict[int, bytes]:
         """The arguments that this kernel has, by offset."""
-        found = ((_argument(abi, key), value) for key, value in self.arguments.items())
-        return {argument.offset: _packed(argument, value) for argument, value in found if argument}
+        given = ((_argument(abi, key), value) for key, value in self.arguments.items())
+        return {argument.offset: _packed(argument, value) for argument, value in given if argument}
 
     def check_against(self, abis: Iterable[Abi]) -> None:
         every = list(abis)
@@ -42,7 +42,8 @@ class Budget:
 def _shape(threads: Threads) -> Shape | None:
     if threads is None:
         return None
-    sizes = [whole("threads", size) for size in (threads if isinstance(threads, tuple | list) else [threads])]
+    given = threads if isinstance(threads, tuple | list) else [threads]
+    sizes = [whole("threads", size) for size in given]
     if not 1 <= len(sizes) <= 3 or min(sizes) < 1 or prod(sizes) > MAX_THREADS:
         raise FlyvizError(f"threads is a number or (x, y, z), from 1 to {MAX_THREADS:,} in all; not {threads!r:.60}.")
     x, y, z, *_ = *sizes, 1, 1

@@ -26,7 +26,7 @@ _SMALL = Samples(16)
 _RAGGED = Samples(80)  # it ends inside a wave, and is no whole turn of a tile
 _RISING = Samples(256, step=16)  # for a loop from one argument to the next
 # Divided by a tile's size, 496 and 1,008 are odd when rounded down, and 2,576 when rounded up.
-_LARGER = (Samples(1024, workgroup=3), Samples(1008, workgroup=2), Samples(2576))
+_ROUND, _UNEVEN, _LARGEST = Samples(1024, workgroup=3), Samples(1008, workgroup=2), Samples(2576)
 _ODD = Samples(496, workgroup=1)
 _UNLIKE_THE_OTHERS = (
     Samples(512, step=272, workgroup=1, for_loads=True),
@@ -97,11 +97,11 @@ class Sampler:
             longer = self._run(self.threads, _SMALL, self._first_guesser, MAX_INSTRUCTIONS)
             self.runs = [longer] if first.visits <= longer.visits else [first, longer]
             return
-        for samples in (*_LARGER, _RISING):
+        for samples in (_ROUND, _UNEVEN, _LARGEST, _RISING):
             if self._unreached or self.loops_with_trips_below(_ENOUGH_TRIPS):
                 self._try(samples)
         if self._may_end_in_either_buffer(self.runs[-1]):
-            self._try(_ODD if len(self.runs) == 1 else _LARGER[1])
+            self._try(_ODD if len(self.runs) == 1 else _UNEVEN)
         if self.abi.is_declared:
             self._try_ragged()
             self._try_modes()
@@ -177,7 +177,9 @@ class Sampler:
             return sum(loop.last - loop.first for loop in in_stride), len(run.visits)
 
         best = max(self.runs, key=shown)
-        for samples in _LARGER[::2] if loops and self.abi.is_declared else ():
+        if not loops or not self.abi.is_declared:
+            return best
+        for samples in (_ROUND, _LARGEST):
             if not shown(best)[0]:
                 best = max(best, self._trial(self.threads, samples), key=shown)
         return best

@@ -125,7 +125,8 @@ class Fitter:
         """The same run in each other shape of several waves that fits as well."""
         threads, least = like.launch.threads, _misfit(like)
         has_its_limit = self._abi.authors_limit == prod(threads)
-        for shape in _of_size(prod(threads), self._axes) if has_its_limit else _usual(self._abi, self._axes):
+        shapes = _of_size(prod(threads), self._axes) if has_its_limit else _usual(self._abi, self._axes)
+        for shape in shapes:
             if shape != threads and prod(shape) > self._wave_size:
                 run = run_as(shape)
                 if _misfit(run) <= least and run.visits.keys() >= like.visits.keys():

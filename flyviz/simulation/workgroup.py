@@ -250,8 +250,8 @@ class Runner:
             guess = self._guess(group, block)
             if outcome is None:
                 learn_from(self._listing.instructions[block.start : block.stop], group.waves, guess)
-            outcomes = [guess if each is None else each for each in outcomes]
-        return [taken if each else following for each in outcomes]
+            outcomes = [guess if outcome is None else outcome for outcome in outcomes]
+        return [taken if outcome else following for outcome in outcomes]
 
     def _guess(self, group: _Group, block: Block) -> bool:
         guess = self._guesser.is_taken(block, group.guessed[block.stop])

@@ -63,7 +63,9 @@ def trials(records, intrinsic):
     for guess, constant in itertools.product(guesses, (0, 4, 1) if constants else (0,)):
         unused = iter(guess)
         types = [next(unused) if record["!name"] in OVERLOADS else type_of(record, guess) for record in signature]
-        result = types[0] if results == 1 else f"{{{', '.join(types[:results])}}}" if results else "void"
+        result = ", ".join(types[:results]) or "void"
+        if results > 1:
+            result = f"{{{result}}}"
         first = min(constants, default=None)
         arguments = [
             f"{kind} {constant if place == first and kind != 'i1' else 0}"

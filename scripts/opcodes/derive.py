@@ -50,11 +50,11 @@ def first_match(table, mnemonic, default=""):
 
 
 def opcodes_by_mnemonic(describe, chip):
-    found = defaultdict(list)
+    opcodes = defaultdict(list)
     for opcode in map(json.loads, output_of(describe, chip).splitlines()):
         if opcode["mnemonic"].strip() and not opcode["is_pseudo"] and "pad_s_nop" not in opcode["name"]:
-            found[ENCODING.sub("", opcode["mnemonic"].split()[0])].append(opcode)
-    return found
+            opcodes[ENCODING.sub("", opcode["mnemonic"].split()[0])].append(opcode)
+    return opcodes
 
 
 def accepted_by(chip, mnemonics):

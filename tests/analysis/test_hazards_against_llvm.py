@@ -149,7 +149,7 @@ def padded(arch):
 
 def agrees(arch, before, padding, last, found):
     """Where flyviz follows a newer LLVM too, LLVM 22's count is in a warning or is the larger."""
-    ours = max((each.needed - each.found for each in found if is_of_llvm_22(each)), default=0)
+    ours = max((each.needed - each.distance for each in found if is_of_llvm_22(each)), default=0)
     if arch == "gfx1250" and "rcp" in last and "mma" in before[0]:
         return not padding and all(each.is_disputed for each in found)
     if any(each.rule.name.startswith("fast-wmma") for each in found):
@@ -182,7 +182,7 @@ def one_short(arch):
 @pytest.mark.parametrize("arch", POOLS)
 def test_one_wait_state_fewer_is_caught(arch):
     assert one_short(arch)
-    assert [case for case, found in one_short(arch) if [each.needed - each.found for each in found] != [1]] == []
+    assert [case for case, found in one_short(arch) if [each.needed - each.distance for each in found] != [1]] == []
 
 
 @pytest.mark.parametrize("arch", POOLS)
@@ -299,7 +299,7 @@ def waits_in(lines):
 
 
 def asked_for(found):
-    return {(each.counter.field, each.found) if each.counter else (each.rule.wait, 0) for each in found}
+    return {(each.counter.field, each.distance) if each.counter else (each.rule.wait, 0) for each in found}
 
 
 @cache

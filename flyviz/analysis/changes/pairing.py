@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 _Item = TypeVar("_Item")
 _Keys = tuple[Hashable, ...]
@@ -21,8 +21,18 @@ def _likeness(old: _Keys, new: _Keys) -> int:
     return 0
 
 
-def _aligned(old: Sequence[_Keys], new: Sequence[_Keys]) -> Iterator[tuple[int, int]]:
-    """Needleman and Wunsch's alignment, as steps: how many items each takes from the old and from the new."""
+class _Step(NamedTuple):
+    """How many items it takes from each build."""
+
+    old: int
+    new: int
+
+
+_PAIR, _ONLY_OLD, _ONLY_NEW = _Step(1, 1), _Step(1, 0), _Step(0, 1)
+
+
+def _aligned(old: Sequence[_Keys], new: Sequence[_Keys]) -> Iterator[_Step]:
+    """Needleman and Wunsch's alignment."""
     best = [[0] * (len(new) + 1) for _ in range(len(old) + 1)]  # the score of what is left from each pair of indices
     for i in reversed(range(len(old))):
         for j in reversed(range(len(new))):
@@ -31,22 +41,22 @@ def _aligned(old: Sequence[_Keys], new: Sequence[_Keys]) -> Iterator[tuple[int, 
     while i < len(old) and j < len(new):
         likeness = _likeness(old[i], new[j])
         if likeness and best[i][j] == best[i + 1][j + 1] + likeness:
-            step = 1, 1
+            step = _PAIR
         else:
-            step = (1, 0) if best[i][j] == best[i + 1][j] else (0, 1)
+            step = _ONLY_OLD if best[i][j] == best[i + 1][j] else _ONLY_NEW
         yield step
-        i, j = i + step[0], j + step[1]
+        i, j = i + step.old, j + step.new
 
 
-def _steps(old: Sequence[_Keys], new: Sequence[_Keys]) -> Iterator[tuple[int, int]]:
+def _steps(old: Sequence[_Keys], new: Sequence[_Keys]) -> Iterator[_Step]:
     """Only the first half of a window's steps are taken, since the later ones did not see what follows."""
     i = j = 0
     while i < len(old) and j < len(new):
-        steps = [(1, 1)] if old[i] == new[j] else list(_aligned(old[i : i + _WINDOW], new[j : j + _WINDOW]))
+        steps = [_PAIR] if old[i] == new[j] else list(_aligned(old[i : i + _WINDOW], new[j : j + _WINDOW]))
         for step in steps[: _WINDOW // 2]:
             yield step
-            i, j = i + step[0], j + step[1]
-    yield from [(1, 0)] * (len(old) - i) + [(0, 1)] * (len(new) - j)
+            i, j = i + step.old, j + step.new
+    yield from [_ONLY_OLD] * (len(old) - i) + [_ONLY_NEW] * (len(new) - j)
 
 
 def _common_start(old: Sequence[_Keys], new: Sequence[_Keys]) -> int:

@@ -100,7 +100,9 @@ class Build:
             line=region.first,
             cost=region.cost if has_a_cost else None,
             measured=self._measured(region) if has_a_cost else None,
-            traffic=_tally(_kind(each) for each in code if each.event or each.opcode.unit == "matrix"),
+            traffic=_tally(
+                _kind(instruction) for instruction in code if instruction.event or instruction.opcode.unit == "matrix"
+            ),
             findings=findings,
             guards=guards,
             barriers=tuple(self._rendezvous(places)),
@@ -148,7 +150,9 @@ class Build:
         while filler < len(places) and _is_padding(self._code[places[-1 - filler]]):
             filler += 1
         is_after_the_end = filler < len(places) and self._code[places[-1 - filler]].control in ("end", "branch", "jump")
-        for place in places[: len(places) - filler] if is_after_the_end else places:
+        if is_after_the_end:
+            places = places[: len(places) - filler]
+        for place in places:
             if _is_padding(instruction := self._code[place]):
                 operand = instruction.operands if instruction.value is None else instruction.value.bits
                 yield Padding(without_encoding(instruction.mnemonic), operand, instruction.text, self._lines[place])

@@ -65,11 +65,13 @@ def _shared_start(first: Sequence[int], second: Sequence[int]) -> int:
 def _last_parting(mismatch: _Mismatch) -> tuple[int, int]:
     """The times, in each, of the branch after which the two last ran different code before the extra barrier."""
     fewer, more, _ = mismatch
-    starts = [history.signals[len(fewer.signals) - 1] if fewer.signals else 0 for history in (fewer, more)]
-    if fewer.track.path[starts[0]] != more.track.path[starts[1]]:
-        starts = [0, 0]
-    alike = _shared_start(fewer.track.path[starts[0] :], more.track.path[starts[1] :])
-    return starts[0] + alike - 1, starts[1] + alike - 1
+    in_fewer = in_more = 0
+    if fewer.signals:
+        in_fewer, in_more = fewer.signals[-1], more.signals[len(fewer.signals) - 1]
+    if fewer.track.path[in_fewer] != more.track.path[in_more]:
+        in_fewer = in_more = 0
+    alike = _shared_start(fewer.track.path[in_fewer:], more.track.path[in_more:])
+    return in_fewer + alike - 1, in_more + alike - 1
 
 
 def _is_an_early_exit(listing: Listing, mismatch: _Mismatch) -> bool:
@@ -80,7 +82,7 @@ def _is_an_early_exit(listing: Listing, mismatch: _Mismatch) -> bool:
     def works(places: Sequence[int]) -> bool:
         return any(listing.instructions[place].event for place in places)
 
-    hands_over = any(each.writes and each.last_epoch == len(fewer.signals) for each in fewer.lifetimes)
+    hands_over = any(lifetime.writes and lifetime.last_epoch == len(fewer.signals) for lifetime in fewer.lifetimes)
     return not hands_over and not works(fewer.track.path[left_at:]) and works(more.track.path[stayed_at:])
 
 
@@ -146,8 +148,12 @@ def _unpaired_halves(flow: ControlFlow) -> Iterator[Finding]:
     """At the cluster's barrier one wave signals and all wait, so there a wait needs no signal of its own."""
     listing = flow.program.listing
     code, lines = listing.instructions, listing.lines
-    uses = {place: use for place, each in enumerate(code) if each.control and (use := barrier_of(each))}
+    uses = {
+        place: use for place, instruction in enumerate(code) if instruction.control and (use := barrier_of(instruction))
+    }
     halves = {place: use for place, use in uses.items() if use.signals != use.waits and use.id in (WORKGROUP, CLUSTER)}
+    if not halves:
+        return
 
     def error(arrival: _Arrival, fault: str) -> Finding:
         message = f"{fault}, {in_words(arrival.route, lines)}."
@@ -165,8 +171,8 @@ def _unpaired_halves(flow: ControlFlow) -> Iterator[Finding]:
                 yield error(arrival, f"The barrier is signalled again with no wait after line {lines[place]}'s signal")
             elif use.waits and use.id == WORKGROUP and arrival.use and not arrival.use.signals:
                 yield error(arrival, f"This wait has no signal after the wait on line {lines[place]}")
-    for kernel in flow.program.kernels if halves else ():
-        is_whole = any(each.control == "end" for each in code[kernel.start : kernel.stop])
+    for kernel in flow.program.kernels:
+        is_whole = any(instruction.control == "end" for instruction in code[kernel.start : kernel.stop])
         entries = [ProgramPoint((), kernel.start)] if is_whole else []
         for arrival in _next_uses(flow, entries, kernel.start, WORKGROUP):
             if arrival.use and not arrival.use.signals:

@@ -101,15 +101,15 @@ class _Writer:
         where = f", {in_words(route, lines)}" if route else ""
         sentences = [f"{self._what_happens(violation)}{where}."]
         if violation.counter:
-            kind, remedy = "missing-dependency-wait", self._wait(violation.counter.field, violation.found)
+            kind, remedy = "missing-dependency-wait", self._wait(violation.counter.field, violation.distance)
         elif rule.wait:
             kind, remedy = "missing-dependency-wait", self._wait(rule.wait, 0)
         else:
-            missing = violation.needed - violation.found
+            missing = violation.needed - violation.distance
             kind, remedy = "missing-wait-states", _padding(rule.clock, missing)
             needed, verb = counted(violation.needed, rule.clock.plural), "is" if missing == 1 else "are"
             sentences.append(
-                f"That needs {needed} between them and has {violation.found}, so {missing} {verb} missing."
+                f"That needs {needed} between them and has {violation.distance}, so {missing} {verb} missing."
             )
         if comment := rule.dispute if violation.is_disputed else rule.remark:
             sentences.append(comment)
@@ -159,7 +159,7 @@ def check(solved: Solved) -> Iterator[Finding]:
         else:
             yield writer.finding(violation)
     for violations in disputed.values():
-        if len(violations) <= _MOST_SLIPS and all(_is_a_slip(writer.listing, each) for each in violations):
+        if len(violations) <= _MOST_SLIPS and all(_is_a_slip(writer.listing, violation) for violation in violations):
             yield from (writer.finding(violation, is_a_slip=True) for violation in violations)
         else:
             yield writer.finding(violations[0], violations[1:])

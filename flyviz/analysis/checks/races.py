@@ -49,7 +49,8 @@ def _bytes(race: Race) -> str:
         return "LDS"
     stretches = [f"{first:#x} to {last:#x}" for first, last in race.bytes[:_STRETCHES_NAMED]]
     if len(race.bytes) > _STRETCHES_NAMED:
-        stretches.append(f"more up to {race.bytes[-1][1]:#x}")
+        _, last = race.bytes[-1]
+        stretches.append(f"more up to {last:#x}")
     return f"LDS bytes {listed(stretches)}"
 
 

@@ -77,7 +77,7 @@ class KernelCost:
         """The story is that of the last trip but one, since the first and the last are often unlike the rest."""
         weights = [len(wave.waves) for wave, _ in seen]
         cycles = fmean([stall.left - stall.arrived for _, stall in seen], weights)
-        own = [each for each in seen if each.wave is seen[0].wave]
+        own = [execution for execution in seen if execution.wave is seen[0].wave]
         typical = own[-2] if len(own) > 2 else own[-1]
         is_a_wait = self.program.listing.instructions[typical.stall.place].limits is not None
         return Estimate(round(cycles), len(own), story_of(self.program, *typical) if is_a_wait else "")
@@ -138,7 +138,7 @@ class KernelCost:
         matrix = 0.0
         for start, times in Counter(wave.blocks[blocks.start : blocks.stop]).items():
             length, steps = self.scheduler.steps_from(start)
-            for unit, count in Counter(each.opcode.unit for each in code[start : start + length]).items():
+            for unit, count in Counter(instruction.opcode.unit for instruction in code[start : start + length]).items():
                 mix[_UNITS.get(unit, unit)] += count * times
             matrix += times * sum(step.cost.busy for step in steps if step.activity == "matrix")
         stalled = {True: 0.0, False: 0.0}  # by whether it is at a wait

@@ -33,8 +33,12 @@ class Timings:
     @cached_property
     def estimates(self) -> Mapping[int, Estimate]:
         """By place. A function that a kernel calls is timed as that kernel runs it."""
-        every = (item for cost in self.kernels.values() for item in cost.estimates().items())
-        return dict(sorted(every, key=lambda item: item[1].runs))
+        most_run: dict[int, Estimate] = {}
+        for cost in self.kernels.values():
+            for place, estimate in cost.estimates().items():
+                if place not in most_run or estimate.runs >= most_run[place].runs:
+                    most_run[place] = estimate
+        return most_run
 
     def occupancy(self, kernel: Kernel) -> Occupancy | None:
         usage = self._runs.usage_of(kernel)
@@ -61,7 +65,9 @@ class Timings:
         lds = self.model.lds if self.model else None
         if usage := self._runs.usage_of(kernel):
             for place, footprints in usage.executed.items():
-                tiles = (each for each, form in footprints.items() if each and form.addressing == "tensor")
+                tiles = (
+                    footprint for footprint, form in footprints.items() if footprint and form.addressing == "tensor"
+                )
                 tensor_bytes = max((tile.bytes_a_wave for tile in tiles), default=0)
                 if (conflicts := usage.conflicts(place, lds) or 1) > 1 or tensor_bytes:
                     circumstances[place] = Circumstances(conflicts, tensor_bytes)

@@ -22,7 +22,7 @@ Needs = Sequence[tuple[int, Rule]]  # the longest first
 class _Row(NamedTuple):
     """What may not follow one class of instruction."""
 
-    reach: int
+    longest: int  # of the distances that the rules ask for
     registers: frozenset[Registers]  # those of the first instruction that any of the rules is about
     needs: Mapping[InstructionClass, Needs]
     unnamed: Collection[InstructionClass]  # those that may break a rule without naming a register of the first
@@ -50,13 +50,19 @@ def _needs(first: InstructionClass, second: InstructionClass, rules: tuple[Rule,
 
 def _row(first: InstructionClass, present: set[InstructionClass], rules: tuple[Rule, ...]) -> _Row | None:
     own = _starting_at(first, rules)
-    needs = {second: found for second in present if own and (found := _needs(first, second, own))}
-    if not needs:
+    if not own:
         return None
-    applied = {rule for found in needs.values() for _, rule in found}
-    registers = frozenset(rule.first.registers for rule in applied)
-    unnamed = {second for second, found in needs.items() if any(rule.second.registers is anything for _, rule in found)}
-    return _Row(max(found[0][0] for found in needs.values()), registers, needs, unnamed)
+    needs_of = {second: needs for second in present if (needs := _needs(first, second, own))}
+    if not needs_of:
+        return None
+    longest, registers, unnamed = 0, set(), set()
+    for second, needs in needs_of.items():
+        for distance, rule in needs:
+            longest = max(longest, distance)
+            registers.add(rule.first.registers)
+            if rule.second.registers is anything:
+                unnamed.add(second)
+    return _Row(longest, frozenset(registers), needs_of, unnamed)
 
 
 class _Search:
@@ -111,7 +117,7 @@ class _Search:
         watched: int,
     ) -> _Walk | None:
         """To the end of a block, if the rules reach so far."""
-        code, classes, ticks, (reach, _, needs_of, unnamed) = self.code, self.classes, self.ticks, row
+        code, classes, ticks, (longest, _, needs_of, unnamed) = self.code, self.classes, self.ticks, row
         stop = self.flow.stops[path[-1].start]
         for second in range(start, stop):
             needs = needs_of.get(classes[second])
@@ -123,7 +129,7 @@ class _Search:
                 if code[second].opcode.unit == code[first].opcode.unit == "matrix":
                     watched &= ~code[second].defs  # from here on they are the newer result
             distance += ticks[second]
-            if distance >= reach or not watched:
+            if distance >= longest or not watched:
                 return None
         return _Walk(path, (*behind, *range(start, stop)), distance, watched)
 

@@ -129,10 +129,10 @@ class Violation(NamedTuple):
     path: tuple[ProgramPoint, ...]  # the blocks from the first to the second
     is_disputed: bool
     needed: int = 0
-    found: int = 0  # the distance; for a counter, the largest count that would retire the first
+    distance: int = 0  # for a counter, the largest count that would retire the first
     counter: Counter | None = None
 
     @property
     def rank(self) -> tuple[bool, int]:
         """The worst is the lowest."""
-        return self.is_disputed, self.found - self.needed
+        return self.is_disputed, self.distance - self.needed

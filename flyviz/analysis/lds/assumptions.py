@@ -16,8 +16,9 @@ _SOURCES: dict[ShapeSource, str] = {
 
 
 def _shape(workgroup: Workgroup) -> str:
-    x, y, z = workgroup.threads
-    sizes = [x, y, z][: 3 if z > 1 else 2 if y > 1 else 1]
+    sizes = list(workgroup.threads)
+    while len(sizes) > 1 and sizes[-1] == 1:
+        sizes.pop()
     return f"{'×'.join(map(str, sizes))} threads in {counted(workgroup.waves, 'waves')}"
 
 

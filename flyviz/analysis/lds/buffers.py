@@ -88,7 +88,7 @@ def _buffers(lifetimes: Sequence[Lifetime], repeated: set[int]) -> list[range]:
     buffers: list[range] = []
     last_times = None
     for extent in sorted([*in_loops, *rest], key=lambda extent: extent.start):
-        times = {(each.writes, each.first_epoch) for each in lifetimes if _meet(extent, _extent(each))}
+        times = {(lifetime.writes, lifetime.first_epoch) for lifetime in lifetimes if _meet(extent, _extent(lifetime))}
         if times == last_times:
             buffers[-1] = range(buffers[-1].start, extent.stop)
         else:

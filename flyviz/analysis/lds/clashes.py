@@ -122,7 +122,7 @@ class Clashes:
         for write in sorted(writes, key=lambda write: abs(write.issued - suspect.issued)):
             is_new = epoch == max(write.first_epoch, suspect.first_epoch)
             if is_new and _may_meet(write, suspect) and write.conflicts_with(suspect):
-                earlier, later = sorted((write, suspect), key=lambda each: (each.first_epoch, each.issued))
+                earlier, later = sorted((write, suspect), key=lambda lifetime: (lifetime.first_epoch, lifetime.issued))
                 if clash := self._clash(earlier, later, in_one_wave=False):
                     yield clash
 
@@ -131,8 +131,12 @@ class Clashes:
         for example in unknown.values():
             if others := [other.access.place for other in lifetimes if example.conflicts_with(other)]:
                 effect = example.access.form.effect
-                alike = (each for each in lifetimes if each.footprint is None and each.access.form.effect == effect)
-                self.undecided.update(others, (each.access.place for each in alike))
+                alike = (
+                    lifetime
+                    for lifetime in lifetimes
+                    if lifetime.footprint is None and lifetime.access.form.effect == effect
+                )
+                self.undecided.update(others, (lifetime.access.place for lifetime in alike))
 
     def _touching_anothers_write(self, footprints: Iterable[tuple[Footprint, bool]]) -> set[Footprint]:
         """Of two writes, at least one."""

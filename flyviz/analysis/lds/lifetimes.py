@@ -97,7 +97,8 @@ class _Replay:
     def _issue(self, time: int, orders: Sequence[Order]) -> None:
         track = self.history.track
         access = track.accesses.get(time)
-        for order in orders[:-1] if access else orders:
+        only_aged = orders[:-1] if access else orders
+        for order in only_aged:
             if order in self._queues and self._queues[order].ages:
                 self._replace(order, self._queues[order].aged(), time)
         if access is None:

@@ -38,8 +38,10 @@ class Runs:
         listing, kernels = self._program.listing, self._program.kernels
 
         def uses_lds(kernel: Kernel) -> bool:
-            notable = (each for each in listing.instructions[kernel.start : kernel.stop] if each.notable)
-            return any(bears_on_lds(each, listing) for each in notable)
+            notable = (
+                instruction for instruction in listing.instructions[kernel.start : kernel.stop] if instruction.notable
+            )
+            return any(bears_on_lds(instruction, listing) for instruction in notable)
 
         is_used_by_callees = any(uses_lds(kernel) for kernel in kernels if kernel.is_callee)
         return (kernel for kernel in kernels if not kernel.is_callee and (is_used_by_callees or uses_lds(kernel)))
@@ -98,8 +100,10 @@ class Runs:
 
     def _given(self) -> dict[int, Given]:
         """The user's arguments, by the place where a kernel starts."""
+        if not self.request.arguments:
+            return {}
         given = {}
-        for kernel in self._program.kernels if self.request.arguments else ():
+        for kernel in self._program.kernels:
             abi = self._abi(kernel)
             values = self.request.bytes_for(abi)
             words = {

@@ -54,14 +54,16 @@ def _is_polled(program: Program, lifetime: Lifetime) -> bool:
     if loop is None or footprint is None or footprint.high - footprint.low > footprint.width:
         return False
     body = program.listing.instructions[loop.first : loop.last + 1]
-    only_polls = not any(each.control == "barrier" or (each.event and not each.touches_lds) for each in body)
+    only_polls = not any(
+        instruction.control == "barrier" or (instruction.event and not instruction.touches_lds) for instruction in body
+    )
     was_guessed = any(loop.first <= guess.place <= loop.last for guess in lifetime.history.track.guesses)
     return only_polls and was_guessed and bool(program.listing.instructions[place].result)
 
 
 def _opens_a_swap(listing: Listing, read: Lifetime) -> bool:
     """Compilers make an atomic that the hardware lacks from a read and then a compare-and-swap loop."""
-    atomic = next((each for each in read.history.atomics if each.issued > read.issued), None)
+    atomic = next((later for later in read.history.atomics if later.issued > read.issued), None)
     if read.writes or atomic is None or atomic.footprint is not read.footprint:
         return False
     return "_cmp" in listing.instructions[atomic.access.place].mnemonic
@@ -69,13 +71,15 @@ def _opens_a_swap(listing: Listing, read: Lifetime) -> bool:
 
 def _may_be_handed_over(listing: Listing, giver: Lifetime, taker: Lifetime) -> bool:
     """One wave counts itself done with an atomic, and the other goes on only if an atomic's result lets it."""
-    gives = any(each.issued > giver.issued and each.first_epoch == giver.first_epoch for each in giver.history.atomics)
+    gives = any(
+        atomic.issued > giver.issued and atomic.first_epoch == giver.first_epoch for atomic in giver.history.atomics
+    )
     asked = [
-        each.issued
-        for each in taker.history.atomics
-        if each.issued < taker.issued
-        and each.first_epoch == taker.first_epoch
-        and listing.instructions[each.access.place].result
+        atomic.issued
+        for atomic in taker.history.atomics
+        if atomic.issued < taker.issued
+        and atomic.first_epoch == taker.first_epoch
+        and listing.instructions[atomic.access.place].result
     ]
     if not (gives and asked):
         return False

@@ -14,6 +14,7 @@ from flyviz.targets import TARGETS, Target
 MAGIC = b"\x7fELF"
 _AMDGPU_MACHINE = 224
 _HEADER_BYTES = 64
+_MACH_OFFSET = 48  # the low byte of e_flags
 _FUNCTION = re.compile(r"^[0-9a-f]{16} .{6}F \S+\t\w+ (?:\.\w+ )?(.+)$", re.M)
 _SYMBOL_TABLE = re.compile(r"^(?:DYNAMIC )?SYMBOL TABLE:\n(?:.+\n)*\n?", re.M)
 _DESCRIPTOR_HEADING = re.compile(r"^\.amdhsa_kernel (.+)\n", re.M)
@@ -38,9 +39,9 @@ def target_of(data: bytes) -> Target:
             "This ELF file is not an AMDGPU code object. Take the device code out with llvm-objdump --offloading."
         )
     for gpu in TARGETS.values():
-        if gpu.mach == data[48]:
+        if gpu.mach == data[_MACH_OFFSET]:
             return gpu
-    raise FlyvizError(f"The code object is for machine {data[48]:#x}, which flyviz does not know.")
+    raise FlyvizError(f"The code object is for machine {data[_MACH_OFFSET]:#x}, which flyviz does not know.")
 
 
 def _run(tool: str, data: bytes, *options: str) -> str:

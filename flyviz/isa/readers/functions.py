@@ -11,7 +11,7 @@ from flyviz.isa.readers.text import Line
 from flyviz.isa.statements import statement
 from flyviz.targets import Target
 
-_SYMBOL = re.compile(r"([0-9a-f]{8,16})\s+<(.+)>:")
+_SYMBOL = re.compile(r"(?P<address>[0-9a-f]{8,16})\s+<(?P<name>.+)>:")
 _MADE_UP_LABEL = re.compile(r"L\d+")  # by --symbolize-operands
 _BRANCH = re.compile(r"\s*s_c?branch\w* [^/]*//\s*([0-9A-Fa-f]{6,16}): [0-9A-Fa-f]{4}([0-9A-Fa-f]{4})")
 _PADDING = re.compile(r"\s*(?:s_nop 0|s_code_end)\s*//|.*//\s*\w+: 0{8}\s*$|\s*(?:\.\.\.)?\s*$")
@@ -43,7 +43,8 @@ def _sections(lines: list[Line]) -> Iterator[list[Line]]:
 def _branches(section: Sequence[Line]) -> Iterator[_Branch]:
     for line in section:
         if "branch" in line.text and (branch := _BRANCH.match(line.text)):
-            address, dwords = int(branch[1], 16), (int(branch[2], 16) ^ 0x8000) - 0x8000
+            address, simm16 = (int(digits, 16) for digits in branch.groups())
+            dwords = (simm16 ^ 0x8000) - 0x8000
             yield _Branch(address, address + 4 + 4 * dwords)
 
 
@@ -72,8 +73,8 @@ def _boundary(section: Sequence[Line], place: int, name: str, address: int, gpu:
 def _symbols(section: Sequence[Line], gpu: Target) -> Iterator[_Boundary]:
     for place, line in enumerate(section):
         symbol = _SYMBOL.match(line.text) if ">:" in line.text else None
-        if symbol and not _MADE_UP_LABEL.fullmatch(symbol[2]) and not symbol[2].startswith("."):
-            yield _boundary(section, place, symbol[2], int(symbol[1], 16), gpu)
+        if symbol and not _MADE_UP_LABEL.fullmatch(symbol["name"]) and not symbol["name"].startswith("."):
+            yield _boundary(section, place, symbol["name"], int(symbol["address"], 16), gpu)
 
 
 def likely_functions(lines: list[Line], gpu: Target) -> frozenset[str]:

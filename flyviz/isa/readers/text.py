@@ -58,9 +58,10 @@ def wave_size_of(code: str, gpu: Target) -> int:
 def _lacks_its_underscore(text: str) -> bool:
     """As `sbarrier` and `s barrier` do."""
     written = re.match(r"\s*(s|v|ds)(.)(\w+)", text)
-    return bool(
-        written and (is_mnemonic(f"{written[1]}_{written[2]}{written[3]}") or is_mnemonic(f"{written[1]}_{written[3]}"))
-    )
+    if not written:
+        return False
+    unit, between, rest = written.groups()
+    return is_mnemonic(f"{unit}_{between}{rest}") or is_mnemonic(f"{unit}_{rest}")
 
 
 class _Reader:

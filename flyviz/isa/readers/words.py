@@ -21,7 +21,7 @@ _NUMBERS = re.compile(rf"{_NUMBER}(?: *, *{_NUMBER})*")
 _REJECTED_OPERAND = re.compile("[Ii]nvalid")  # in capitals it is the name of a buffer format
 _LISTED_WORDS = re.compile(r"//\s*([0-9A-Fa-f]{6,16}):((?: [0-9A-Fa-f]{8}\b)+)")
 _VECTOR_ALU = re.compile(r"\s*v_.*\b(?:s\d+|ttmp\d+|vcc_lo|exec_lo)\b.*//")  # that may name a mask of lanes
-_PAIR = re.compile(r"(s|ttmp)\[(\d+):\d+\]")
+_PAIR = re.compile(r"(?P<bank>s|ttmp)\[(?P<first>\d+):\d+\]")
 # LLVM drops the rest of a bracket at a word that it rejects, so it shows a marker there only after a whole instruction.
 _MARKER, _SEPARATOR = (0xBF80_7ABB,), (0xBF80_7ABC,)
 _MARKER_TEXT, _SEPARATOR_TEXT = "s_nop 0x7abb", "s_nop 0x7abc"
@@ -119,7 +119,8 @@ def _listed_words(lines: Sequence[Line], place: int) -> list[_Word]:
     listed = _LISTED_WORDS.search(lines[place].text) if place < len(lines) else None
     if not listed:
         return []
-    return [_Word(int(word, 16), place, int(listed[1], 16) + 4 * n) for n, word in enumerate(listed[2].split())]
+    address, words = listed.groups()
+    return [_Word(int(word, 16), place, int(address, 16) + 4 * n) for n, word in enumerate(words.split())]
 
 
 def _rejected_runs(lines: Sequence[Line], generation: Generation) -> Iterator[list[_Word]]:
@@ -160,7 +161,7 @@ def with_words_decoded(lines: list[Line], gpu: Target, wave_size: int) -> list[L
 
 def _low_half(operand: str) -> str:
     pair = _PAIR.fullmatch(operand)
-    return f"{pair[1]}{pair[2]}" if pair else f"{operand}_lo"
+    return pair["bank"] + pair["first"] if pair else f"{operand}_lo"
 
 
 def _widened(listed: str, decoded: str) -> str:

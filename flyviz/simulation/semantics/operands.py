@@ -59,7 +59,7 @@ def split(value: Any, count: int) -> list[Word]:
         return [value >> 32 * word & WORD for word in range(count)]
     if value is None:
         return [None] * count
-    return [words.merged(column) for column in zip(*(split(each, count) for each in value), strict=True)]
+    return [words.merged(column) for column in zip(*(split(in_wave, count) for in_wave in value), strict=True)]
 
 
 def scalar_words(waves: Waves, operand: Operand, count: int) -> list[Word]:
@@ -85,7 +85,7 @@ def scalar(waves: Waves, operand: Operand, bits: int) -> Any:
 @lru_cache(maxsize=1 << 12)
 def _spread(value: Any, bits: int) -> Lanes | None:
     values = value if isinstance(value, tuple) else (value,)
-    if not all(isinstance(each, int) for each in values):
+    if not all(isinstance(value, int) for value in values):
         return None
     return np.array(values, np.uint64 if bits == 64 else np.uint32).reshape(-1, 1)
 

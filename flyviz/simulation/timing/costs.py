@@ -54,7 +54,9 @@ def _lane_bytes(instruction: Instruction) -> int:
         return form.width * (2 if form.pair_unit else 1)
     registers = (operand for operand in instruction.operands if isinstance(operand, Register) and operand.bank != "s")
     data = instruction.operands[:1] if instruction.result else registers
-    return _DWORD * max((each.last - each.first + 1 for each in data if isinstance(each, Register)), default=1)
+    return _DWORD * max(
+        (operand.last - operand.first + 1 for operand in data if isinstance(operand, Register)), default=1
+    )
 
 
 class Costs:
