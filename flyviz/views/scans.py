@@ -11,7 +11,7 @@ from flyviz.scanners.tree import Scanned
 from flyviz.shown import as_data, as_html, as_text
 from flyviz.syntax.ports import Port, port
 from flyviz.targets import Target
-from flyviz.views import look, values
+from flyviz.views import look, ports, values  # noqa: F401  (ports registers the JSON of a use's port)
 from flyviz.views.diagnostics import Diagnostic
 
 if TYPE_CHECKING:

@@ -29,6 +29,11 @@ def test_decode_as_json(arguments, text):
     assert json.loads(done.stdout)["fields"] == {"vmcnt": 63, "expcnt": 7, "lgkmcnt": 0}
 
 
+def test_a_scans_json_has_the_code_of_each_port():
+    done = flyviz("scan", "-", "--arch", "gfx942", "--to", "gfx1201", "--json", text="s_waitcnt lgkmcnt(0)")
+    assert json.loads(done.stdout)[0]["port"]["code"] == "s_wait_dscnt 0\ns_wait_kmcnt 0"
+
+
 def test_encode_and_port():
     done = flyviz("encode", "s_waitcnt", "--arch", "MI300X", "lgkmcnt=0", "--to", "gfx1100", "--json")
     assert (json.loads(done.stdout)["value"], json.loads(done.stdout)["port"]["values"][0]["value"]) == (
