@@ -10,6 +10,7 @@ import pytest
 from oracles import flyviz, needs_flydsl, program
 
 import flyviz as fv
+from flyviz.cli.commands import ARGUMENTS
 from flyviz.course import lab
 from flyviz.views import catalogue
 
@@ -27,6 +28,65 @@ def test_a_users_notebook_is_never_overwritten_and_an_untouched_one_is_renewed(t
         if release == "one":
             (tmp_path / "mine/edited").write_text("my work")
     assert [(tmp_path / "mine" / name).read_text() for name in ("edited", "untouched")] == ["my work", "two"]
+
+
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """As GitHub spells them."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        name, _, anchor = link.partition("#")
+        destination = page.parent / name if name else page
+        assert destination.exists(), link
+        assert not anchor or anchor in anchors(destination), link
+
+
+def test_the_readme_leads_to_every_page():
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in prose(ROOT / "README.md")
+    ] == []
+
+
+def test_the_manual_names_every_option_of_every_command():
+    named = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", (ROOT / "docs/commands.md").read_text(encoding="utf-8")))
+    assert {option for options in ARGUMENTS.values() for option in options if option.startswith("-")} - named == set()
+
+
+def test_a_new_edition_goes_once_beside_a_changed_notebook_and_a_withdrawn_one_goes_if_untouched(tmp_path, monkeypatch):
+    (shipped := tmp_path / "shipped").mkdir()
+    monkeypatch.setattr(lab, "notebooks", lambda: sorted(shipped.iterdir()))
+    tour, withdrawn = shipped / "01_tour.ipynb", shipped / "09_inspector.ipynb"
+    tour.write_text("one")
+    withdrawn.write_text("gone")
+    idle, busy = tmp_path / "idle", tmp_path / "busy"
+
+    def after_lab(folder):
+        lab.copy_notebooks(folder)
+        return {path.name: path.read_text() for path in folder.glob("*.ipynb")}
+
+    work = dict.fromkeys((tour.name, withdrawn.name), "my work")
+    assert after_lab(idle) == after_lab(busy)
+    for name, text in work.items():
+        (busy / name).write_text(text)
+    assert after_lab(busy) == work
+
+    withdrawn.unlink()
+    tour.write_text("two")
+    assert after_lab(idle) == {"01_tour.ipynb": "two"}
+    assert after_lab(busy) == work | {"01_tour.new.ipynb": "two"}
+    (busy / "01_tour.new.ipynb").write_text("more work")
+    work["01_tour.new.ipynb"] = "more work"
+    assert after_lab(busy) == work
+    tour.write_text("three")
+    assert after_lab(busy) == work | {"01_tour.new.new.ipynb": "three"}
 
 
 def test_the_encodings_page_is_current():

@@ -46,7 +46,7 @@ NUMBERS = {
 @pytest.mark.parametrize("exercise, right", NUMBERS.items())
 def test_a_number_is_right_and_none_of_its_neighbours_is(exercise, right):
     assert_verdict(exercise, right, "Right.")
-    for wrong in [right - 1, right + 1, -right, float(right), [right, 0], *(right ^ 1 << bit for bit in range(40))]:
+    for wrong in [right - 1, right + 1, -right, right + 0.5, [right, 0], *(right ^ 1 << bit for bit in range(40))]:
         verdict = fv.check(exercise, wrong)
         assert not verdict and len(verdict.words) > 30, wrong
 

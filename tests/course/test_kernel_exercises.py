@@ -127,6 +127,8 @@ ASSEMBLY = [
     ("round-the-loop", [before("s_add", "s_nop 6")], "missing"),
     ("round-the-loop", [before("s_add", "s_nop 8")], "less would do"),
     ("round-the-loop", [before("s_add", "s_nop -1")], "Not yet"),
+    ("round-the-loop", [before("s_add", "s_nop 6", "s_nop")], "would not assemble"),
+    ("wmma-gap", [swap("s_nop 7", "v_nop 2\nv_nop\nv_nop")], "would not assemble"),
     ("round-the-loop", [before("v_mfma", "s_nop 7")], "missing"),
     ("fill-the-gap", [CONVERT_FIRST, NO_NOP, move("v_mfma", "v_mul_f32 v22")], RIGHT),
     ("fill-the-gap", [NO_NOP, move("v_mfma", "s_add_u32")], "v4 is read"),
@@ -202,11 +204,28 @@ def test_an_edited_source_is_compiled_and_run(name, edits, words):
 
 @pytest.mark.parametrize(
     ("name", "answer", "right"),
-    [("hide-a-load", 53, range(53, 69)), ("row-padding", 16, [16]), ("nop-count", 4, [4])],
+    [("hide-a-load", 53, [53, 54]), ("row-padding", 16, [16]), ("nop-count", 4, [4])],
 )
 def test_a_number_is_right_and_its_neighbours_are_not(name, answer, right):
     for number in {answer - 1, answer, answer + 1, -answer, *(answer ^ 1 << bit for bit in range(32))}:
         assert bool(fv.check(name, number)) == (number in right), number
+
+
+def test_a_whole_quotient_is_a_number_and_a_quoted_one_is_told_apart():
+    assert fv.check("row-padding", 128 / 8) and not fv.check("row-padding", 16.5)
+    assert "no quotes" in fv.check("nop-count", "s_nop 4").words
+
+
+@needs_flydsl
+@pytest.mark.parametrize(
+    ("name", "edit", "code"),
+    [
+        ("gemm-banks", swap("stash(lds", "stsh(lds"), "At `stsh(lds, runs)`"),
+        ("wave-sum", swap("LDS_BYTES = 16", "LDS_BYTES = 4"), "At `lds[t // 64] = x`"),
+    ],
+)
+def test_a_fault_in_a_compiled_answer_is_shown_at_the_readers_own_code(name, edit, code):
+    assert code in verdict(name, [edit])
 
 
 def test_the_latency_over_an_instructions_time_need_not_be_rounded():

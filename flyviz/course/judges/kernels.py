@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from flyviz.analysis.editing.dependences import OUTSIDE, Memory, broken_reads, only_waits
 from flyviz.analysis.explaining import explain
 from flyviz.analysis.report import Report
-from flyviz.findings import FlyvizError
+from flyviz.findings import Finding, FlyvizError, counted
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.opcodes import without_encoding
 from flyviz.isa.operands import Label
@@ -20,6 +20,7 @@ Demand = Callable[[Report], str | None]
 """What a question asks beyond correctness. Returns what falls short, or None."""
 
 MOST_CHARACTERS = 20_000
+_OPERANDS = {"s_nop": 1, "v_nop": 0, "s_barrier": 0}  # of what a reader adds: `explain` is no assembler
 
 
 def as_text(answer: Any, what: str = "the kernel") -> str:
@@ -30,12 +31,16 @@ def as_text(answer: Any, what: str = "the kernel") -> str:
     return f"{answer}\n"  # so that it is never taken for a file's name
 
 
-def objection(report: Report) -> str | None:
+def worst_finding(report: Report) -> Finding | None:
     """The worst error or warning, whether or not a comment accepts it."""
     grave = [finding for finding in (*report.findings, *report.accepted) if finding.severity != "note"]
-    if not grave:
+    return min(grave, key=lambda finding: finding.rank, default=None)
+
+
+def objection(report: Report) -> str | None:
+    worst = worst_finding(report)
+    if worst is None:
         return None
-    worst = min(grave, key=lambda finding: finding.rank)
     place = f"Line {worst.line}, `{report.code_at(worst.line)}`: " if worst.line else ""
     excuse = " A comment that accepts it does not mend it." if worst in report.accepted else ""
     return f"{place}{worst.message}{excuse}"
@@ -84,6 +89,14 @@ def padding(report: Report) -> int:
     return states
 
 
+def _misspelt(report: Report) -> str | None:
+    for line, instruction in zip(report.listing.lines, report.listing.instructions, strict=True):
+        operands = _OPERANDS.get(instruction.mnemonic)
+        if operands is not None and len(instruction.operands) != operands:
+            return f"Line {line} would not assemble: `{instruction.mnemonic}` takes {counted(operands, 'operands')}."
+    return None
+
+
 class _Work(NamedTuple):
     """An instruction that is no wait. It may move only within its stretch, between labels, branches and barriers."""
 
@@ -117,7 +130,7 @@ class Repair:
             return objection(report) or "flyviz cannot follow all of that."
         if (report.arch, len(report.kernels)) != (self.arch, 1):
             return f"Keep it one kernel, for {self.arch}."
-        if fault := self._changed_work(report) or objection(report):
+        if fault := _misspelt(report) or self._changed_work(report) or objection(report):
             return fault
         return next(filter(None, (demand(report) for demand in self.demands)), None)
 

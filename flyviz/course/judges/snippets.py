@@ -8,7 +8,7 @@ from flyviz.analysis.report import Report
 from flyviz.course.exercise import Judge
 from flyviz.course.judges.values import first_warning
 from flyviz.encodings.counters import spelled
-from flyviz.findings import FlyvizError, LoweringError, listed
+from flyviz.findings import Finding, FlyvizError, LoweringError, listed
 from flyviz.isa.instruction import Instruction
 from flyviz.lowering.client import lower
 from flyviz.lowering.results import Lowering
@@ -64,14 +64,14 @@ def only_waits(limits_on: Mapping[str, Mapping[str, int]]) -> Judge:
     """Takes MLIR that becomes just these waits on each target."""
 
     def judge(answer: Any) -> str | None:
+        findings: list[Finding] = []
         for arch, wanted in limits_on.items():
             lowering, report = build(answer, arch, "mlir")
             if others := [step.mnemonic for step in work(report) if step.mnemonic != "s_endpgm"]:
                 return f"Only waits are wanted, and on {arch} that also gives {listed(others[:3])}."
             if (limits := tightest_limits(report)) != wanted:
                 return f"On {arch} that waits for {spelled(limits) or 'nothing'}."
-            if warning := first_warning(lowering.findings):
-                return warning
-        return None
+            findings += lowering.findings
+        return first_warning(findings)
 
     return judge

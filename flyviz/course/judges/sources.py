@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flyviz.analysis.report import Report
-from flyviz.course.judges.kernels import as_text, objection
-from flyviz.findings import FlyvizError
+from flyviz.course.judges.kernels import as_text, objection, worst_finding
+from flyviz.findings import Finding, FlyvizError, LoweringError
 from flyviz.isa.program import build_program
 from flyviz.lowering.client import lower
+from flyviz.lowering.results import Lowering
 from flyviz.simulation.abi import abi_of
 
 THREADS = 256
@@ -29,6 +30,19 @@ def defining(kernel: str, answer: Any) -> str:
     return source
 
 
+def _quotation(source: str, line: int | None) -> str:
+    """The code, since the judge may have put lines before the reader's, and a number would mislead."""
+    lines = source.split("\n")
+    if not line or line > len(lines):
+        return ""
+    return f"At `{lines[line - 1].strip()}`. "
+
+
+def _source_line(lowering: Lowering, finding: Finding) -> int | None:
+    origin = lowering.panes["isa"].origins[finding.line - 1] if finding.line else None
+    return origin.line if origin and not origin.file else None
+
+
 def compiled(source: str, arch: str, kernel: str, elements: dict[str, str], grid: tuple[int, int] = (1, 1)) -> Report:
     """With the judge's own launch, so that it is the one that is run. `elements` has each pointer's type."""
     launcher = _LAUNCHER.format(
@@ -38,15 +52,19 @@ def compiled(source: str, arch: str, kernel: str, elements: dict[str, str], grid
         grid=(*grid, 1),
         threads=THREADS,
     )
-    lowering = lower(source + launcher, arch, language="flydsl", call=f"launch_for_the_judge{tuple(elements.values())}")
+    call = f"launch_for_the_judge{tuple(elements.values())}"
+    try:
+        lowering = lower(source + launcher, arch, language="flydsl", call=call)
+    except LoweringError as error:
+        raise FlyvizError(f"{_quotation(source, error.line)}{error}") from None
     report = lowering.report
     if report is None or len(report.kernels) != 1:
         raise FlyvizError("That does not compile to one kernel.")
     lds, used = report.listing.gpu.hardware.lds, lds_bytes(report)
     if lds and used > lds.size:
         raise FlyvizError(f"It asks for {used:,} bytes of LDS, and a workgroup on {arch} can have {lds.size:,}.")
-    if fault := objection(report):
-        raise FlyvizError(f"In its ISA: {fault}")
+    if worst := worst_finding(report):
+        raise FlyvizError(f"{_quotation(source, _source_line(lowering, worst))}In its ISA: {objection(report)}")
     if unjudged := [access for access in report.lds_accesses if not access.is_judged]:
         raise FlyvizError(f"A race at `{unjudged[0].text}` cannot be ruled out.")
     return report

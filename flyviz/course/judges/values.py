@@ -10,12 +10,16 @@ from flyviz.encodings.counters import counts
 from flyviz.findings import Finding, FlyvizError, counted, listed
 from flyviz.syntax.values import decode
 
-_WORD_BITS = 32
+_LARGEST_COUNT = 1_000_000
 
 
 def count(what: str, answer: Any) -> int:
-    if isinstance(answer, bool) or not isinstance(answer, Integral) or not 0 <= int(answer) < 1 << _WORD_BITS:
-        raise FlyvizError(f"{what} must be a whole number from 0 up, of at most {_WORD_BITS} bits.")
+    if isinstance(answer, float) and answer.is_integer():  # as a division gives it
+        answer = int(answer)
+    if isinstance(answer, str):
+        raise FlyvizError(f"{what} must be a whole number: give just the number, with no quotes.")
+    if isinstance(answer, bool) or not isinstance(answer, Integral) or not 0 <= int(answer) <= _LARGEST_COUNT:
+        raise FlyvizError(f"{what} must be a whole number, from 0 to {_LARGEST_COUNT:,}.")
     return int(answer)
 
 
@@ -44,7 +48,8 @@ def first_warning(findings: Iterable[Finding]) -> str | None:
 def stray_bits(bits: int) -> str | None:
     if not bits:
         return None
-    return f"It also sets bit {listed(set_bits(bits))}, outside every field. Leave such bits at 0."
+    noun = "bit" if bits.bit_count() == 1 else "bits"
+    return f"It also sets {noun} {listed(set_bits(bits))}, outside every field. Leave such bits at 0."
 
 
 def other_fields(value: Value, wanted: Value) -> list[str]:

@@ -6,12 +6,13 @@ from typing import Any
 
 from flyviz.analysis.report import Report
 from flyviz.bench.runner.running import measure
-from flyviz.bits import whole
 from flyviz.course.exercise import Exercise, quoted
 from flyviz.course.judges.kernels import Repair
+from flyviz.course.judges.values import count
+from flyviz.findings import counted
 
 _DEVICE = "model:MI300X"
-_SPARE_INSTRUCTIONS = 16  # the question says "about"
+_SPARE_INSTRUCTIONS = 2  # 213 / 4, rounded up, is one more than it takes
 _MOST_CYCLES = 300
 
 ONE_BY_ONE = """
@@ -45,11 +46,11 @@ def _stall_after(work: int) -> float:
 def _hides_a_load(answer: Any) -> str | None:
     if isinstance(answer, Real) and not isinstance(answer, int) and math.isfinite(answer):  # the quotient itself
         answer = math.ceil(answer)
-    work = whole("The number of instructions", answer)
+    work = count("The number of instructions", answer)
     if stall := _stall_after(work):
-        return f"After {work} instructions the modelled wait still stalls for {stall:.0f} cycles."
+        return f"With that much work, the modelled wait still stalls for {counted(round(stall), 'cycles')}."
     if not _stall_after(max(work - _SPARE_INSTRUCTIONS, 0)):
-        return f"{work} instructions hide it, but so do {_SPARE_INSTRUCTIONS} fewer."
+        return f"{work} instructions hide it, but fewer would too."
     return None
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from flyviz.analysis.explaining import explain
 from flyviz.analysis.report import Report
-from flyviz.bits import whole
 from flyviz.course.exercise import Exercise, quoted
 from flyviz.course.judges import sources
 from flyviz.course.judges.kernels import Repair, lines_of
 from flyviz.course.judges.running import Machine
+from flyviz.course.judges.values import count
 
 _ROW_BYTES, _READ_BYTES, _MOST_PADDING = 256, 16, 256
 _SIDE, _TILE_BYTES = 32, 4096
@@ -93,8 +93,8 @@ def _turns(padding: int) -> int | None:
 
 
 def _pads_a_row(answer: Any) -> str | None:
-    padding = whole("The padding", answer)
-    if not 0 <= padding <= _MOST_PADDING:
+    padding = count("The padding", answer)
+    if padding > _MOST_PADDING:
         return f"The padding is in bytes, from 0 to {_MOST_PADDING}."
     if padding % _READ_BYTES:
         return f"Row 1 then starts at byte {_ROW_BYTES + padding}, where a {_READ_BYTES}-byte read is misaligned."

@@ -96,8 +96,7 @@ EXERCISES = {
     ),
     "store-wait": Exercise(
         snippets.only_waits({"gfx1100": {"vscnt": 0}}),
-        "The warning on this lesson's first snippet names the instruction. Its operands are a register, for which "
-        "you write `null`, and the count.",
+        "The warning on this lesson's first snippet names the instruction. Which count leaves no store in flight?",
         "On gfx1100 stores count on `vscnt`, which has an instruction of its own. `has_side_effects` stops the "
         "optimiser from deleting assembly that has no result.\n\n"
         "The price is that this line compiles only for gfx10 and gfx11.",

@@ -54,6 +54,8 @@ def _padded_tile(answer: Any) -> str | None:
         return f"That leaves {gap} bytes after every {every}, which is {gap // 2} elements after every {every // 2}."
     if copy.shape[0] < 16 or copy.shape[1] < 64:
         return f"The tensor is only {_sizes(copy.shape)}, so part of that tile would be zeros."
+    if copy.strides[0] < copy.shape[1]:
+        return f"Rows of {copy.shape[1]} elements that start {copy.strides[0]} apart would overlap in memory."
     addresses = copy.groups[0]
     wanted = tdm_descriptor(
         copy.shape,

@@ -4,9 +4,9 @@ from typing import Any
 
 from flyviz.analysis.explaining import explain
 from flyviz.analysis.report import Report
-from flyviz.bits import whole
 from flyviz.course.exercise import Exercise, quoted
 from flyviz.course.judges.kernels import Demand, Repair, padding
+from flyviz.course.judges.values import count
 
 _LONGEST_NOP = 15
 
@@ -54,13 +54,13 @@ WMMA = """
 
 
 def _fills_the_gap(answer: Any) -> str | None:
-    count = whole("N", answer)
-    if not 0 <= count <= _LONGEST_NOP:
+    length = count("N", answer)
+    if length > _LONGEST_NOP:
         return f"On gfx942, N is from 0 to {_LONGEST_NOP}."
-    if not explain(GAP.replace("N", str(count)), "gfx942").passes:
-        return f"`s_nop {count}` is too short: the multiply may read `v0` before the MFMA has written it."
-    if count and explain(GAP.replace("N", str(count - 1)), "gfx942").passes:
-        return f"`s_nop {count}` is safe, but longer than it need be. Count every wait state between the two."
+    if not explain(GAP.replace("N", str(length)), "gfx942").passes:
+        return f"`s_nop {length}` is too short: the multiply may read `v0` before the MFMA has written it."
+    if length and explain(GAP.replace("N", str(length - 1)), "gfx942").passes:
+        return f"`s_nop {length}` is safe, but longer than it need be. Count every wait state between the two."
     return None
 
 
