@@ -15,7 +15,7 @@ from flyviz.analysis.in_flight import InFlight
 from flyviz.analysis.lds.buffers import Window
 from flyviz.analysis.lds.results import BankUse, Race, Workgroup
 from flyviz.analysis.measured import Measured
-from flyviz.analysis.occupancy import Occupancy
+from flyviz.analysis.occupancy.results import Occupancy
 from flyviz.analysis.waits import Barrier, Wait
 from flyviz.bits import set_bits, whole
 from flyviz.encodings.counters import capacity, waits_on

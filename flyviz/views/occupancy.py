@@ -1,6 +1,6 @@
 """A kernel's occupancy, as a sentence."""
 
-from flyviz.analysis.occupancy import Limit, Occupancy, Resources
+from flyviz.analysis.occupancy.results import Limit, Occupancy, Resources
 from flyviz.findings import counted, listed
 
 

@@ -10,7 +10,7 @@ from oracles import build_object, calls_made
 import flyviz as fv
 from flyviz.analysis.changes import costs
 from flyviz.analysis.changes.pairing import anything, in_any_order, in_order
-from flyviz.analysis.occupancy import occupancy_of
+from flyviz.analysis.occupancy.declared import occupancy_of
 from flyviz.isa.listing import Timing
 from flyviz.shown import as_data
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from oracles import NINE, build_object, run
 
-from flyviz.analysis.occupancy import occupancy_of
+from flyviz.analysis.occupancy.declared import occupancy_of
 from flyviz.isa.program import build_program
 from flyviz.isa.readers.source import read_listing
 from flyviz.targets import TARGETS, target

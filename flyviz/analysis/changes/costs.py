@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from flyviz.analysis.changes.results import Conflict, Difference, Measured, Trend
 from flyviz.analysis.cost.results import RegionCost
-from flyviz.analysis.occupancy import Occupancy
+from flyviz.analysis.occupancy.results import Occupancy
 from flyviz.findings import counted, listed
 
 

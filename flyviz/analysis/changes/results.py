@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from flyviz.analysis.cost.results import RegionCost
-from flyviz.analysis.occupancy import Occupancy
+from flyviz.analysis.occupancy.results import Occupancy
 from flyviz.findings import Finding
 from flyviz.shown import Shown
 

@@ -6,7 +6,8 @@ from math import prod
 
 from flyviz.analysis.cost.estimates import Estimate, KernelCost
 from flyviz.analysis.lds.runs import Runs
-from flyviz.analysis.occupancy import Occupancy, occupancy_of
+from flyviz.analysis.occupancy.declared import occupancy_of
+from flyviz.analysis.occupancy.results import Occupancy
 from flyviz.findings import lines_in_words
 from flyviz.isa.program import Kernel, Program
 from flyviz.simulation.timing import paths

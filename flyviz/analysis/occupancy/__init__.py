@@ -1,0 +1,1 @@
+"""How many waves of a kernel a SIMD can hold."""
