@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -117,6 +118,9 @@ def port_source(
     host = _HOSTS.get(written_in, Host)(original, written_in, here, there)
     old, new = (constants_in(scan(f"{text}\n", gpu, language=written_in), original) for gpu in (here, there))
     new = [constant for constant in new if host.is_encoded_anew(constant.start, constant.end)]
+    starts = {constant.start for constant in old}
+    only_cut_there = [constant for constant in new if constant.size_faults and constant.start not in starts]
+    old = sorted([*old, *(constant._replace(size_faults=()) for constant in only_cut_there)], key=attrgetter("start"))
     sites = list(sites_in(host, Porter(here, there, compiled, new), old))
     if compiled and isinstance(host, PythonHost):
         sites = with_built_strings(sites, host, compiled, partial(port_source, arch=here, to=there, language="asm"))

@@ -5,22 +5,20 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from flyviz.scanners.cpp.lexing import NOT_CODE
+from flyviz.scanners.python.source import LITERAL, between_quotes
 from flyviz.syntax.languages import Language
 from flyviz.syntax.text import blank
 
 COMPUTED = "\x01"
 """Stands, in assembly, for each character of a macro or an expression that supplies part of it."""
 
-_PLAIN = r'(?P<quote>")(?P<body>(?:[^"\\\n]|\\.)*+)"'
-_TOKENS = {
-    "hip": rf"""//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)|'(?:[^'\\\n]|\\.)'|{_PLAIN}"""
-    r'|\bR"(?P<mark>\w{0,16})\((?P<raw>.*?)(?:\)(?P=mark)"|\Z)',
-    "flydsl": r"""\#[^\n]*|(?P<prefix>\b[rRfFbBuU]{1,2})?(?P<quote>"{3}|'{3}|"|')"""
-    r"(?P<body>(?:\\.|(?!(?P=quote)).)*+)(?:(?P=quote)|\Z)",
-    "asm": "(?!)",
-    "dump": "(?!)",
-    "mlir": rf"//[^\n]*|{_PLAIN}",
-    "llvm": rf";[^\n]*|{_PLAIN}",
+_PLAIN = r'"(?P<body>(?:[^"\\\n]|\\.)*+)"'
+_NOT_CODE = {
+    "hip": NOT_CODE,
+    "flydsl": LITERAL,
+    "mlir": re.compile(rf"//[^\n]*|{_PLAIN}", re.S),
+    "llvm": re.compile(rf";[^\n]*|{_PLAIN}", re.S),
 }
 _ESCAPE = re.compile(r"\\(?:0[AD9]|.)", re.S)
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}")
@@ -46,16 +44,25 @@ class Template(NamedTuple):
     has_whole_lines: bool = False  # though it is a piece, each line that it ends is an instruction
 
 
-def _string(token: re.Match[str], language: Language) -> String | None:
-    groups = token.groupdict()
-    if groups.get("raw") is not None:
-        return String(*token.span("raw"), "\n", is_raw=True)
-    if groups["body"] is None:
-        return None
-    prefix = (groups.get("prefix") or "").lower()
+def _python_string(literal: re.Match[str]) -> String:
+    start, end = between_quotes(literal)
+    prefix = literal["prefix"].lower()
+    line_break = "\\n"
     if "r" in prefix:
-        return String(*token.span("body"), "\n" if len(token["quote"]) == 3 else "", True, "f" in prefix)
-    return String(*token.span("body"), "\\0A" if language in ("llvm", "mlir") else "\\n", False, "f" in prefix)
+        is_triple_quoted = start - literal.start("quoted") == 3
+        line_break = "\n" if is_triple_quoted else ""
+    return String(start, end, line_break, "r" in prefix, "f" in prefix)
+
+
+def _string(token: re.Match[str], language: Language) -> String | None:
+    """None for a comment or a character."""
+    if language == "flydsl":
+        return _python_string(token) if token["quoted"] else None
+    if language == "hip" and token["raw"] is not None:
+        return String(*token.span("raw"), "\n", is_raw=True)
+    if token["body"] is None:
+        return None
+    return String(*token.span("body"), "\\n" if language == "hip" else "\\0A")
 
 
 class Lexed:
@@ -71,7 +78,7 @@ class Lexed:
             self.strings.append(string)
             return '"' + blank(token)[1:-1] + '"'
 
-        self.code = re.sub(_TOKENS[language], masked, text, flags=re.S)
+        self.code = _NOT_CODE[language].sub(masked, text) if language in _NOT_CODE else text
         self._ends = [string.end for string in self.strings]
 
     def strings_in(self, start: int, end: int) -> list[String]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flyviz.bits import set_bits
 from flyviz.encodings import opcodes
 from flyviz.encodings.buffer import FLAGS
+from flyviz.encodings.catalogue import encoding
 from flyviz.findings import Finding
 from flyviz.isa.fields import in_instruction
 from flyviz.isa.instruction import Instruction
@@ -16,7 +17,7 @@ from flyviz.isa.opcodes import NotOnTarget
 from flyviz.isa.operands import Immediate, Label
 from flyviz.isa.parser import Parser
 from flyviz.isa.registers import SCALARS, Register
-from flyviz.isa.selectors import Selectors
+from flyviz.isa.selectors import MAY_READ_M0, Selectors
 from flyviz.isa.statements import Statement, Symbols, statement, without_comments
 from flyviz.scanners.asm_symbols import Conditions, SymbolTable
 from flyviz.syntax.constants import Lookup
@@ -113,13 +114,15 @@ def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) 
         parser.define(f"{name}, {number}")
     descriptors = _Descriptors(parser) if gpu.generation in FLAGS.on and "buffer_" in text else None
     selectors = Selectors(text, parser)
+    has_m0 = gpu.generation in encoding("m0_barrier").on and "m0" in text
     offset = 0
     for written, line in zip(text.split("\n"), code.split("\n"), strict=True):
         start, offset = offset, offset + len(written) + 1
         if descriptors and conditions.holds is not False and _MAY_WRITE_AN_SGPR.match(line):
             descriptors.write(statement(line), start, table.visible)
         is_modified = MAY_BE_MODIFIED.search(line)
-        if not is_modified and not _OF_INTEREST.search(line.lower()):  # far quicker than re.I
+        may_read_m0 = has_m0 and MAY_READ_M0.search(line)
+        if not (is_modified or may_read_m0) and not _OF_INTEREST.search(line.lower()):  # far quicker than re.I
             continue
         found, symbols = statement(line), table.visible
         if found.mnemonic.startswith((".if", ".else", ".endif")):
@@ -131,11 +134,14 @@ def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) 
                 constant, is_raw = used
                 read = partial(word3, text[constant.start : constant.end], "asm", gpu, constant.lookup, is_raw)
                 yield Mention(constant.start, constant.end, FLAGS.name, read, bool(conditions.holds))
-            if is_modified:
+            if is_modified or may_read_m0:
                 for mention in selectors.read_by(found, start):
                     yield mention._replace(certain=bool(conditions.holds))
+            if is_modified:
                 for mention in in_modifiers(line, found, symbols, gpu):
                     yield mention.moved(start + found.column)._replace(certain=bool(conditions.holds))
+            if may_read_m0 and found.operands == "m0":  # a register, and no immediate to read
+                continue
             for mention in _in_statement(line, found, symbols, gpu):
                 yield Mention(start + mention.start, start + mention.end, *mention[2:4], bool(conditions.holds))
 

@@ -11,6 +11,7 @@ Dialect = Literal["c", "python", "asm"]
 MAX_DEPTH = 100
 MAX_TOKENS = 10_000
 MAX_BITS = 512
+CAST = "@"  # with a type's name, the one token that a C cast becomes
 UNDECIDED = "$undecided"  # the body of a macro that an `#if` may or may not have set
 REDEFINABLE = "$redefinable"  # that of a name with an `#include` between its definition and its use
 _DOUBTS = {
@@ -117,7 +118,7 @@ class _Parser:
         if len(text) > 10 * MAX_TOKENS:
             raise NotConstant(f"it is over the limit of {MAX_TOKENS:,} tokens")
         if self.dialect == "c":
-            text = _CAST.sub(lambda cast: f" @{cast[cast.lastindex or 0]} ", text)
+            text = _CAST.sub(lambda cast: f" {CAST}{cast[cast.lastindex or 0]} ", text)
         elif self.dialect == "python":
             text = _WRAPPER.sub("", text)
         return self.charged(_TOKEN.findall(text))
@@ -181,7 +182,7 @@ class _Parser:
             return self.operand(depth + 1)
         if token[0].isdigit():
             return _literal(token, self.dialect)
-        if token in ("-", "+", "~", "!") or (token[0] == "@" and token[1:] in C_TYPES):
+        if token in ("-", "+", "~", "!") or (token[0] == CAST and token[1:] in C_TYPES):
             # Python's ** binds tighter than a sign on its left.
             inner = self.expression(depth, 6) if self.dialect == "python" else self.operand(depth + 1)
             return inner and self.unary(token, inner)
@@ -193,7 +194,7 @@ class _Parser:
         return None
 
     def unary(self, symbol: str, inner: _Int) -> _Int:
-        if symbol[0] == "@":
+        if symbol[0] == CAST:
             cast = _wrapped(inner.value, *C_TYPES[symbol[1:]])
             return cast if cast.bits >= 32 else _Int(cast.value, 32)
         if symbol == "!":

@@ -1,4 +1,4 @@
-"""The modifiers that a call passes to a matrix or dot-product intrinsic, and the constant of perm, class or bitop3."""
+"""The modifiers that a call passes to a matrix or dot-product intrinsic, and the mask or selector of a few others."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,8 +15,17 @@ from flyviz.targets import Target
 
 _WITH_FORMS = ("mfma_scale", "wmma_scale", "mfma", "wmma", "vop3p", "vop3")
 # Each with its encoding, and how many arguments it has; the last is the constant.
-_CONSTANTS = {"perm": ("v_perm", 3), "class": ("v_cmp_class", 2), "bitop3": ("bitop3", 4)}
-_NAME = re.compile(r"(perm|class|bitop3)(?:[fh]|[._](?:[bif]|bf)\d+)?|(?:s?mfma|s?wmma)c?[._].+|(?:su|s|u)dot[248]_?")
+_CONSTANTS = {
+    "perm": ("v_perm", 3),
+    "class": ("v_cmp_class", 2),
+    "bitop3": ("bitop3", 4),
+    "cluster_load": ("m0_cluster_load", 3),
+    "cluster_load_async_to_lds": ("m0_cluster_load", 5),
+}
+_NAME = re.compile(
+    r"(perm|class|bitop3|cluster[._]load(?:[._]async[._]to[._]lds)?)(?:[fh]|[._](?:[bif]|bf)\d+(?:\.\w+)?)?"
+    r"|(?:s?mfma|s?wmma)c?[._].+|(?:su|s|u)dot[248]_?"
+)
 _DOT = re.compile(r"(su|s|u)dot([248])")
 _DOT_TYPES = {"su": "i32_iu", "s": "i32_i", "u": "u32_u"}
 _OVERLOAD = re.compile(r"_(?:v\d+[a-z]+\d+|w32|w64|tied)(?:_.*)?$")
@@ -123,14 +132,20 @@ def _is_constant(argument: Argument) -> bool:
     return True
 
 
+def in_constant(kind: str, argument: Argument, span: tuple[int, int], gpu: Target) -> Iterator[Mention]:
+    """Only a truth table must be a constant; a selector or a mask may be computed at run time."""
+    if kind == "bitop3" or _is_constant(argument):
+        yield Mention(*span, kind, partial(argument.read, kind, gpu))
+
+
 def in_modified_call(call: Call, gpu: Target) -> Iterator[Mention]:
     """A call that modifies nothing is passed over, as is a selector or a mask that is computed at run time."""
     if not (name := _NAME.fullmatch(call.name)):
         return
     if name[1]:
-        kind, count = _CONSTANTS[name[1]]
-        if len(call.positional) == count and (kind == "bitop3" or _is_constant(call.positional[-1])):
-            yield Mention(*call.span, kind, partial(call.positional[-1].read, kind, gpu))
+        kind, count = _CONSTANTS[name[1].replace(".", "_")]
+        if len(call.positional) == count:
+            yield from in_constant(kind, call.positional[-1], call.span, gpu)
     elif (layout := _layout(call.name, gpu)) and (arguments := _by_parameter(call, layout, gpu)) is not None:
         reading = partial(_read, call, arguments, layout, gpu)
         if matters_at_default(layout.encoding, str(layout.mode)) or _modifies(reading):

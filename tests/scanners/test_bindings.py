@@ -69,6 +69,8 @@ def test_python(text, expected):
     ("text", "expected"),
     [
         (f"constexpr int N = 1;\nvoid f() {{ {WAIT}(N); }}\n#define N 2", [1]),
+        (f"using index_t = short;\nvoid f() {{ {WAIT}((index_t)0x10003 >> 16); }}", [0]),
+        (f"typedef unsigned uint32_t;\nvoid f() {{ {WAIT}(uint32_t(0x10003) >> 16); }}", [1]),
         (f"#ifndef N\n#define N 1\n#endif\n{WAIT}(N);", [None]),
         (f"#ifndef GUARD\n#define GUARD\n#define N 1\n{WAIT}(N);\n#endif", [1]),
         (f"#define N 1\n#ifdef X\n#undef N\n#endif\n{WAIT}(N);", [None]),
@@ -168,7 +170,7 @@ def test_a_symbol_means_what_it_did_where_it_was_used():
         ("python", "s = 's_nop {n}'\nllvm.inline_asm(None, [], s + t, '')\n"),
         ("hip", f"constexpr int A{{n}} = A{{m}} + 1; void f() {{{{ int B; {WAIT}(A{{n}}); {WAIT}(B); }}}}\n"),
         ("hip", f"struct S{{n}} : S{{m}} {{{{ void f() {{{{ {WAIT}(B); }}}} }}}};\nusing namespace n{{n}};\n"),
-        ("hip", f"#ifdef X\n#define A {{n}}\n#endif\n{WAIT}(A);\n"),
+        ("hip", f"#ifdef X\n#define A {{n}} % 2\n#endif\n{WAIT}(A);\n"),
         ("asm", '.set A{n}, 1\n.include "x"\ns_sleep A{m}\n'),
     ],
 )

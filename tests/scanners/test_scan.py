@@ -208,3 +208,44 @@ def test_faults_in_context(text, arch, expected):
 def test_a_string_that_names_a_source_file_is_that_file(tmp_path):
     (tmp_path / "k.ll").write_text("call void @llvm.amdgcn.s.waitcnt(i32 49279)")
     assert fv.scan(str(tmp_path / "k.ll"), "gfx942")[0].value == 0xC07F
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("s_mov_b32 m0, 0x40003\ns_barrier_init m0", [{"id": 3, "member_count": 4}]),
+        ("s_mov_b32 m0, 5\ncluster_load_b32 v1, v0, s[0:1]", [{"workgroup_mask": 5, "early_timeout": 0}]),
+        ("s_mov_b32 m0, 5\ns_add_co_i32 m0, m0, 1\ns_barrier_init m0", []),
+        ("s_mov_b32 m0, 5\nloop:\ns_barrier_init m0", []),
+        ("x = __builtin_amdgcn_cluster_load_b32(p, 0, 0x10003);", [{"workgroup_mask": 3, "early_timeout": 1}]),
+        ("x = __builtin_amdgcn_cluster_load_b32(p, 0, mask);", []),
+        ("rocdl.cluster_load_async_to_lds(g, s, 16, mask=6)", [{"workgroup_mask": 6, "early_timeout": 0}]),
+        (
+            "%x = call i32 @llvm.amdgcn.cluster.load.b32.i32(ptr addrspace(1) %p, i32 0, i32 9)",
+            [{"workgroup_mask": 9, "early_timeout": 0}],
+        ),
+    ],
+)
+def test_m0_is_read_where_it_is_certain(source, expected):
+    assert [use.value.fields for use in fv.scan(source, "gfx1250")] == expected
+
+
+def test_a_list_of_words_is_the_descriptor_that_its_name_says():
+    source = """uint32_t sampler_srd[4] = {0x92, 0xfff000, 0x500000, 0};
+    int samplers[4] = {0, 1, 2, 3};
+    uint32_t image_desc[8] = {1, 0, 0, 0x90000fac, 0, 0, 0, 0};"""
+    sampler, image = fv.scan(source, "gfx1100", language="hip")
+    assert (sampler.value["clamp_z"], image.value.says("type")) == (2, "2D")
+
+
+@pytest.mark.parametrize("head", ["#ifndef N\n#define N 0xc07f\n#endif", 'constexpr int N = 0xc07f;\n#include "a.h"'])
+def test_a_default_is_named_and_not_relied_on(head):
+    source = f"{head}\nconstexpr int WAIT = N;\nvoid f() {{ __builtin_amdgcn_s_waitcnt(WAIT); }}"
+    (use,) = fv.scan(source, "gfx942")
+    assert use.value is None and "holds, it is 0xc07f" in use.findings[0].message
+    assert fv.port_source(source, "gfx942", "gfx1100").text == source
+
+
+def test_a_size_that_only_the_new_gpu_cuts_is_named():
+    ported = fv.port_source("r = rocdl.make_buffer_tensor(t, num_records_bytes=6 << 30)", "gfx1250", "gfx942")
+    assert "cut" in ported.left[0].message

@@ -1,6 +1,7 @@
 """What porting asks of a language. As it stands, it serves for assembly."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from flyviz.bits import Value
@@ -29,7 +30,10 @@ class Host:
     def __init__(self, source: SourceText, language: Language, here: Target, there: Target) -> None:
         self.source, self.text, self.language = source, source.text, language
         self.here, self.there = here, there
-        self.lexed = Lexed(source.text, language)
+
+    @cached_property
+    def lexed(self) -> Lexed:
+        return Lexed(self.text, self.language)
 
     def templates(self) -> Iterator[Template]:
         return iter(())

@@ -12,16 +12,16 @@ from flyviz.patches.lacking import lacks_builtin, lacks_intrinsic
 from flyviz.patches.strings import String, Template
 from flyviz.patches.unified import Replacement
 from flyviz.scanners.calls import MAX_CALL, arguments, magic_argument
+from flyviz.scanners.cpp.lexing import masked
 from flyviz.scanners.cpp.preprocessor import Preprocessor
+from flyviz.scanners.cpp.reader import ASM_STATEMENT, follows_a_gpu_test
 from flyviz.syntax.spelling import spell
 
-_ASM = re.compile(r"\b_*asm_*(?:[\s\\]+_*(?:volatile|inline|goto)_*)*[\s\\]*\(")
 _TEMPLATE_MARKS = re.compile(r"[():;]")
-_BUILTIN = re.compile(r"\b__builtin_amdgcn_(\w+)[\s\\]*\(")
+_BUILTIN = re.compile(r"__builtin_amdgcn_(\w+)[\s\\]*\(")
 _CALLED = re.compile(r"\w*?amdgcn_(\w+)\s*\(")
 _ASM_LABEL = re.compile(r"llvm\.amdgcn\.([\w.]+)")  # declares an intrinsic that has no builtin
 _STATEMENT_START = re.compile(r"(?:[;{})]|\belse|\bdo)$")
-_TESTS_THE_GPU = re.compile(r"amdgcn_(?:processor_is|is_invocable)")
 _WAIT_TEXT = re.compile(r"s_wait\w+ +(?:\w+\(|\d|%)")
 _DIRECTIVE = re.compile(r"\n[ \t]*#")
 _NO_CODE = re.compile(r"\s*(?:#\s*(?:if|el|endif).*)?")
@@ -38,7 +38,8 @@ class _Line(NamedTuple):
 class CHost(Host):
     @cached_property
     def _builds(self) -> tuple[Preprocessor, Preprocessor]:
-        return Preprocessor(self.lexed.code, self.here), Preprocessor(self.lexed.code, self.there)
+        text, code = masked(self.text)
+        return Preprocessor(text, code, self.here), Preprocessor(text, code, self.there)
 
     @cached_property
     def _lines_with_a_new_branch(self) -> set[int]:
@@ -63,7 +64,7 @@ class CHost(Host):
             return "neither"
         if new == "off":
             return "neither" if self.source.place(offset)[0] in self._lines_with_a_new_branch else "old-only"
-        is_tested = _TESTS_THE_GPU.search(self.lexed.code, max(offset - _NEARBY, 0), offset)
+        is_tested = follows_a_gpu_test(self.lexed.code, offset)
         return "unsure" if is_tested or new == "other-gpu?" else "both"
 
     def _template_end(self, start: int) -> int:
@@ -76,12 +77,12 @@ class CHost(Host):
 
     def templates(self) -> Iterator[Template]:
         code, in_templates, end = self.lexed.code, set(), 0
-        while keyword := _ASM.search(code, end):
+        has_asm = "asm" in code and bool(re.search(r"\b_*asm_*\b", code))
+        while has_asm and (keyword := ASM_STATEMENT.search(code, end)):
             end = self._template_end(keyword.end())
             if strings := self.lexed.strings_in(keyword.end(), end):
                 in_templates.update(strings)
                 yield Template(strings, True, bool(code[strings[-1].end : end].strip('" \t\n\\')))
-        has_asm = bool(re.search(r"\b_*asm_*\b", code))
         for string in self.lexed.strings:
             if string not in in_templates and (has_asm or self._may_be_assembly(string)):
                 yield Template([string], is_whole=False, has_whole_lines=self._is_in_a_macro(string.start))

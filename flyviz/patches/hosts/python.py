@@ -10,18 +10,20 @@ from flyviz.encodings.counters import WAITS
 from flyviz.generations import GFX94, RDNA3, RDNA4
 from flyviz.patches.hosts.base import Call, Edits, Guard, Host
 from flyviz.patches.hosts.python_assembly import InlineAssembly
-from flyviz.patches.hosts.python_tree import Tree, name_of
+from flyviz.patches.hosts.python_tree import Tree
 from flyviz.patches.lacking import intrinsic_named, lacks_intrinsic
 from flyviz.patches.strings import Template
 from flyviz.patches.unified import Replacement
 from flyviz.scanners.calls import magic_argument
+from flyviz.scanners.python.folding import last_name
+from flyviz.scanners.python.reader import GPU_TEST, POLICY_KEYWORDS
 from flyviz.syntax.spelling import spell
 
 _ALIAS = re.compile(r"\brocdl +as +(\w+)")
 _ENCODES_WAITS = GFX94 | RDNA3 | RDNA4  # where FlyDSL's s_waitcnt takes keywords
 _NAMED_IN_A_STRING = re.compile(r"""(?:rocdl, *["']|["'](?=llvm))(llvm\.amdgcn\.([\w.]+)|(\w+))["']""")
-_TESTS_THE_GPU = re.compile(r"gfx|[cr]dna|(?<![a-z])arch|chip", re.I)
-_OPERAND_KEYWORDS = {"cache_policy": ("aux", "cache_modifier"), "buffer_flags": ("flags",)}
+_MAY_NAME_AN_OPERATION = re.compile(r"rocdl|dna\d|amdgcn")
+_OPERAND_KEYWORDS = {"cache_policy": POLICY_KEYWORDS, "buffer_flags": ("flags",)}
 _DIALECTS = "flydsl._mlir.dialects"
 _OWN_NAME = "llvm_dialect"
 
@@ -35,7 +37,7 @@ def _is_preamble(node: ast.stmt) -> bool:
 class PythonHost(Host):
     @cached_property
     def tree(self) -> Tree:
-        return Tree(self.source)
+        return Tree(self.text)
 
     @cached_property
     def assembly(self) -> InlineAssembly:
@@ -47,13 +49,18 @@ class PythonHost(Host):
     @cached_property
     def _guarded_lines(self) -> set[int]:
         branches = (node for node in self.tree.parents if isinstance(node, ast.If | ast.IfExp))
-        guarded = (node for node in branches if _TESTS_THE_GPU.search(self.text, *self.tree.span(node.test)))
+        guarded = (node for node in branches if GPU_TEST.search(self.text, *self.tree.span(node.test)))
         return {line for node in guarded for line in range(node.lineno, (node.end_lineno or 0) + 1)}
 
     def guard(self, offset: int) -> Guard:
         return "unsure" if self.source.place(offset)[0] in self._guarded_lines else "both"
 
-    def _operations(self) -> Iterator[tuple[int, int, str]]:
+    @cached_property
+    def _operations(self) -> list[tuple[int, int, str]]:
+        """Most files of a tree name none, and are spared the parser."""
+        return list(self._named_operations()) if _MAY_NAME_AN_OPERATION.search(self.text) else []
+
+    def _named_operations(self) -> Iterator[tuple[int, int, str]]:
         """Each place that names one of rocdl's operations, called or not, or an intrinsic."""
         modules = "|".join([r"\w*rocdl(?:\.[cr]dna\d)?", r"[cr]dna\d", *_ALIAS.findall(self.lexed.code)[:9]])
         for operation in re.finditer(rf"(?<!\w)(?:{modules})\.(\w+)", self.lexed.code):
@@ -62,26 +69,30 @@ class PythonHost(Host):
             if isinstance(node, ast.ImportFrom) and "rocdl" in (node.module or ""):
                 starts = ((self.tree.span(alias)[0], alias.name) for alias in node.names if alias.name not in WAITS)
                 yield from ((start, start + len(name), name) for start, name in starts)
-            elif isinstance(node, ast.Call) and name_of(node) in ("getattr", "call_intrinsic") and node.args[1:]:
-                written = self.text[slice(*self.tree.span(node))]
+            elif isinstance(node, ast.Call) and last_name(node.func) in ("getattr", "call_intrinsic") and node.args[1:]:
+                written = self.tree.written(node)
                 if name := _NAMED_IN_A_STRING.search(written):
                     start = self.tree.span(node)[0]
                     yield start + name.start(1), start + name.end(1), name[2] or name[3]
 
     def lacking_calls(self) -> Iterator[Call]:
-        ends = {self.tree.span(call.func)[1]: end for end, call in self.tree.calls.items()}
-        for start, end, name in self._operations():
+        for start, end, name in self._operations:
             if lacks_intrinsic(name, self.there) and intrinsic_named(name) not in WAITS:
-                yield Call(start, ends.get(end, end), self.text[start:end], intrinsic_named(name))
+                yield Call(start, self._call_ends.get(end, end), self.text[start:end], intrinsic_named(name))
+
+    @cached_property
+    def _call_ends(self) -> dict[int, int]:
+        """By where each function's name ends."""
+        return {self.tree.span(call.func)[1]: end for end, call in self.tree.calls.items()}
 
     def named_waits(self) -> Iterator[Call]:
-        for start, end, name in self._operations():
+        for start, end, name in self._operations:
             if intrinsic_named(name) in WAITS:
                 yield Call(start, end, self.text[start:end], intrinsic_named(name))
 
     def _wait_call(self, start: int, end: int) -> ast.Call | None:
         call = self.tree.calls.get(end)
-        return call if call and name_of(call).startswith("s_wait") and not self.lexed.string_at(start) else None
+        return call if call and last_name(call.func).startswith("s_wait") and not self.lexed.string_at(start) else None
 
     def named_counts(self, start: int, end: int) -> dict[str, str]:
         call = self._wait_call(start, end)
@@ -94,7 +105,7 @@ class PythonHost(Host):
 
     def is_encoded_anew(self, start: int, end: int) -> bool:
         call = self._wait_call(start, end)
-        if not call or call.args or name_of(call) != "s_waitcnt":
+        if not call or call.args or last_name(call.func) != "s_waitcnt":
             return True
         return self.there.generation in _ENCODES_WAITS and "dna" not in ast.unparse(call.func)
 
@@ -117,7 +128,7 @@ class PythonHost(Host):
         if not (call := self._wait_call(start, end)):
             return ()
         start = self.tree.span(call)[0]
-        module = self.text[slice(*self.tree.span(call.func))].rpartition(".")[0]
+        module = self.tree.written(call.func).rpartition(".")[0]
         codes = []
         imports: Edits = ()
         for wait in waits:
@@ -142,7 +153,7 @@ class PythonHost(Host):
         if not (call := self.tree.calls.get(end)):
             return ()
         given = [keyword.value for keyword in call.keywords if keyword.arg in _OPERAND_KEYWORDS.get(value.encoding, ())]
-        magic = magic_argument(name_of(call))
+        magic = magic_argument(last_name(call.func))
         is_plain = call.args and not call.keywords and not any(isinstance(node, ast.Starred) for node in call.args)
         if not given and magic and magic[0] == value.encoding and is_plain and len(call.args) >= abs(magic[1]):
             given = [call.args[magic[1]]]

@@ -1,21 +1,12 @@
 """Which of a Python file's strings are inline assembly."""
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from flyviz.patches.hosts.python_tree import Tree, name_of
+from flyviz.patches.hosts.python_tree import Tree
 from flyviz.patches.strings import Lexed, Template
-
-_ASSEMBLY_POSITIONS = {"inline_asm": 2, "InlineAsmOp": 2, "inline_asm_elementwise": 0}  # the last is Triton's
-
-
-def _assembly_argument(call: ast.Call) -> ast.expr | None:
-    if (position := _ASSEMBLY_POSITIONS.get(name_of(call))) is None:
-        return None
-    named = [keyword.value for keyword in call.keywords if keyword.arg in ("asm_string", "asm")]
-    return next(iter(named or call.args[position : position + 1]), None)
+from flyviz.scanners.python.inline_asm import ASSEMBLY_POSITIONS, assembly_argument
 
 
 class InlineAssembly:
@@ -37,7 +28,7 @@ class InlineAssembly:
 
     def calls(self) -> Iterator[tuple[ast.Call, ast.expr]]:
         for call in self.tree.calls.values():
-            if argument := _assembly_argument(call):
+            if argument := assembly_argument(call):
                 yield call, argument
 
     @cached_property
@@ -67,7 +58,7 @@ class InlineAssembly:
         return all(isinstance(node, ast.Constant | ast.JoinedStr) for node in self._choices(argument))
 
     def templates(self) -> Iterator[Template]:
-        if not re.search("inline_asm|InlineAsmOp", self.tree.text):
+        if not any(name in self.tree.text for name in ASSEMBLY_POSITIONS):
             return
         if not self.tree.module.body:
             yield from (Template([string], is_whole=False) for string in self.lexed.strings)

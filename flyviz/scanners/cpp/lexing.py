@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 MAX_NESTING = 100
 
-_NOT_CODE = re.compile(
+NOT_CODE = re.compile(
     r"""(?=[/"'R])(?:(?P<comment>//(?:[^\n\\]|\\.)*+|/\*.*?(?:\*/|\Z))"""
-    r"""|R"(?P<mark>[^\s()\\"]{0,16})\(.*?(?:\)(?P=mark)"|\Z)|"(?:[^"\\\n]|\\.)*+"|"""
+    r"""|R"(?P<mark>[^\s()\\"]{0,16})\((?P<raw>.*?)(?:\)(?P=mark)"|\Z)|"(?P<body>(?:[^"\\\n]|\\.)*+)"|"""
     r"""(?:(?<![0-9a-fA-F])|(?<=u8)|(?<=case))'(?:[^'\\\n]|\\.\w{0,8}){1,4}')""",
     re.S,
 )
@@ -40,7 +40,7 @@ class Token:
 def masked(source: str) -> Masked:
     """A comment's line breaks go too, since a `#define` goes on past them."""
     text, code, done = [], [], 0
-    for match in _NOT_CODE.finditer(source):
+    for match in NOT_CODE.finditer(source):
         before, length = source[done : match.start()], len(match[0])
         text += [before, " " * length if match["comment"] else match[0]]
         code += [before, " " * length if match["comment"] else '"' + "~" * (length - 2) + '"']

@@ -69,10 +69,14 @@ def _weakest(*states: State) -> State:
 
 
 class Preprocessor:
-    """`text` has no comments. `code` is the same with its strings masked, so that they hold no directives."""
+    """`text` has no comments. `code` is the same with its strings masked, so that they hold no directives.
 
-    def __init__(self, text: str, gpu: Target, code: str | None = None) -> None:
-        self._gpu, self._length = gpu, len(text)
+    One that `is_trusting` takes each name's last definition to hold, whatever `#if` or `#include` stands between.
+    """
+
+    def __init__(self, text: str, code: str, gpu: Target, is_trusting: bool = False) -> None:
+        self._gpu, self._length, self._is_trusting = gpu, len(text), is_trusting
+        self.has_doubted = False
         self._stretches = [_Stretch(0, "on")]
         self._open: list[_Conditional] = []
         self._branches: list[_Branch] = []
@@ -81,7 +85,7 @@ class Preprocessor:
         self._directives: list[tuple[int, int]] = []
         self.history: dict[str, list[Macro]] = {}
         self.definitions: list[tuple[str, int, int]] = []  # each live object-like macro, and its body's place
-        for directive in _DIRECTIVE.finditer(code or text):
+        for directive in _DIRECTIVE.finditer(code):
             word, (start, end) = directive[1], directive.span(2)
             self._directives.append(directive.span())
             if word in _CONDITIONALS:
@@ -183,11 +187,12 @@ class Preprocessor:
     def doubt(self, defined_at: int, used_at: int) -> Definition | None:
         """What stands for a name whose definition may not be the one that is seen at its use."""
         branch = self._stretch(defined_at).branch
-        if branch and not branch.start <= used_at <= branch.end:
-            return _UNSURE
-        if bisect_left(self._includes, defined_at) < bisect_left(self._includes, used_at):
-            return Definition(REDEFINABLE)
-        return None
+        is_undecided = branch and not branch.start <= used_at <= branch.end
+        is_redefinable = bisect_left(self._includes, defined_at) < bisect_left(self._includes, used_at)
+        if self._is_trusting or not (is_undecided or is_redefinable):
+            return None
+        self.has_doubted = True
+        return _UNSURE if is_undecided else Definition(REDEFINABLE)
 
     def body_at(self, at: int) -> Body | None:
         """The macro's body that holds this place, if one does."""

@@ -4,12 +4,14 @@ import codecs
 import contextlib
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, count
 from typing import NamedTuple
 
+from flyviz.bits import Value
 from flyviz.encodings.buffer import is_older_word3
 from flyviz.encodings.catalogue import from_words, read
+from flyviz.findings import FlyvizError
 from flyviz.scanners.asm_strings import ESCAPE, AsmString, Piece
 from flyviz.scanners.calls import arguments, in_call, written
 from flyviz.scanners.cpp.lexing import masked
@@ -20,16 +22,26 @@ from flyviz.syntax.constants import Lookup, NotConstant, evaluate
 from flyviz.syntax.mentions import Mention, Reading, word3
 from flyviz.targets import Target
 
-_WORTH_READING = re.compile(r"amdgcn_|asm|(?i:rsrc|srd|resource)|0[xX][0-9a-fA-F]{5,8}[uU]?\s*\}")
+_WORTH_READING = re.compile(
+    r"amdgcn_|asm|(?i:rsrc|srd|resource|(?:samp|sampler|image|img|tex|texture)_?desc)|0[xX][0-9a-fA-F]{5,8}[uU]?\s*\}"
+)
 _CALL = re.compile(r"(?:__builtin_|llvm_)amdgcn_(\w+)\s*\(")
 _PARAMETER = re.compile(r"[\w:]+\s+\w+")  # marks a declaration, not a call
-_ASM = re.compile(r"\b_*asm_*(?:\s+_*(?:volatile|inline|goto)_*)*\s*\(")
+ASM_STATEMENT = re.compile(r"\b_*asm_*(?:[\s\\]+_*(?:volatile|inline|goto)_*)*[\s\\]*\(")
 _ASM_PIECE = re.compile(r'[\s\\]*+(?:(?P<literal>"~*+")|(?P<hole>#\s*(?:if|el|endif)[^\n]*|#?\s*\w+(?P<call>\s*\()?))')
 _ASM_OPERAND = re.compile(r'[\s:,\\]*+(?P<name>\[\w+\])?\s*"(?P<constraint>[^"\n]*)"\s*\(')
 _ESCAPE = re.compile(ESCAPE)
+_GPU_TEST = re.compile(r"amdgcn_(?:processor_is|is_invocable)")
+_GPU_TEST_REACH = 200  # characters
 _WORD3_NAME = re.compile(r"(?:RESOURCE|RSRC|SRD)\w{0,60}(?:3RD_DWORD|WORD_?3)", re.I)
-_FOUR_WORDS = re.compile(r"\b(\w+) (\w+)(?:\[4\])? ?=? ?\{([^{}]{7,200})\}")
+_WORDS = re.compile(r"\b(\w+) (\w+)(?:\[[48]\])? ?=? ?\{([^{}]{7,200})\}\Z")
 _DESCRIPTOR_NAME = re.compile(r"rsrc|srd|resource", re.I)
+_INTEGERS = re.compile(r"int|unsigned|[iu]32")  # in a type's name
+# By their count of words, the other descriptors and the names that mark them.
+_NAMED_DESCRIPTORS = {
+    4: ("sampler", re.compile(r"samp(?:ler)?_?(?:rsrc|srd|resource|desc)", re.I)),
+    8: ("image_rsrc", re.compile(r"(?:image|img|tex(?:ture)?)_?(?:rsrc|srd|resource|desc)", re.I)),
+}
 
 
 class BuiltinCall(NamedTuple):
@@ -39,19 +51,25 @@ class BuiltinCall(NamedTuple):
     arguments: list[str]
 
 
-def _descriptor(words: list[str], lookup: Lookup, gpu: Target) -> Reading:
+def follows_a_gpu_test(code: str, at: int) -> bool:
+    return bool(_GPU_TEST.search(code, max(at - _GPU_TEST_REACH, 0), at))
+
+
+def _whole(kind: str, words: list[str], lookup: Lookup, gpu: Target) -> Reading:
+    bits = from_words([evaluate(word.strip(), "c", lookup) for word in words])
+    return Reading(read(kind, bits, gpu), "words, lowest first, by the rules of C")
+
+
+def _buffer(words: list[str], lookup: Lookup, gpu: Target) -> Reading:
     """All four words where they are constant, and otherwise the last."""
     try:
-        bits = from_words([evaluate(word.strip(), "c", lookup) for word in words])
+        return _whole("buffer_rsrc", words, lookup, gpu)
     except NotConstant:
         return word3(words[3], "c", gpu, lookup, raw=True)
-    return Reading(read("buffer_rsrc", bits, gpu), "words, lowest first, by the rules of C")
 
 
-def _is_descriptor(listed: re.Match[str]) -> bool:
+def _is_a_buffer(listed: re.Match[str]) -> bool:
     """By its name, or as a vector of four integers whose last is a word 3 of the usual kind."""
-    if listed[1] in ("float", "double"):
-        return False
     if _DESCRIPTOR_NAME.search(listed[1] + listed[2]):
         return True
     last = re.fullmatch(r"\s*(0x[0-9a-f]{5,8})u?\s*", listed[3].split(",")[-1], re.I)
@@ -70,9 +88,9 @@ def _with_templates_whole(texts: list[str]) -> list[str]:
 
 
 class CFile:
-    def __init__(self, source: str, gpu: Target) -> None:
+    def __init__(self, source: str, gpu: Target, is_trusting: bool = False) -> None:
         self.text, self.code = masked(source)
-        self.macros = Preprocessor(self.text, gpu, self.code)
+        self.macros = Preprocessor(self.text, self.code, gpu, is_trusting)
         self._gpu, self._names = gpu, Names(self.code, self.macros)
 
     def _lookup(self, at: int) -> Lookup:
@@ -87,7 +105,7 @@ class CFile:
 
     def asm_strings(self) -> Iterator[AsmString]:
         done = 0
-        for statement in _ASM.finditer(self.code) if "asm" in self.code else ():
+        for statement in ASM_STATEMENT.finditer(self.code) if "asm" in self.code else ():
             if statement.start() >= done:
                 pieces, done = self._asm_pieces(statement.end())
                 yield AsmString(pieces, self.text, self._immediates(done))
@@ -134,7 +152,7 @@ class CFile:
         for name, start, end, texts in self.builtin_calls():
             operands = [written(text, "c", self._lookup(start)) for text in texts]
             for mention in in_call(name, operands, (start, end), self._gpu):
-                yield mention._replace(certain="amdgcn_processor_is" not in self.code[max(start - 200, 0) : start])
+                yield mention._replace(certain=not follows_a_gpu_test(self.code, start))
 
     def _in_descriptors(self) -> Iterator[Mention]:
         for name, start, end in self.macros.definitions:
@@ -144,12 +162,19 @@ class CFile:
                 flags = partial(word3, body, "c", self._gpu, self._lookup(start), raw=True)
                 yield Mention(start, start + len(body), "buffer_flags", flags)
         for brace in re.finditer(r"\{[^{}]{7,200}\}", self.code):
-            if brace[0].count(",") != 3:
-                continue
-            listed = _FOUR_WORDS.search(self.code[max(brace.start() - 80, 0) : brace.end()])
-            if listed and listed[0].endswith(brace[0]) and _is_descriptor(listed):
-                words = partial(_descriptor, listed[3].split(","), self._lookup(brace.start()), self._gpu)
-                yield Mention(*brace.span(), "buffer_rsrc", words)
+            if brace[0].count(",") + 1 in _NAMED_DESCRIPTORS:
+                yield from self._in_braces(brace)
+
+    def _in_braces(self, brace: re.Match[str]) -> Iterator[Mention]:
+        listed = _WORDS.search(self.code[max(brace.start() - 80, 0) : brace.end()])
+        if not listed or listed[1] in ("float", "double"):
+            return
+        words, lookup = listed[3].split(","), self._lookup(brace.start())
+        kind, name = _NAMED_DESCRIPTORS[len(words)]
+        if name.search(listed[2]) and _INTEGERS.search(listed[1]):
+            yield Mention(*brace.span(), kind, partial(_whole, kind, words, lookup, self._gpu))
+        elif len(words) == 4 and _is_a_buffer(listed):
+            yield Mention(*brace.span(), "buffer_rsrc", partial(_buffer, words, lookup, self._gpu))
 
     def mentions(self) -> Iterator[Mention]:
         in_assembly = (mention for string in self.asm_strings() for mention in string.mentions(self._gpu))
@@ -167,10 +192,40 @@ class CFile:
                     yield piece.start, piece.text
 
 
+class _Likely:
+    """What a file's uses are if no flag or header overrides its definitions. That is said, and never relied on."""
+
+    def __init__(self, source: str, gpu: Target, macros: Preprocessor) -> None:
+        self._source, self._gpu, self._macros = source, gpu, macros
+
+    @cached_property
+    def _values(self) -> dict[tuple[int, int], Value | None]:
+        values = {}
+        for mention in CFile(self._source, self._gpu, is_trusting=True).mentions():
+            with contextlib.suppress(FlyvizError):
+                values[mention.start, mention.end] = mention.read().value
+        return values
+
+    def read(self, mention: Mention) -> Reading:
+        try:
+            return mention.read()
+        except NotConstant as doubt:
+            value = self._values.get((mention.start, mention.end)) if self._macros.has_doubted else None
+            if value is None:
+                raise
+            guess = f"If the last definition above it holds, it is {value.hex}: {value.sentence}"
+            raise NotConstant(f"{doubt} {guess}") from None
+
+
+def _mentions(file: CFile, source: str, gpu: Target) -> Iterator[Mention]:
+    likely = _Likely(source, gpu, file.macros)
+    return (mention._replace(read=partial(likely.read, mention)) for mention in file.mentions())
+
+
 def in_c(text: str, gpu: Target) -> Iterator[Mention]:
     if not _WORTH_READING.search(text):
         return
     file = CFile(text, gpu)
-    yield from file.mentions()
+    yield from _mentions(file, text, gpu)
     for start, kernel in file.embedded_kernels():
-        yield from (mention.moved(start) for mention in CFile(kernel, gpu).mentions())
+        yield from (mention.moved(start) for mention in _mentions(CFile(kernel, gpu), kernel, gpu))

@@ -9,7 +9,7 @@ from flyviz.scanners.cpp.macro_effects import MacroEffects
 from flyviz.scanners.cpp.outline import Outline
 from flyviz.scanners.cpp.preprocessor import Preprocessor
 from flyviz.scanners.cpp.scopes import Alias, Constant, Declaration, Enumeration, Enumerator, Scope
-from flyviz.syntax.constants import C_TYPES, UNDECIDED, Definition, NotConstant, c_constant, evaluate
+from flyviz.syntax.constants import C_TYPES, CAST, UNDECIDED, Definition, NotConstant, c_constant, evaluate
 
 _MAX_DEPTH = 25  # of constants that are defined by others
 _TRUTHS = {"true": Definition("1"), "false": Definition("0")}
@@ -45,7 +45,7 @@ class Names:
 
     def lookup(self, at: int, name: str) -> Definition | None:
         if not _NAME.fullmatch(name):
-            return None
+            return self._own_cast(None, at, name)
         body = self._preprocessor.body_at(at)
         if body is None:
             return self._meaning(None, at, name)
@@ -64,12 +64,22 @@ class Names:
 
     def _meaning(self, scope: Scope | None, at: int, name: str) -> Definition | None:
         if not _NAME.fullmatch(name):
-            return None
+            return self._own_cast(scope, at, name)
         if macro := self._preprocessor.macro(name, at) or _TRUTHS.get(name):
             return macro
         if self._outline is None or any(self._preprocessor.macro(part, at) for part in name.split("::")):
             return None
         return self._value((scope or self._outline.scope_at(at)).resolve(name, at), at)
+
+    def _own_cast(self, scope: Scope | None, at: int, token: str) -> Definition | None:
+        """For a cast to a name such as `index_t`, where the file gives that name a type of its own."""
+        name = token.removeprefix(CAST)
+        if name == token or name not in C_TYPES or name in BUILTIN_WORDS:
+            return None
+        if not self._outline or not (self._outline.counts[name] or self._preprocessor.macro(name, at)):
+            return None
+        cast = self._cast((name,), scope or self._outline.scope_at(at), at)
+        return None if cast == f"({name})" else Definition(cast)
 
     def _value(self, declaration: Declaration | None, at: int) -> Definition | None:
         if declaration is None or declaration.meaning is None or self._depth > _MAX_DEPTH:

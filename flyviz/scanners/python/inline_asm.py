@@ -6,11 +6,22 @@ from collections.abc import Iterable, Iterator
 
 from flyviz.scanners.asm_strings import AsmString, Piece
 from flyviz.scanners.python.binder import Binder
+from flyviz.scanners.python.folding import last_name
 from flyviz.scanners.python.scopes import Place, binding_of
 from flyviz.scanners.python.source import argument
 from flyviz.scanners.python.strings import Strings, is_a_string
 
 _WAIT_LINE = re.compile(r"^\s*s_wait\w+[ \t]+(?:\w+\(|[\d$])", re.M)
+ASSEMBLY_POSITIONS = {"inline_asm": 2, "InlineAsmOp": 2, "inline_asm_elementwise": 0}  # the last is Triton's
+
+
+def assembly_argument(call: ast.Call) -> ast.expr | None:
+    """None for any other call."""
+    position = ASSEMBLY_POSITIONS.get(last_name(call.func))
+    if position is None:
+        return None
+    named = argument(call, None, "asm_string") or argument(call, position, "asm")
+    return named or next(filter(is_a_string, call.args), None)
 
 
 def asm_strings(
@@ -20,7 +31,7 @@ def asm_strings(
     seen: set[ast.expr] = set()
     is_all_seen = True
     for call, place in calls:
-        written = argument(call, 2, "asm_string") or next(filter(is_a_string, call.args), None)
+        written = assembly_argument(call)
         if written is None:
             continue
         for node, defined_at in _alternatives(written, place, seen):

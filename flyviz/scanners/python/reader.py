@@ -11,29 +11,30 @@ from flyviz.scanners.calls import Operand, in_call, in_descriptor_helper, magic_
 from flyviz.scanners.python.binder import Binder
 from flyviz.scanners.python.folding import Folder, Typed, last_name
 from flyviz.scanners.python.fragments import Fragment
-from flyviz.scanners.python.inline_asm import asm_strings
+from flyviz.scanners.python.inline_asm import ASSEMBLY_POSITIONS, asm_strings
 from flyviz.scanners.python.scopes import Binding, Place, bindings_of
 from flyviz.scanners.python.source import Source, argument
 from flyviz.scanners.python.strings import Strings, is_a_string
 from flyviz.syntax.constants import MAX_DEPTH, NotConstant, not_constant
 from flyviz.syntax.mentions import Mention, Reading, access_kind
-from flyviz.syntax.modifier_calls import takes_modifiers
+from flyviz.syntax.modifier_calls import in_constant, takes_modifiers
 from flyviz.syntax.rocdl_modifiers import in_flydsl_call
 from flyviz.targets import Target, named_in
 
 _HELPER = (
-    r"inline_asm|InlineAsmOp|buffer_(?:load|store)|create_buffer_resource(?:_from_addr)?|make_buffer_(?:tensor|ptr)"
+    r"inline_asm(?:_elementwise)?|InlineAsmOp|buffer_(?:load|store)"
+    r"|create_buffer_resource(?:_from_addr)?|make_buffer_(?:tensor|ptr)"
 )
 _CALL = re.compile(rf"(?:{_HELPER}|rocdl\w{{0,20}}\.\w{{1,80}}|s_wait\w{{1,40}})\s*\(")
 _ONE_GPUS_MODULE = re.compile(r"[cr]dna\d")
-_GPU_TEST = re.compile(r"gfx|[cr]dna|(?<![a-z])arch", re.I)
+GPU_TEST = re.compile(r"gfx|[cr]dna|(?<![a-z])arch|chip", re.I)
 # The parameters of ROCDL's builders that lead up to an encoding, in an order that suits them all.
 _KEYWORDS = (
     *("mask", "count", "bitfield", "priority", "id", "variant", "res", "old", "src", "offset"),
     *("dpp_ctrl", "row_mask", "bank_mask", "bound_ctrl", "base", "stride", "num_records", "flags"),
 )
 _OPERATIONS = {"MakeBufferRsrcOp": "make_buffer_rsrc", "SWaitcntOp": "s_waitcnt"}
-_POLICY_KEYWORDS = ("aux", "cache_modifier")
+POLICY_KEYWORDS = ("aux", "cache_modifier")
 _DESCRIPTOR_HELPERS = (
     "make_buffer_tensor",
     "make_buffer_ptr",
@@ -64,7 +65,7 @@ class PythonFile:
 
     def _gpu_test(self, test: ast.expr) -> tuple[bool, bool]:
         written = self.source.written(test)
-        if not _GPU_TEST.search(written):
+        if not GPU_TEST.search(written):
             return True, True
         return self._gpu.generation in named_in(written) and not re.search(r"\bnot\b|!=", written), False
 
@@ -77,7 +78,7 @@ class PythonFile:
                     yield name, node, place
 
     def asm_strings(self) -> Iterator[tuple[AsmString, Place]]:
-        calls = ((call, place) for name, call, place in self.calls() if name in ("inline_asm", "InlineAsmOp"))
+        calls = ((call, place) for name, call, place in self.calls() if name in ASSEMBLY_POSITIONS)
         return asm_strings(calls, Strings(self.source, self._folder), self._binder)
 
     def _number(self, node: ast.expr, place: Place) -> int:
@@ -131,11 +132,15 @@ class PythonFile:
                 yield from self._in_descriptor_helper(name, call, place)
             return
         name = _OPERATIONS.get(name, name)
+        if name == "cluster_load_async_to_lds":
+            if (mask := argument(call, 5, "mask")) and not self._is_none(mask, place):
+                yield from in_constant("m0_cluster_load", self._operand(mask, place), span, gpu)
+            return
         if takes_modifiers(name):
             yield from in_flydsl_call(name, call, span, partial(self._operand, place=place), gpu)
             return
         keywords = {given.arg: given.value for given in call.keywords if not self._is_none(given.value, place)}
-        if policy := next((keywords[key] for key in _POLICY_KEYWORDS if key in keywords), None):
+        if policy := next((keywords[key] for key in POLICY_KEYWORDS if key in keywords), None):
             read = partial(self._operand(policy, place).read, "cache_policy", gpu, access_kind(name))
             yield Mention(*span, "cache_policy", read)
             return

@@ -1,6 +1,7 @@
 """Python's syntax tree for a text or for a part of it, with each node's place."""
 
 import ast
+import re
 import warnings
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
@@ -12,6 +13,13 @@ MAX_CHARACTERS = 4 << 20  # a tree takes some hundred times the memory of its te
 STRING = (
     r"""(?:\"\"\"(?:[^\\]|\\.)*?(?:\"\"\"|\Z)|'''(?:[^\\]|\\.)*?(?:'''|\Z)|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 )
+LITERAL = re.compile(rf"(?P<prefix>\b[a-zA-Z]{{1,2}}|)(?P<quoted>{STRING})|#[^\n]*", re.S)  # or a comment
+
+
+def between_quotes(literal: re.Match[str]) -> tuple[int, int]:
+    quotes = 3 if literal["quoted"].startswith(('"""', "'''")) else 1
+    start = literal.start("quoted") + quotes
+    return start, max(literal.end() - quotes, start)
 
 
 def _parse(text: str) -> list[ast.stmt] | None:
@@ -40,7 +48,7 @@ class Source:
     def parse(self) -> list[ast.stmt] | None:
         return _parse(self.text)
 
-    def span(self, node: ast.expr) -> tuple[int, int]:
+    def span(self, node: ast.expr | ast.stmt | ast.alias) -> tuple[int, int]:
         if not hasattr(node, "lineno"):  # it stands in for a line that did not parse
             return 0, 0
         return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno or 1, node.end_col_offset or 0)

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from flyviz.scanners.asm_strings import ESCAPE, Piece
 from flyviz.scanners.python.folding import Folder
 from flyviz.scanners.python.scopes import Place
-from flyviz.scanners.python.source import STRING, Source
+from flyviz.scanners.python.source import LITERAL, Source, between_quotes
 from flyviz.syntax.constants import MAX_DEPTH, NotConstant
 
-_LITERAL = re.compile(rf"(?P<prefix>[a-zA-Z]{{0,2}})(?P<quoted>{STRING})|#[^\n]*", re.S)
 _ESCAPE = f"(?P<escape>{ESCAPE})"
 _BRACES = r"(?P<doubled>\{\{|\}\})|\{(?P<field>(?:[^{}]|\{[^{}]*\})*+)\}"
 _PERCENT = r"(?P<doubled>%%)|%(?P<field>[^a-zA-Z%]{0,9}[a-zA-Z])"
@@ -99,12 +98,11 @@ class Strings:
         text = self.source.text
         is_in_order = not any(isinstance(value, ast.Starred) for value in values)
         remaining = iter(values if is_in_order else [])
-        for literal in _LITERAL.finditer(text, *self.source.span(node)):
+        for literal in LITERAL.finditer(text, *self.source.span(node)):
             if not literal["quoted"]:
                 continue
             prefix = literal["prefix"].lower()
-            quotes = 3 if literal["quoted"].startswith(('"""', "'''")) else 1
-            at, end = literal.start("quoted") + quotes, literal.end() - quotes
+            at, end = between_quotes(literal)
             patterns = ["" if "r" in prefix else _ESCAPE, _BRACES if "f" in prefix else fields]
             for special in re.compile("|".join(filter(None, patterns)) or "(?!)").finditer(text, at, end):
                 yield Piece(text[at : special.start()], at, special.start(), is_verbatim=True)
