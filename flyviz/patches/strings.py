@@ -5,7 +5,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from flyviz.scanners.asm_strings import ESCAPE, unescaped
 from flyviz.scanners.cpp.lexing import NOT_CODE
+from flyviz.scanners.from_assembly import without_ir_escapes
 from flyviz.scanners.python.source import LITERAL, between_quotes
 from flyviz.syntax.languages import Language
 from flyviz.syntax.text import blank
@@ -20,7 +22,7 @@ _NOT_CODE = {
     "mlir": re.compile(rf"//[^\n]*|{_PLAIN}", re.S),
     "llvm": re.compile(rf";[^\n]*|{_PLAIN}", re.S),
 }
-_ESCAPE = re.compile(r"\\(?:0[AD9]|.)", re.S)
+_ESCAPE = re.compile(ESCAPE)
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}")
 _GLUE = re.compile(r"""[\s\\"']*(?:[rRfF]{1,2}["']+)?""")  # between two literals that join
 
@@ -65,11 +67,19 @@ def _string(token: re.Match[str], language: Language) -> String | None:
     return String(*token.span("body"), "\\n" if language == "hip" else "\\0A")
 
 
+def _in_place(escape: re.Match[str]) -> str:
+    """What an escape stands for, at its own length. One that spells a letter cannot be patched round."""
+    meaning, length = unescaped(escape[0]), len(escape[0])
+    if meaning.isalnum():
+        return COMPUTED * length
+    return ("\n" if meaning == "\n" else " ").ljust(length)
+
+
 class Lexed:
     """`code` is the text with its comments and the insides of its strings blanked."""
 
     def __init__(self, text: str, language: Language) -> None:
-        self.text = text
+        self.text, self._language = text, language
         self.strings: list[String] = []
 
         def masked(token: re.Match[str]) -> str:
@@ -94,7 +104,9 @@ class Lexed:
             text = _FORMAT_FIELD.sub(lambda field: COMPUTED * len(field[0]), text)
         if string.is_raw:
             return text
-        return _ESCAPE.sub(lambda escape: ("\n" if escape[0] in ("\\n", "\\0A") else " ").ljust(len(escape[0])), text)
+        if self._language in ("llvm", "mlir"):
+            return without_ir_escapes(text)
+        return _ESCAPE.sub(_in_place, text)
 
     def assembly(self, template: Template) -> str:
         """From its first literal on, with each character in its place."""

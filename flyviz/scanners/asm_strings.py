@@ -1,5 +1,6 @@
 """Inline assembly as a program builds it, out of string literals and of holes that may or may not be known."""
 
+import codecs
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +17,10 @@ from flyviz.targets import Target
 ESCAPE = r"""\\(?:x[0-9a-fA-F]{2}|[0-3]?[0-7]{1,2}|[\n\\'"abfnrtv])"""  # those that C and Python share
 _UNKNOWN = "$unknown"
 _MNEMONIC = re.compile(r"\s*[a-z]+_\w+(?:\s|$)")
+
+
+def unescaped(escape: str) -> str:
+    return codecs.decode(escape, "unicode_escape")
 
 
 class Piece(NamedTuple):

@@ -35,7 +35,7 @@ _OF_INTEREST = re.compile(
 _ABOUT_SYMBOLS = (*Symbols.DIRECTIVES, ".macro", ".endm", ".endmacro", ".include")
 _MAY_WRITE_AN_SGPR = re.compile(r"\s*(?:s_|v_read)")
 _ENCODING_ONLY = re.compile(r"encoding: \[((?:0x[0-9a-f]{2},){3}0x[0-9a-f]{2})\]", re.I)
-_ESCAPE = re.compile(r"\\(?:n|0A)|\\(?:[tr]|09|\n)|\"")
+_IR_ESCAPE = re.compile(r"\\(?:[0-9A-Fa-f]{2}|.)", re.S)
 
 
 def _checked_against(word: int, mention: Mention, gpu: Target) -> Reading:
@@ -146,16 +146,18 @@ def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) 
                 yield Mention(start + mention.start, start + mention.end, *mention[2:4], bool(conditions.holds))
 
 
+def without_ir_escapes(literal: str) -> str:
+    """Each escape becomes a line break or a blank, of its own length so that places hold."""
+
+    def in_place(escape: re.Match[str]) -> str:
+        return ("\n" if escape[0] in ("\\n", "\\0A", "\\0a") else " ").ljust(len(escape[0]))
+
+    return _IR_ESCAPE.sub(in_place, literal)
+
+
 def in_inline_assembly(
     text: str, start: int, end: int, gpu: Target, operands: Mapping[str, int] | None = None
 ) -> Iterator[Mention]:
-    """Reads the string literals in text[start:end], given the constant `operands` by the names that they use.
-
-    Escapes become blanks of their own length, so places hold.
-    """
-
-    def unescaped(match: re.Match[str]) -> str:
-        return ("\n" if match[0] in ("\\n", "\\0A") else " ").ljust(len(match[0]))
-
-    for mention in in_assembly(_ESCAPE.sub(unescaped, text[start:end]), gpu, operands):
+    """Reads the IR's string in text[start:end], given the constant `operands` by the names that it uses."""
+    for mention in in_assembly(without_ir_escapes(text[start:end]), gpu, operands):
         yield mention.moved(start)

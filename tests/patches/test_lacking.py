@@ -11,8 +11,8 @@ from flyviz.isa.opcodes import opcodes_of
 from flyviz.patches import lacking
 
 
-def lacking_lines(source, there, language, here="gfx950"):
-    ported = fv.port_source(source, here, there, language=language)
+def lacking_lines(source, there, language):
+    ported = fv.port_source(source, "gfx950", there, language=language)
     return {change.line for change in ported.changes if change.kind == "port-lacking"}
 
 

@@ -219,6 +219,19 @@ def test_code_that_may_hide_a_flat_access_drains_on_gfx9(source, ported):
     assert fv.port_source(source, "gfx1100", "gfx942").text == ported
 
 
+@pytest.mark.parametrize("line_break", [r"\012", r"\x0a ", r"\12\t"])
+def test_a_line_break_in_any_spelling_keeps_the_next_instruction(line_break):
+    source = f'void f() {{ asm volatile("s_waitcnt lgkmcnt(0){line_break}s_barrier"); }}'
+    isa = clang("gfx1250", fv.port_source(source, "gfx942", "gfx1250").text)
+    assert "s_wait_dscnt" in isa and "s_barrier_wait" in isa
+
+
+def test_a_patch_does_not_call_a_module_that_a_parameter_hides():
+    source = "from flydsl._mlir.dialects import llvm\ndef f(llvm):\n    rocdl.s_waitcnt(0xC07F)\n"
+    assert " llvm.inline_asm" not in (text := fv.port_source(source, "gfx942", "gfx1250").text)
+    assert "s_wait_kmcnt" in text
+
+
 def test_only_a_store_that_may_be_atomic_gains_a_scope():
     wide = "global_store_dwordx4 v0, v[4:7], s[0:1]\n"
     ported = fv.port_source(f"{wide}global_store_dword v0, v1, s[0:1]", "gfx90a", "gfx942")

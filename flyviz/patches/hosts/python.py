@@ -115,7 +115,7 @@ class PythonHost(Host):
         imports = [node for node in self.tree.module.body if isinstance(node, ast.Import | ast.ImportFrom)]
         for node in imports:
             for alias in node.names if getattr(node, "module", "") == _DIALECTS else ():
-                if alias.name == "llvm":
+                if alias.name == "llvm" and not self.tree.is_a_variable(alias.asname or alias.name):
                     return alias.asname or alias.name, ()
         name = _OWN_NAME if re.search(r"(?<![\w.])llvm\b", self.lexed.code) else "llvm"
         statement = f"from {_DIALECTS} import llvm" + (f" as {name}" if name != "llvm" else "")

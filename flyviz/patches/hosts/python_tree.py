@@ -21,6 +21,14 @@ class Tree(Source):
         """By where each ends."""
         return {self.span(node)[1]: node for node in self.parents if isinstance(node, ast.Call)}
 
+    def is_a_variable(self, name: str) -> bool:
+        """Whether anything in the file assigns it, or takes it as a parameter."""
+        for node in self.parents:
+            match node:
+                case ast.Name(bound, ast.Store()) | ast.arg(bound) if bound == name:
+                    return True
+        return False
+
     def function_round(self, node: ast.AST) -> tuple[int, int]:
         """The span of the innermost function that holds it."""
         while node in self.parents and not isinstance(node, ast.FunctionDef):

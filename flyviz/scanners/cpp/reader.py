@@ -1,6 +1,5 @@
 """Finds the encodings in C, C++ and HIP."""
 
-import codecs
 import contextlib
 import re
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from flyviz.bits import Value
 from flyviz.encodings.buffer import is_older_word3
 from flyviz.encodings.catalogue import from_words, read
 from flyviz.findings import FlyvizError
-from flyviz.scanners.asm_strings import ESCAPE, AsmString, Piece
+from flyviz.scanners.asm_strings import ESCAPE, AsmString, Piece, unescaped
 from flyviz.scanners.calls import arguments, in_call, written
 from flyviz.scanners.cpp.lexing import masked
 from flyviz.scanners.cpp.preprocessor import Preprocessor
@@ -133,7 +132,7 @@ class CFile:
         at = start + 1
         for escape in _ESCAPE.finditer(text, at, end - 1):
             yield Piece(text[at : escape.start()], at, escape.start(), is_verbatim=True)
-            yield Piece(codecs.decode(escape[0], "unicode_escape"), *escape.span())
+            yield Piece(unescaped(escape[0]), *escape.span())
             at = escape.end()
         yield Piece(text[at : end - 1], at, end - 1, is_verbatim=True)
 

@@ -1,11 +1,10 @@
 """The pieces of a string that Python builds from literals, f-strings, `+`, `%`, `format` and `join`."""
 
 import ast
-import codecs
 import re
 from collections.abc import Iterator
 
-from flyviz.scanners.asm_strings import ESCAPE, Piece
+from flyviz.scanners.asm_strings import ESCAPE, Piece, unescaped
 from flyviz.scanners.python.folding import Folder
 from flyviz.scanners.python.scopes import Place
 from flyviz.scanners.python.source import LITERAL, Source, between_quotes
@@ -107,7 +106,7 @@ class Strings:
             for special in re.compile("|".join(filter(None, patterns)) or "(?!)").finditer(text, at, end):
                 yield Piece(text[at : special.start()], at, special.start(), is_verbatim=True)
                 if special.lastgroup == "escape":
-                    meaning: str | None = codecs.decode(special[0], "unicode_escape")
+                    meaning: str | None = unescaped(special[0])
                 elif special.lastgroup == "doubled":
                     meaning = special[0][0]
                 elif "f" in prefix:
