@@ -19,5 +19,5 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture
-def no_llvm_tools(monkeypatch, tmp_path):
+def no_llvm_tools(monkeypatch):
     monkeypatch.setattr("flyviz.tools.find", lambda name: None)

@@ -70,8 +70,8 @@ def _by_index(access: Access, more: str = "", room: float = math.inf, source: st
     ]
 
 
-def _within_record(access: Access, source: str = "") -> list[Check]:
-    return _by_index(access, " and offset + size <= stride", access.stride - access.offset, source)
+def _within_record(access: Access) -> list[Check]:
+    return _by_index(access, " and offset + size <= stride", access.stride - access.offset)
 
 
 def _cdna(access: Access) -> list[Check]:

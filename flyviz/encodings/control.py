@@ -86,9 +86,9 @@ def _check_message(value: Value, gpu: Target) -> Iterable[Finding]:
         yield Finding("warning", "reserved-value", f"LLVM knows no message {value['msg']} on {gpu}.")
 
 
-def msb_field(operand: str, bits: str, suffix: str = "") -> Field:
+def msb_field(operand: str, bits: str) -> Field:
     meaning = f"which block of 256 VGPRs the {operand} operand names"
-    return Field(operand + suffix, bits, meaning, reading=lambda block: f"v0 is v{256 * block}")
+    return Field(operand, bits, meaning, reading=lambda block: f"v0 is v{256 * block}")
 
 
 def _msb_sentence(value: Value) -> str:
