@@ -55,8 +55,9 @@ def _page(title: str, body: str) -> str:
 
 
 def _navigation(contents: Link, links: list[Link], place: int) -> str:
-    before = links[place - 1].html("← {}") if place else "<span></span>"
-    return f"<nav>{before}{contents.html()}{links[place + 1].html('{} →')}</nav>"
+    before = links[place - 1].html("←\N{NO-BREAK SPACE}{}") if place else "<span></span>"
+    after = links[place + 1].html("{}\N{NO-BREAK SPACE}→") if place + 1 < len(links) else "<span></span>"
+    return f"<nav>{before}{contents.html()}{after}</nav>"
 
 
 def export(folder: Path, force: bool = False) -> list[saving.Place]:
@@ -66,13 +67,16 @@ def export(folder: Path, force: bool = False) -> list[saving.Place]:
     names = ("index", "atlas", *(path.stem for path in notebooks()))
     places = {name: saving.place_for(folder / f"{name}.html", look.PAGE, force=force) for name in names}
     page_of = {name: place.path.name for name, place in places.items()}
-    saving.write(places["atlas"].path, catalogue.atlas())  # first, since it needs no compiler
 
     links = [Link(page_of[path.stem], title_of(nbformat.read(path, as_version=4))) for path in notebooks()]
     links.append(Link(page_of["atlas"], "Atlas: every layout on every generation"))
+    to_contents = Link(page_of["index"], "Contents")
+    atlas = _navigation(to_contents, links, len(links) - 1) + catalogue.atlas()
+    saving.write(places["atlas"].path, _page(links[-1].title, atlas))  # first, since it needs no compiler
+
     stills = f'<p class="fv-dim">{look.prose(_STILLS)}</p>'
     for place, path in enumerate(notebooks()):
-        navigation = _navigation(Link(page_of["index"], "Contents"), links, place)
+        navigation = _navigation(to_contents, links, place)
         body = navigation + stills + chapter(executed(path), page_of) + navigation
         saving.write(places[path.stem].path, _page(links[place].title, body))
     contents = "".join(f"<p>{link.html()}</p>" for link in links)

@@ -103,7 +103,7 @@ def atlas() -> str:
             parts += (
                 f"<h4>{escape(_where(on, each))}</h4>{each.svg()}{values.provenance(each)}" for on, each in kind.layouts
             )
-    return look.page("flyviz atlas", "".join(parts))
+    return "".join(parts)
 
 
 def _markdown_entry(kind: Encoding) -> str:

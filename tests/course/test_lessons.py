@@ -75,3 +75,9 @@ def test_a_chapter_stands_alone_and_says_that_its_pictures_are_stills(path, book
     assert "are stills" in text and not re.search(r"(?i)\bclick|\bhover|which is a bug", text)
     assert "`" not in re.search("<title>.*?</title>", page)[0]
     assert page.count("<summary>Solution</summary>") == len(exercises_of(path))
+    assert "three dots" not in text
+
+
+@needs_flydsl
+def test_the_atlas_leads_back_to_the_book(book):
+    assert 'href="index.html"' in (book[0] / "atlas.html").read_text()
