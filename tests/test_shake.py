@@ -188,7 +188,7 @@ def test_only_flyviz_errors_escape_the_parsers(rounds=4000, seed=1):
 def test_only_flyviz_errors_escape_from_study_files():
     chance, opened = random.Random(2), 0
     for _ in range(400):
-        holder = data = json.loads((Path(__file__).parent / "bench/released/working_set.json").read_text())
+        holder = data = json.loads((Path(__file__).parent / "bench/results/released/working_set.json").read_text())
         while isinstance(
             inner := holder[key := chance.choice(list(holder) if isinstance(holder, dict) else [0, -1])], dict | list
         ):

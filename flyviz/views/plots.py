@@ -124,7 +124,7 @@ def run_style(number: int, provenance: str) -> dict[str, Any]:
 
 
 class Key(NamedTuple):
-    """An entry of a legend. Lines after the first are indented under it."""
+    """An entry of a legend. Lines after the first follow it if they all fit, and are otherwise indented."""
 
     handle: Artist
     words: str
@@ -132,6 +132,9 @@ class Key(NamedTuple):
 
 def _key_words(key: Key, width: float) -> str:
     name, *details = key.words.split("\n")
+    on_one_line = fitted(" · ".join([name, *details]), width - _KEY_WIDTH, SMALL)
+    if "\n" not in on_one_line:
+        return on_one_line
     words = "\n".join([name, *(unbroken("   ") + detail for detail in details)])
     return fitted(words, width - _KEY_WIDTH, SMALL, indent=3)
 

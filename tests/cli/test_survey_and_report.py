@@ -4,7 +4,7 @@ import shutil
 from html.parser import HTMLParser
 
 import pytest
-from bench.made_up_runs import made_up
+from bench.results.made_up_runs import made_up
 
 import flyviz as fv
 from flyviz.cli import main
@@ -106,3 +106,15 @@ def test_a_report_never_replaces_its_input(tmp_path):
     study = made_up({0: [[1] * 8]}).save(tmp_path / "a.json")
     assert main(["report", str(study), "-o", str(study)]) == 1
     assert fv.load_study(study).rows and (tmp_path / "a.json.html").exists()
+
+
+def test_a_sequence_that_never_waits_is_flagged_where_it_looks_faster(tmp_path, capsys):
+    load = "global_load_dword v80, v10, s[20:21]"
+    whole = fv.measure("custom", "model:MI300X", run_name="whole")
+    folder = folder_of(tmp_path, "runs", whole, fv.measure("custom", "model:MI300X", run_name="cut", code=load))
+    assert main(["compare", f"{folder}/0.json", f"{folder}/1.json"]) == 0
+    said = capsys.readouterr().out
+    assert "“cut” (modelled) against “whole” (modelled) is faster" in said
+    assert "cut: The sequence never waits for line 1" in said
+    assert main(["report", folder, "-o", str(tmp_path / "report.html")]) == 0
+    assert "cut (gfx942), modelled: The sequence never waits" in Page(tmp_path / "report.html").text

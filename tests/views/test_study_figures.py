@@ -64,13 +64,13 @@ def test_crowded_plateaus_overlap_nowhere_and_are_all_in_the_legend():
     assert all(f"{level.name}: {level.cycles:.0f}" in legend_of(figure)[0] for level in stairs.levels)
 
 
-def test_each_runs_plateaus_stand_under_its_own_name_and_on_no_curve():
+def test_each_runs_plateaus_stand_with_its_own_name_and_on_no_curve():
     model = modelled("working_set", bytes=tuple(4 * KIB << n for n in range(9)))
     card = with_medians(noisy(model, 1), [131] * 4 + [262] * 5, complete=False)
     figure = with_medians(model, [111] * 4 + [222] * 5).plot(card, published=False)
     assert legend_of(figure) == [
-        "model of MI300X (gfx942), modelled L1: 111, L2: 222 cycles",
-        "AMD Instinct MI300X (gfx942), measured, incomplete L1: 131, L2: 262 cycles",
+        "model of MI300X (gfx942), modelled · L1: 111, L2: 222 cycles",
+        "AMD Instinct MI300X (gfx942), measured, incomplete · L1: 131, L2: 262 cycles",
     ]
     assert not figure.axes[0].texts
     assert [text.get_text() for text in card.plot().axes[0].texts] == ["L1: 131", "L2: 262"]
@@ -135,6 +135,15 @@ def test_published_figures_stand_on_their_own_products_plateaus():
     assert any("gpu-benches (one thread" in words and "L2: 213" in words for words in legend_of(figure))
     assert not lines_of(noisy(study, 1, "AMD Instinct MI308X").plot(), "published")
     assert not lines_of(study.plot(published=False), "published")
+
+
+def test_a_method_has_one_key_however_many_products_it_covers():
+    figure = overlaid([modelled("working_set", gpu) for gpu in ("MI210", "MI300X", "RX 6900 XT")])
+    (key,) = (words for words in legend_of(figure) if "gpu-benches" in words)
+    assert "MI210 L1: 125, L2: 254, DRAM: 687; MI300X L1: 120" in key and "RX 6900 XT L0: 73" in key
+    mi210, *others = lines_of(figure, "gpu-benches")
+    assert len(others) == 2 and mi210.get_color() == lines_of(figure, "model of MI210")[0].get_color()
+    assert mi210.get_xdata()[-1] > 128 * MIB  # on real curves DRAM reaches its published figure only there
 
 
 def test_published_figures_stand_on_their_own_products_bars():

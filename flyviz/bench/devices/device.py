@@ -47,10 +47,17 @@ class Device(Protocol):
     free_bytes: int
     wall_clock_khz: int  # 0 where unknown
     most_lines: int  # of a buffer, that the chase needs to visit
+    is_noisy: bool  # if not, a second launch would only repeat the first
 
     def warm_hops(self, lines: int) -> int: ...
 
+    def prepare(self, code: str, chase: Chase) -> dict[str, Any]:
+        """Gets ready for a point, and returns what its row should record of that."""
+
     def run(self, launch: Launch) -> NDArray[np.uint32]:
         """The out buffer, once the kernel has ended."""
+
+    def release(self, chase: Chase) -> None:
+        """Frees a buffer that no later point needs."""
 
     def close(self) -> None: ...

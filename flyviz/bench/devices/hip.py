@@ -62,6 +62,7 @@ class Runtime:
 class HipDevice:
     provenance: Provenance = "measured"
     most_lines = 1 << 32
+    is_noisy = True
 
     def __init__(self, number: int, cancel: threading.Event | None = None) -> None:
         self._cancel = cancel
@@ -94,12 +95,12 @@ class HipDevice:
     def warm_hops(self, lines: int) -> int:
         return min(lines, _MAX_WARM_HOPS)
 
-    def prepare(self, code: str, chase: Chase) -> bool | None:
-        """Returns whether the clock became steady. That comes last, since the GPU idles through builds and uploads."""
+    def prepare(self, code: str, chase: Chase) -> dict[str, Any]:
+        """The clock is raised last, since the GPU idles through builds and uploads."""
         self._kernel(code)
         self._kernel(self._busy_code)
         self._buffer(chase)
-        return self._warm_up.settle()
+        return {"settled": self._warm_up.settle()}
 
     def run(self, launch: Launch) -> NDArray[np.uint32]:
         out = np.zeros(launch.out_words, np.uint32)

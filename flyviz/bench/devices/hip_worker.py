@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from hip import hip
 from numpy.typing import NDArray
 
 from flyviz.bench.devices.device import Dispatch
+from flyviz.bench.packages import version_of
 from flyviz.bench.probes.chase import Chase
 from flyviz.findings import FlyvizError, NoDeviceError
 
@@ -65,7 +65,7 @@ def describe() -> list[dict[str, Any]]:
         raise NoDeviceError(f"{_why_no_gpu()} ({status.name})")
     versions = {
         "hip runtime": str(_call(hip.hipRuntimeGetVersion)),
-        **{name: version(name) for name in ("hip-python", "flydsl")},
+        **{name: version_of(name) or "unknown" for name in ("hip-python", "flydsl")},
     }
     gpus = []
     for number in range(count):

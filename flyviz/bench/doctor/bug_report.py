@@ -4,13 +4,13 @@ import json
 import os
 import platform
 from datetime import UTC, datetime
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 import flyviz
 from flyviz import tools
 from flyviz.bench.doctor.diagnosis import Diagnosis
+from flyviz.bench.packages import version_of
 from flyviz.files import saving
 from flyviz.lowering.mlir_compiler import BINDINGS
 
@@ -30,20 +30,13 @@ _VARIABLES = (
 )
 
 
-def _version_of(package: str) -> str | None:
-    try:
-        return version(package)
-    except PackageNotFoundError:
-        return None
-
-
 def _contents(diagnosis: Diagnosis) -> dict[str, Any]:
     versions = {"flyviz": flyviz.__version__, "python": platform.python_version(), "system": platform.platform()}
     return {
         "format": FORMAT,
         "version": VERSION,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": versions | {package: _version_of(package) for package in _PACKAGES},
+        "versions": versions | {package: version_of(package) for package in _PACKAGES},
         "environment": {name: os.environ[name] for name in _VARIABLES if name in os.environ},
         "tools": {name: tools.find_all(name) for name in _PROGRAMS},
         "devices": diagnosis.devices,

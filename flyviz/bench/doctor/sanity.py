@@ -81,7 +81,9 @@ def measure_briefly(name: str, device: DeviceName, sweeps: Mapping[str, Any]) ->
 def run_check(check: SanityCheck, device: DeviceName = None) -> Outcome:
     study = measure_briefly(check.study, device, check.sweeps)
     medians = [row["median"] for row in study.rows]
-    detail = f"{study.provenance} {', '.join(f'{cycles:g}' for cycles in medians)} cycles"
+    swept = next(iter(study.parameters))
+    points = ", ".join(str(row[swept]) for row in study.rows)
+    detail = f"{study.provenance} {', '.join(f'{cycles:g}' for cycles in medians)} cycles for {swept} = {points}"
     if check.holds(*medians):
         return Outcome(True, detail, study)
     return Outcome(False, f"{detail}; expected {check.expected}", study)

@@ -63,7 +63,8 @@ def _objection(instruction: Instruction) -> str:
 
 def _line(parser: Parser, number: int, written: Statement) -> Line:
     if written.labels or written.mnemonic[:1] in (".", ""):
-        raise FlyvizError(f"Line {number} of the sequence is not a plain instruction.", number)
+        advice = "Leave out labels, directives, and any quotes or marks before it."
+        raise FlyvizError(f"Line {number} of the sequence is not a plain instruction. {advice}", number)
     try:
         instruction = parser.parse(written)
         objection = _objection(instruction)

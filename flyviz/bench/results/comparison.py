@@ -66,7 +66,7 @@ def _values(study: "Study", name: str) -> list[Any]:
 def _launches_by_point(study: "Study", names: Sequence[str]) -> Mapping[Point, Launches]:
     """A point that was taken twice has the launches of both."""
     points: dict[Point, Launches] = {}
-    for row, samples in zip(study.rows, study.samples, strict=True):
+    for row, samples in study.sampled_rows():
         point = tuple(row[name] for name in names)
         points.setdefault(point, []).extend(split_by_launch(samples, row.get("launches")))
     return points

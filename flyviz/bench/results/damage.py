@@ -104,11 +104,11 @@ def _has_text_for_a_name(contents: Contents) -> bool:
 
 _RULES: dict[Callable[[Contents], bool], str] = {
     _has_provenance: "`provenance` is neither measured nor modelled",
-    _is_what_it_says: "it says measured, but its device is a model",
+    _is_what_it_says: "it says measured, but its device is a model (a GPU's `device` has no `model`)",
     _names_its_device: "`device` lacks its name or arch",
     _has_whole_model: "the model's parameters are not whole",
     _has_equal_lengths: "rows, samples and kernels differ in number",
-    _has_statistics: "a row lacks its statistics",
+    _has_statistics: "a row lacks its statistics: `median`, `p5`, `p95` and any size or count are numbers",
     _has_possible_statistics: "a row's numbers are impossible",
     _has_its_sweeps: "a row lacks a swept parameter",
     _has_samples: "a row has no samples, or one that is not a number",

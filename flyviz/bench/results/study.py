@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import os
+import re
 import warnings
 import zlib
 from dataclasses import dataclass, fields, replace
@@ -30,6 +31,7 @@ MAX_RUN_NAME = 100
 MAX_BYTES = 1 << 30  # 2,000 points of the longest kernels take a third of it
 Provenance = Literal["measured", "modelled"]
 _OTHER_FORMATS = (".pdf", ".svg", ".png", ".jpg", ".jpeg", ".eps", ".html", ".xlsx", ".ipynb")
+_CSV_HEADER = re.compile(r"\W*study\W+provenance")  # with whatever quotes and separator a spreadsheet gave it
 
 
 class NotAStudy(FlyvizError):
@@ -73,6 +75,22 @@ class Study(Shown):
         return Standing(self.name, self.provenance, self.complete, len(self.rows), device, arch, self.run_name)
 
     @property
+    def model_parameters(self) -> dict[str, dict[str, Any]]:
+        """The `value` and `source` of each that these numbers rest on; none if they were measured."""
+        return self.device.get("model", {}) if self.provenance == "modelled" else {}
+
+    def sampled_rows(self) -> list[tuple[dict[str, Any], list[float]]]:
+        self._check_one_for_each_row("samples")
+        return list(zip(self.rows, self.samples, strict=True))
+
+    def _check_one_for_each_row(self, field: str) -> None:
+        """A study that was made by hand has not been through `load_study`'s checks."""
+        if (count := len(getattr(self, field))) != len(self.rows):
+            raise FlyvizError(
+                f"`{field}` needs an entry for each of this study's {len(self.rows)} rows, and has {count}."
+            )
+
+    @property
     def levels(self) -> tuple[Level, ...]:
         """The cache levels that a working_set study found."""
         return levels_of(self.rows, self.device) if self.name == "working_set" else ()
@@ -102,6 +120,7 @@ class Study(Shown):
 
     def isa(self, **point: Any) -> str:
         """The kernel of the first row that has these parameters."""
+        self._check_one_for_each_row("kernels")
         for row, kernel in zip(self.rows, self.kernels, strict=True):
             if point.items() <= row.items():
                 return kernel
@@ -154,6 +173,8 @@ class Study(Shown):
         place = save_study(self, saving.output_path(path), force)
         if place.message:
             warnings.warn(f"{place.message} force=True replaces it.", stacklevel=2)
+        if place.path.suffix.lower() != ".csv" and (fault := damage(json.loads(self.to_json()))):
+            warnings.warn(f"{place.path} is saved, but load_study will refuse it: {fault}.", stacklevel=2)
         return place.path
 
 
@@ -206,11 +227,13 @@ def study_from(text: str, name: str) -> Study:
         data = json.loads(text)
         json.dumps(data, allow_nan=False, ensure_ascii=False).encode()  # a file that opens must be one that saves again
     except (ValueError, RecursionError) as error:
-        if "provenance" in text[:200] and not text.lstrip().startswith("{"):
+        if _CSV_HEADER.match(text):
             raise FlyvizError(f"{name} is a CSV export, which holds no samples; load the JSON.") from None
         raise FlyvizError(f"{name} is damaged, or is not JSON: {error}.") from None
-    if not isinstance(data, dict) or data.get("format") != FORMAT or not isinstance(data.get("version"), int):
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise NotAStudy(f"{name} is not a flyviz study.")
+    if not isinstance(data.get("version"), int):
+        raise FlyvizError(f"{name} is damaged: `version` is not an integer.")
     if data["version"] > VERSION:
         raise FlyvizError(
             f"{name} has format version {data['version']}, and this flyviz reads up to {VERSION}: "

@@ -34,10 +34,10 @@ Progress = Callable[[int, int], None]
 
 def open_device(name: DeviceName, cancel: threading.Event | None = None) -> Device:
     if isinstance(name, Model):
-        return ModelDevice(name)
+        return ModelDevice(name, cancel)
     kind, _, which = str("hip" if name is None else name).strip().partition(":")
     if kind.lower() == "model":
-        return ModelDevice(Model.of(which or "MI300X"))
+        return ModelDevice(Model.of(which or "MI300X"), cancel)
     number = (which or "0") if kind.lower() == "hip" else kind
     if not number.isdecimal():
         raise FlyvizError(f"Unknown device {name!r}. Use 'hip:0' for a GPU by its number, or 'model:MI300X'.")

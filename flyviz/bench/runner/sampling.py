@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flyviz.bench.devices.device import Device, Launch
-from flyviz.bench.devices.hip import HipDevice
 from flyviz.bench.probes import kernels
 from flyviz.bench.probes.chase import Chase
 from flyviz.bench.probes.dialects import dialect
@@ -56,16 +55,13 @@ class Sampler:
         self, device: Device, probes: Iterable[Probe], seed: int, seconds: float, cancel: threading.Event | None
     ) -> None:
         self._device, self._seed, self._seconds, self._cancel = device, seed, seconds, cancel
-        self._silicon = device if isinstance(device, HipDevice) else None
         self._points_left = Counter(probe.bytes for probe in probes)
         self._walks: dict[int, _Walk] = {}
 
     def sample(self, probe: Probe) -> Sampled:
         self._release_spent_buffers()
         code, walk = kernels.assembly(probe, self._device.gpu), self._walk_of(probe.bytes)
-        clock: dict[str, Any] = {}
-        if self._silicon:
-            clock["settled"] = self._silicon.prepare(code, walk.chase)
+        conditions = self._device.prepare(code, walk.chase)
         deadline = time.monotonic() + self._seconds
         launches: list[_Timings] = []
         samples: list[float] = []
@@ -81,14 +77,14 @@ class Sampler:
             **summary,
             **self._frequency(launches, summary["median"]),
             "stable": is_stable,
-            **clock,
+            **conditions,
             "launches": [len(launch.samples) for launch in launches],
         }
         return Sampled(row, samples, code)
 
     def _has_enough(self, launches: int, has_samples: bool, deadline: float) -> bool:
-        if not self._silicon:
-            return True  # the model would only repeat itself
+        if not self._device.is_noisy:
+            return True
         if time.monotonic() > deadline:
             return launches >= _HURRIED_GPU_LAUNCHES
         return has_samples and launches >= GPU_LAUNCHES
@@ -102,9 +98,7 @@ class Sampler:
 
     def _release_spent_buffers(self) -> None:
         for size in [size for size in self._walks if not self._points_left[size]]:
-            walk = self._walks.pop(size)
-            if self._silicon:
-                self._silicon.release(walk.chase)
+            self._device.release(self._walks.pop(size).chase)
 
     def _launch(self, probe: Probe, code: str, walk: _Walk) -> NDArray[np.uint32]:
         """One launch's records, once the cursors are seen to have ended where the chase leads."""
@@ -115,7 +109,7 @@ class Sampler:
         starts = [warmed + n * len(chase.offsets) // probe.chases for n in range(probe.chases)]
         cursors = [chase.at(walk.hops), *map(chase.at, starts)]
         lanes = 1 if probe.lane_stride is None else device.gpu.wave_size
-        out = self._run(Launch(code, chase, cursors, HEADER_WORDS + rounds * len(RECORD), rounds, warm_hops, lanes))
+        out = device.run(Launch(code, chase, cursors, HEADER_WORDS + rounds * len(RECORD), rounds, warm_hops, lanes))
         walk.hops = warmed + hops
         expected = [chase.at(warmed), *(chase.at(start + hops) for start in starts)]
         records = out[HEADER_WORDS:].reshape(rounds, len(RECORD))
@@ -125,11 +119,6 @@ class Sampler:
                 "Its times are discarded."
             )
         return records[_WARM_ROUNDS:]
-
-    def _run(self, launch: Launch) -> NDArray[np.uint32]:
-        if self._silicon:
-            return self._silicon.run(launch)  # which ends its worker when it is cancelled
-        return stopping.unless_cancelled(self._cancel, lambda: self._device.run(launch))
 
     def _timings(self, records: NDArray[np.uint32]) -> _Timings:
         bits = dialect(self._device.gpu).timer_bits

@@ -18,8 +18,16 @@ _LONGEST_VALUE = 400  # characters
 _VERDICTS = {True: "within the noise", False: "differs", None: "unknown: too few samples"}
 
 
+def _quoted_names(comparison: Comparison) -> list[str]:
+    """A summary is often read alone, and a run's own name may hide that it is a model's."""
+    runs, quoted = (comparison.first, comparison.second), []
+    for name, run in zip(run_names(runs), runs, strict=True):
+        quoted.append(f"“{name}” (modelled)" if run.provenance == "modelled" else f"“{name}”")
+    return quoted
+
+
 def summary(comparison: Comparison) -> str:
-    first, second = run_names([comparison.first, comparison.second])
+    first, second = _quoted_names(comparison)
     differences = comparison.differences
     outside = [difference.cycles for difference in differences if difference.within_noise is False]
     verdicts = [difference.within_noise for difference in differences]
@@ -32,7 +40,7 @@ def summary(comparison: Comparison) -> str:
     }
     parts = listed(f"{verdict} at {count}" for verdict, count in counts.items() if count)
     points = "point" if len(differences) == 1 else "points"
-    return f"Of {len(differences)} {points}, “{second}” against “{first}” is {parts}."
+    return f"Of {len(differences)} {points}, {second} against {first} is {parts}."
 
 
 def _clock(study: Study) -> float | None:
@@ -75,6 +83,7 @@ def caveats(comparison: Comparison) -> list[str]:
         notes.append(f"The clocks differ, at {ours:,.0f} and {theirs:,.0f} MHz: fewer cycles need not be less time.")
     for name, study in zip(names, runs, strict=True):
         notes += _noise_notes(name, study)
+        notes += (f"{name}: {caution}" for caution in study.cautions)
     if "measured" in (study.provenance for study in runs):
         notes.append("Each interval is for its own point: by chance alone, up to one point in twenty differs.")
     return notes
@@ -139,7 +148,9 @@ def _(comparison: Comparison) -> Any:
 @as_data.register
 def _(comparison: Comparison) -> Any:
     first, second = labels([comparison.first, comparison.second])
-    differences = [{**as_data(one), "within_noise": one.within_noise} for one in comparison.differences]
+    differences = [
+        {**as_data(difference), "within_noise": difference.within_noise} for difference in comparison.differences
+    ]
     return {
         "study": comparison.first.name,
         "first": first,

@@ -58,7 +58,10 @@ def _clock(runs: list[Study]) -> str:
     if runs[0].provenance == "modelled":
         return "a parameter"
     clocks = [row["mhz"] for study in runs for row in study.rows if row.get("mhz")]
-    return f"{min(clocks):,.0f} to {max(clocks):,.0f} MHz" if clocks else "unknown"
+    if not clocks:
+        return "unknown"
+    ends = dict.fromkeys(f"{mhz:,.0f}" for mhz in (min(clocks), max(clocks)))
+    return f"{' to '.join(ends)} MHz"
 
 
 def _row(machine: Machine) -> list[str]:

@@ -39,6 +39,7 @@ def _doubts(runs: list[Study]) -> str:
     for run, label in zip(runs, labels(runs), strict=True):
         if run.drift:
             doubts.append(look.message("warning", escape(f"{label}: {run.drift.sentence}")))
+        doubts += (look.message("warning", look.prose(f"{label}: {caution}")) for caution in run.cautions)
         if run.provenance == "measured" and "order" not in run.rows[0]:
             doubts.append(look.message("note", escape(f"{label} does not record a warmed clock or a shuffled order.")))
     return "".join(doubts)

@@ -16,7 +16,7 @@ _FIGURES = ("median", "p5", "p95", "ns", "mhz")
 def model_note(study: Study) -> str:
     """Which of a model's parameters are cited, and which assumed."""
     by_source: dict[str | None, list[str]] = {}
-    for name, parameter in study.device.get("model", {}).items():
+    for name, parameter in study.model_parameters.items():
         by_source.setdefault(parameter["source"], []).append(name)
     parts = [
         f"{listed(names)}: {source.partition(' (')[0] if source else 'assumed'}" for source, names in by_source.items()
@@ -60,7 +60,7 @@ def _row_cells(study: Study, row: dict[str, Any], samples: list[float]) -> list[
 
 def _cells(study: Study) -> list[list[str]]:
     heads = [*study.parameters, f"median (cycles, {study.provenance})", "p5", "p95", "ns", "MHz", "samples"]
-    return [heads, *(_row_cells(study, row, samples) for row, samples in zip(study.rows, study.samples, strict=True))]
+    return [heads, *(_row_cells(study, row, samples) for row, samples in study.sampled_rows())]
 
 
 def landmarks(study: Study) -> list[str]:

@@ -17,7 +17,7 @@ _GPUS_OFFERED = 8
 _LONGEST_ON_ONE_LINE = 64
 _UNKNOWN_DEFAULT = "This GPU's default, once it is found"
 _HINT = "Lists such as `4K, 1M, 64M` or `0..8`. Enter runs."
-_CODE_HINT = "Shift+Enter runs."
+_HINTS = {"custom": "Shift+Enter runs.", "counters": "Names, with commas between them. Enter runs."}
 
 
 def _study_picker(state: LabState) -> str:
@@ -98,7 +98,7 @@ def sweep_boxes(state: LabState, gpu: Target | None, verdict: Verdict) -> str:
     if verdict.warning:
         below = look.message("warning", look.prose(verdict.warning.message))
     else:
-        below = f'<span class="fv-dim">{look.prose(_CODE_HINT if "code" in usual else _HINT)}</span>'
+        below = f'<span class="fv-dim">{look.prose(_HINTS.get(state.study, _HINT))}</span>'
     return f'<div class="fv-bar fv-sweeps" data-enter="run">{"".join(parts)}</div><div class="fv-hint">{below}</div>'
 
 

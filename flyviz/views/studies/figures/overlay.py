@@ -37,17 +37,18 @@ def _title(studies: Sequence[Study]) -> str:
 
 
 def _model_notes(studies: Sequence[Study]) -> list[str]:
-    """What each modelled run rests on."""
-    names_by_note: dict[str, list[str]] = {}
+    """What the modelled runs rest on."""
+    shares, cited = [], []
     for study, name in zip(studies, run_names(studies), strict=True):
-        if not (parameters := study.device.get("model")):
-            continue
-        sources = [parameter["source"] for parameter in parameters.values()]
-        note = f"{sources.count(None)} of the model's {len(sources)} parameters are assumed."
-        if cited := dict.fromkeys(source.partition(" (")[0] for source in sources if source):
-            note += f" Sources: {'; '.join(cited)}."
-        names_by_note.setdefault(note, []).append(name)
-    return [f"For {listed(names)}: {note}" for note, names in names_by_note.items()]
+        if sources := [parameter["source"] for parameter in study.model_parameters.values()]:
+            shares.append(f"{sources.count(None)} of {len(sources)} for {name}")
+            cited += [source.partition(" (")[0] for source in sources if source]
+    if not shares:
+        return []
+    note = f"Model parameters that are assumed: {'; '.join(shares)}."
+    if cited:
+        note += f" Sources of the rest: {'; '.join(dict.fromkeys(cited))}."
+    return [note]
 
 
 def overlay(studies: Sequence[Study], published: bool, width: float) -> plots.Plot:

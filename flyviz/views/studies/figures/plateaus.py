@@ -1,6 +1,7 @@
 """The plateaus of a working-set sweep, on its figure."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from matplotlib.transforms import Bbox
 
@@ -13,6 +14,7 @@ from flyviz.views.studies.figures.citations import Citation, draw_citations, fig
 from flyviz.views.studies.figures.runs import Run
 
 _OFFSETS = (7, -14, 17, -24)  # points above a plateau at which its words may stand, best first
+_LARGEST_BUFFERS = 8  # the ratio of the last size to the first, among those that stand for DRAM's published figures
 
 
 def _words(level: Level) -> str:
@@ -22,6 +24,13 @@ def _words(level: Level) -> str:
 def _along(level: Level, share: float) -> float:
     """The size that far along it, on a log axis."""
     return float(level.first_bytes ** (1 - share) * level.last_bytes**share)
+
+
+def _cited_stretch(level: Level) -> Level:
+    """DRAM's figures are taken at the largest buffers, past the TLB's step."""
+    if level.name != "DRAM":
+        return level
+    return replace(level, first_bytes=max(level.first_bytes, level.last_bytes // _LARGEST_BUFFERS))
 
 
 def in_words(run: Run) -> str:
@@ -36,7 +45,7 @@ def cite(axes: Axes, runs: Sequence[Run]) -> list[Key]:
         for level in run.study.levels:
             figures = figures_of(run, level.name)
             for number, figure in enumerate(figures, 1):
-                size = _along(level, number / (len(figures) + 1))
+                size = _along(_cited_stretch(level), number / (len(figures) + 1))
                 citations.setdefault(figure, Citation(figure, size, figure.cycles, run.style["color"]))
     return draw_citations(axes, list(citations.values()))
 

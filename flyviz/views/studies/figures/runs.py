@@ -25,7 +25,7 @@ class Run(NamedTuple):
         return run_style(self.number, self.study.provenance)
 
     def key_words(self, *findings: str) -> str:
-        """Its numbers stand under its name, where no other run's can be taken for them."""
+        """Its numbers stand with its name, where no other run's can be taken for them."""
         drift = self.study.drift
         return "\n".join(filter(None, [self.label, *findings, drift.sentence if drift else ""]))
 

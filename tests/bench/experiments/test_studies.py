@@ -173,3 +173,29 @@ def test_a_model_run_cannot_be_loaded_as_measured(tmp_path):
     (tmp_path / "a.json").write_text(text.replace('"modelled"', '"measured"'))
     with pytest.raises(fv.FlyvizError, match="is a model"):
         fv.load_study(tmp_path / "a.json")
+
+
+def test_a_study_made_by_hand_says_what_is_wrong_with_it(tmp_path):
+    model = fv.measure("working_set", "model:MI210", bytes=[4096, 8192])
+    by_hand = replace(model, provenance="measured")
+    assert "not measured" in str(model) and "not measured" not in str(by_hand)
+    with pytest.warns(UserWarning, match="load_study will refuse it: it says measured"):
+        by_hand.save(tmp_path / "curve.json")
+    longer = replace(by_hand, rows=model.rows * 2)
+    for use in (str, model.compare, fv.Study.isa):
+        with pytest.raises(fv.FlyvizError, match="each of this study's 4 rows, and has 2"):
+            use(longer)
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        (lambda study: f"```json\n{study.to_json()}```", "is not JSON"),
+        (lambda study: study.to_csv().replace(",", ";"), "is a CSV export"),
+        (lambda study: study.to_json().replace('"version": 1', '"version": "1"'), "damaged: `version`"),
+    ],
+)
+def test_a_file_that_does_not_open_is_given_its_true_cause(written, words, study, tmp_path):
+    (tmp_path / "run.json").write_text(written(study))
+    with pytest.raises(fv.FlyvizError, match=words):
+        fv.load_study(tmp_path / "run.json")

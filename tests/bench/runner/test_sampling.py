@@ -12,7 +12,7 @@ from stand_in.fixtures import wait_until_hung
 
 import flyviz as fv
 from flyviz.bench.devices import hip
-from flyviz.bench.devices.model import ModelDevice
+from flyviz.bench.devices.machine import Machine
 from flyviz.bench.experiments import studies
 from flyviz.bench.runner import clock, schedule
 from flyviz.isolation import Cancelled
@@ -169,7 +169,7 @@ def test_stopping_while_the_gpu_opens_uploads_or_warms(plug_in, call):
 
 @pytest.mark.parametrize(
     ("owner", "job", "device"),
-    [(hip, "build", "hip:0"), (ModelDevice, "run", "model:MI300X"), (studies, "points", "model:MI300X")],
+    [(hip, "build", "hip:0"), (Machine, "run", "model:MI300X"), (studies, "points", "model:MI300X")],
 )
 def test_stopping_does_not_wait_for_a_slow_job(plug_in, monkeypatch, owner, job, device):
     plug_in("gfx942")

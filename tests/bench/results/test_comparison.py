@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bench.made_up_runs import made_up
+from bench.results.made_up_runs import made_up
 from oracles import flyviz
 from views.geometry import faults_of
 
@@ -165,7 +165,8 @@ def test_a_run_does_not_replace_one_of_another_name(suffix, tmp_path):
 @pytest.mark.parametrize("change", [{"launches": [3]}, {"launches": "8"}, {"mhz": "fast"}])
 def test_a_row_that_would_mislead_a_comparison_is_damage(change, tmp_path):
     run = made_up({0: [[1] * 8]})
-    path = replace(run, rows=[run.rows[0] | change]).save(tmp_path / "a.json")
+    with pytest.warns(UserWarning, match="will refuse"):
+        path = replace(run, rows=[run.rows[0] | change]).save(tmp_path / "a.json")
     with pytest.raises(fv.FlyvizError, match=next(iter(change))):
         fv.load_study(path)
 

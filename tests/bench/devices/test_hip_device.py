@@ -1,9 +1,10 @@
 """The whole measuring path, through real hip-python and real code objects, on a stand-in runtime."""
 
+import sys
 from collections import Counter
 
 import pytest
-from oracles import SEVEN, flyviz
+from oracles import SEVEN, flyviz, run
 
 import flyviz as fv
 from flyviz.bench.devices import hip
@@ -130,3 +131,15 @@ def test_a_time_that_the_timer_cannot_hold_is_refused(plug_in):
     plug_in("gfx1100", planted={"L1": (1 << 20) + 137})
     with pytest.raises(fv.FlyvizError, match="wraps after 1,048,576 cycles"):
         fv.measure("working_set", bytes=4096)
+
+
+def test_a_gpu_is_described_where_a_package_has_no_version(plug_in, tmp_path):
+    plug_in("gfx942")
+    (tmp_path / "flydsl_less.py").write_text(
+        "import importlib.metadata as metadata\n"
+        "real = metadata.version\n"
+        "metadata.version = lambda name: real(name.replace('flydsl', 'no-such-package'))\n"
+        "from flyviz.bench.devices.hip_worker import describe\n"
+        "print(describe()[0]['versions']['flydsl'])\n"
+    )
+    assert run(sys.executable, tmp_path / "flydsl_less.py").stdout.strip() == "unknown"

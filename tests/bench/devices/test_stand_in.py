@@ -60,7 +60,7 @@ def test_it_refuses(bug, plug_in, monkeypatch):
 
 
 def test_it_takes_nothing_from_flyviz():
-    sources = list((Path(__file__).parents[1] / "stand_in" / "stand_in_hip").glob("*.py"))
+    sources = list((Path(__file__).parents[2] / "stand_in" / "stand_in_hip").glob("*.py"))
     assert sources and not any(
         re.search(r"(import|from) flyviz", path.read_text().split('"""', 2)[-1]) for path in sources
     )

@@ -4,8 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bench import curves
-from bench.curves import APU, DEFAULT, DENSE, GIB, GPUS, KIB, MI210, MI300X, MI350P, MIB, RX6900, curve, study_of
+from bench.results import curves
+from bench.results.curves import (
+    APU,
+    DEFAULT,
+    DENSE,
+    GIB,
+    GPUS,
+    KIB,
+    MI210,
+    MI300X,
+    MI350P,
+    MIB,
+    RX6900,
+    curve,
+    study_of,
+)
 
 import flyviz as fv
 from flyviz.simulation.timing.published import figures_for
