@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
@@ -22,7 +23,7 @@ from flyviz.patches.hosts.python import PythonHost
 from flyviz.patches.results import Change, Site, SourcePort
 from flyviz.patches.sites import guarded, sites_in
 from flyviz.patches.unified import Replacement, SourceText, applied
-from flyviz.patches.uses import constants_in
+from flyviz.patches.uses import Constant, constants_in
 from flyviz.scanners.scanning import scan
 from flyviz.syntax import languages
 from flyviz.syntax.acceptance import Acceptances
@@ -30,6 +31,7 @@ from flyviz.syntax.text import plain
 from flyviz.targets import Target, target
 
 _HOSTS = {"hip": CHost, "flydsl": PythonHost, "llvm": LlvmHost, "mlir": MlirHost}
+_MAY_GIVE_A_SIZE = re.compile("make_buffer|create_buffer")
 _SUFFIXES = {"asm": ".s", "hip": ".hip", "flydsl": ".py", "mlir": ".mlir", "llvm": ".ll", "dump": ".txt"}
 
 
@@ -77,6 +79,23 @@ def _result(sites: Sequence[Site], host: Host, name: str) -> SourcePort:
 
 
 @collector_paused()
+def _constants(host: Host) -> tuple[list[Constant], list[Constant]]:
+    """As the old GPU reads them, and as the new one would. A size that only the new one cuts is among both."""
+
+    def on(gpu: Target) -> list[Constant]:
+        return constants_in(scan(f"{host.text}\n", gpu, language=host.language), host.source)
+
+    old = on(host.here)
+    if not old and not _MAY_GIVE_A_SIZE.search(host.text):  # as most files of a tree are
+        return [], []
+    new = [constant for constant in on(host.there) if host.is_encoded_anew(constant.start, constant.end)]
+    starts = {constant.start for constant in old}
+    for constant in new:
+        if constant.size_faults and constant.start not in starts:
+            old.append(constant._replace(size_faults=()))
+    return sorted(old, key=attrgetter("start")), new
+
+
 def port_source(
     source: str | os.PathLike[str],
     arch: str | Target | None,
@@ -116,11 +135,7 @@ def port_source(
         compiled = Compiled(lower(path or text, here, call=call, arguments=arguments, flags=flags), original)
 
     host = _HOSTS.get(written_in, Host)(original, written_in, here, there)
-    old, new = (constants_in(scan(f"{text}\n", gpu, language=written_in), original) for gpu in (here, there))
-    new = [constant for constant in new if host.is_encoded_anew(constant.start, constant.end)]
-    starts = {constant.start for constant in old}
-    only_cut_there = [constant for constant in new if constant.size_faults and constant.start not in starts]
-    old = sorted([*old, *(constant._replace(size_faults=()) for constant in only_cut_there)], key=attrgetter("start"))
+    old, new = _constants(host)
     sites = list(sites_in(host, Porter(here, there, compiled, new), old))
     if compiled and isinstance(host, PythonHost):
         sites = with_built_strings(sites, host, compiled, partial(port_source, arch=here, to=there, language="asm"))
