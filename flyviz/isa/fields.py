@@ -21,6 +21,7 @@ IMMEDIATES = {
 
 _INSIDE = r"\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 _NAMED = re.compile(rf"\b(?:depctr_)?([a-z]\w*?)(_sat)?\s*{_INSIDE}", re.I)
+_NULL_WITH_NO_COMMA = re.compile(r"^null\s+(?![\s,])")
 _EVENT = re.compile(r"\{\s*(?P<field>\w+)\s*:(?P<value>[^}]*)\}")
 _FLAG = r"(?:glc|slc|dlc|scc|sc0|sc1|nt|nv|th:\w+|scope:\w+)(?!\S)"
 _POLICY = re.compile(rf"(?<![^\s]){_FLAG}(?:\s+{_FLAG})*")
@@ -43,7 +44,7 @@ def immediate(mnemonic: str, operands: str, symbols: Symbols, gpu: Target) -> Re
     name = IMMEDIATES[mnemonic]
     layout = encoding(name).layout(gpu)
     if name.startswith("s_waitcnt_"):
-        register, _, operands = operands.rpartition(",")
+        register, _, operands = _NULL_WITH_NO_COMMA.sub("null, ", operands).rpartition(",")
         if register.strip().lower() not in ("null", ""):
             symbols.evaluate(register)  # raises for a real register, which adds its run-time value
     if event := _EVENT.fullmatch(operands):

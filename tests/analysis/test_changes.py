@@ -259,3 +259,10 @@ def test_one_long_insertion_shifts_nothing():
     old = list(range(300))
     new = [*old[:100], *range(1000, 1500), *old[100:]]
     assert [after for before, after in in_order(old, new, int, anything) if before is not None] == old
+
+
+def test_a_barrier_put_between_two_others_is_the_one_that_is_new():
+    write, read = "ds_write_b32 v1, v0 / s_waitcnt lgkmcnt(0)", "ds_read_b32 v2, v1 / s_waitcnt lgkmcnt(0)"
+    old = f"{write} / s_barrier / {read} / {write} / s_barrier / {read}"
+    changes = diff(old, old.replace(f"{read} / {write}", f"{read} / s_barrier / {write}"))
+    assert "line 6: A new `s_barrier`" in str(changes)

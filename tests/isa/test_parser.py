@@ -140,3 +140,8 @@ def test_spellings_of_one_encoding_have_the_same_registers(arch, plain, other):
 @pytest.mark.parametrize(("arch", "wait_states"), [("gfx942", 5), ("gfx1250", 21)])
 def test_an_s_nop_counts_the_bits_that_its_gpu_reads(arch, wait_states):
     assert fv.explain("s_nop 20", arch).listing.instructions[0].wait_states == wait_states
+
+
+@pytest.mark.parametrize("operands", ["null, 1", "null 1", "null , 1"])
+def test_the_comma_after_null_may_be_left_out(operands):
+    assert fv.explain(f"s_waitcnt_vscnt {operands}", "gfx1100").waits[0].limits == {"vscnt": 1}

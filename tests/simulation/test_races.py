@@ -388,3 +388,22 @@ def test_the_verdict_says_that_a_fragment_is_one_wave():
 def test_the_limit_on_races_is_told():
     report = explain(" / ".join([WORDS, OTHER_WAVE, *[WRITE, READ, DRAIN] * 100]), threads=128)
     assert len(report.races) == 50 and any("stops at 50" in finding.message for finding in report.findings)
+
+
+ASYNC_COPY = "global_load_async_to_lds_b32 v1, v1, s[0:1]"
+NEXT_COPY = f"{ASYNC_COPY} offset:4096"
+
+
+@pytest.mark.parametrize(
+    ("between", "count"),
+    [
+        (NEXT_COPY, 1),
+        (f"s_cbranch_scc1 on / {NEXT_COPY} / on:", 0),
+        (f"s_cbranch_scc1 other / s_branch on / other: / {NEXT_COPY} / on:", 0),
+        (f"s_cbranch_scc1 other / {NEXT_COPY} / s_branch on / other: / {NEXT_COPY} / on:", 1),
+        (f"s_cmp_eq_u32 0, 1 / s_cbranch_scc1 on / {NEXT_COPY} / on:", 1),
+    ],
+)
+def test_a_mends_count_holds_whichever_way_an_unknown_branch_goes(between, count):
+    races = explain(f"{WORDS} / {ASYNC_COPY} / {between} / ds_load_b32 v3, v1", "gfx1250").races
+    assert [race.mend.limits for race in races] == [{"asynccnt": count}]

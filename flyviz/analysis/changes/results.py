@@ -63,6 +63,7 @@ class Rendezvous(NamedTuple):
     mnemonic: str
     pending: Operations
     follows: Operations  # the LDS accesses and copies since the last barrier of its region
+    precedes: Operations  # those up to the next
     line: int
 
 

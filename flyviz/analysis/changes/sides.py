@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from flyviz.analysis.changes.findings import gist_of
 from flyviz.analysis.changes.results import (
@@ -134,15 +135,17 @@ class Build:
         )
 
     def _rendezvous(self, places: list[int]) -> Iterator[Rendezvous]:
-        since: list[str] = []
+        barriers = []
+        between: list[list[str]] = [[]]
         for place in places:
-            instruction = self._code[place]
-            if barrier := self._barriers.get(place):
-                pending = _tally(_kind(self.report.instruction_at(line)) for line in barrier.pending)
-                yield Rendezvous(instruction.mnemonic, pending, _tally(since), barrier.line)
-                since = []
-            elif instruction.touches_lds:
-                since.append(_kind(instruction))
+            if place in self._barriers:
+                barriers.append(self._barriers[place])
+                between.append([])
+            elif self._code[place].touches_lds:
+                between[-1].append(_kind(self._code[place]))
+        for barrier, (follows, precedes) in zip(barriers, pairwise(map(_tally, between)), strict=True):
+            pending = _tally(_kind(self.report.instruction_at(line)) for line in barrier.pending)
+            yield Rendezvous(self._code[barrier.place].mnemonic, pending, follows, precedes, barrier.line)
 
     def _padding(self, places: list[int]) -> Iterator[Padding]:
         """The nops that align whatever follows a kernel are not its own."""

@@ -103,6 +103,7 @@ def _barrier_differences(old: Sequence[Rendezvous], new: Sequence[Rendezvous]) -
     keys = (
         lambda barrier: (barrier.mnemonic, barrier.pending, barrier.follows),
         lambda barrier: (barrier.mnemonic, barrier.follows),
+        lambda barrier: (barrier.mnemonic, barrier.precedes),
         lambda barrier: barrier.mnemonic,
     )
     for before, after in in_order(old, new, *keys):

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flyviz.analysis.lds.ages import age_at
 from flyviz.analysis.lds.clashes import Clash
 from flyviz.analysis.lds.lifetimes import Lifetime
 from flyviz.analysis.lds.results import MAX_RACES, Doubt, Mend, Race, Side
 from flyviz.isa.listing import Listing
+from flyviz.isa.program import Program
 from flyviz.simulation.footprints import runs_of
 from flyviz.simulation.launch import Launch
 
@@ -50,13 +52,6 @@ def _meeting_point(earlier: Lifetime, later: Lifetime) -> int:
     times = {own.track.path[time]: time for time in reversed(range(earlier.issued + 1, stop))}
     shared = (times[place] for place in reversed(others.track.path[start : later.issued + 1]) if place in times)
     return next(shared, min(earlier.issued + 1, len(own.track.path) - 1))
-
-
-def _age_at(listing: Listing, lifetime: Lifetime, time: int) -> int:
-    if not lifetime.order.is_kept:
-        return 0
-    events = (listing.instructions[place].event for place in lifetime.history.track.path[lifetime.issued + 1 : time])
-    return sum(1 for event in events if event and lifetime.order in event.orders)
 
 
 def _loose_wait(listing: Listing, lifetime: Lifetime, time: int) -> int | None:
@@ -151,11 +146,12 @@ def _can_hold_a_barrier(clash: Clash, time: int) -> bool:
     return earlier.issued < time and is_passed_alike and not is_inside_another
 
 
-def _race(listing: Listing, launch: Launch, group: _Mended) -> Race:
+def _race(program: Program, launch: Launch, group: _Mended) -> Race:
+    listing = program.listing
     limits: dict[str, int] = {}
     for lifetime, time in {(clash.earlier, time) for clash, time in group.clashes}:
         if _is_pending(lifetime, time):
-            age, counter = _age_at(listing, lifetime, time), lifetime.order.counter
+            age, counter = age_at(program, lifetime, time), lifetime.order.counter
             limits[counter] = min(age, limits.get(counter, age))
     witness, time = min(group.clashes, key=lambda item: len(doubts_of(item[0])))
     loose_wait = _loose_wait(listing, witness.earlier, time) if _is_pending(witness.earlier, time) else None
@@ -175,8 +171,8 @@ def _race(listing: Listing, launch: Launch, group: _Mended) -> Race:
     )
 
 
-def races_of(listing: Listing, launch: Launch, clashes: Iterable[Clash]) -> list[Race]:
-    return [_race(listing, launch, group) for group in _grouped(clashes)]
+def races_of(program: Program, launch: Launch, clashes: Iterable[Clash]) -> list[Race]:
+    return [_race(program, launch, group) for group in _grouped(clashes)]
 
 
 def with_doubts(race: Race, doubts: Sequence[Doubt]) -> Race:

@@ -54,7 +54,7 @@ class Usage:
         for verdict in self.verdicts:
             told = {line for race in by_mend.values() for line in (race.later.line, *race.also)}
             fresh = [clash for clash in verdict.clashes if self._listing.lines[clash.later.access.place] not in told]
-            for race in races_of(self._listing, verdict.run.launch, fresh):
+            for race in races_of(self.program, verdict.run.launch, fresh):
                 by_mend.setdefault(race.mend.line, with_doubts(race, self._doubts(race, verdict.run)))
         return list(by_mend.values())
 
