@@ -1,17 +1,14 @@
 """`port`: a value as code for another GPU."""
 
-import re
 from dataclasses import dataclass
 from typing import Protocol
 
 from flyviz.bits import Value, fully_known
-from flyviz.encodings.porting import IN_A_CALL, UNKNOWN_CODE, translate
+from flyviz.encodings.porting import translate
 from flyviz.findings import Finding, FlyvizError
 from flyviz.shown import Shown
 from flyviz.syntax.spelling import spell
 from flyviz.targets import Target, target
-
-_STORE_CALL = re.compile(r"buffer[._]store[\w.]*\s*\(|rocdl\.")
 
 
 class Found(Protocol):
@@ -49,6 +46,5 @@ def port(value: Value | Found, arch: str | Target, language: str | None = None) 
         raise FlyvizError("port needs a value from decode or encode, or a constant that scan found.")
     fully_known(source, "port")
     gpu = target(arch)
-    context = IN_A_CALL if _STORE_CALL.search(getattr(value, "text", "")) else UNKNOWN_CODE
-    values, findings = translate(source, gpu, context)
+    values, findings = translate(source, gpu)
     return Port(source, gpu.name, tuple(values), tuple(findings), language or getattr(value, "language", "asm"))

@@ -6,11 +6,12 @@ import flyviz as fv
 
 def test_an_inexact_port_says_why():
     assert "counter-split" in kinds(fv.port(fv.encode("s_waitcnt", "gfx942", vmcnt=3), "gfx1201"), "warning")
-    assert "flat-order" in kinds(fv.port(fv.encode("s_wait_dscnt", "gfx1201", dscnt=1), "gfx942"), "warning")
+    assert "assumes-no-flat" in kinds(fv.port(fv.encode("s_wait_dscnt", "gfx1201", dscnt=1), "gfx942"))
+    assert "scope-unknown" in kinds(fv.port(fv.decode("cache_policy", 0, "gfx90a", "store"), "gfx942"), "note")
     assert "counter-merged" in kinds(fv.port(fv.encode("s_wait_dscnt", "gfx1201", dscnt=1), "gfx1100"), "warning")
     assert "scope-unknown" in kinds(fv.port(fv.decode("cache_policy", 1, "gfx90a", "atomic"), "gfx942"), "warning")
-    narrowed = fv.port_source("s_wait_dscnt 30", "gfx1201", "gfx942")
-    assert narrowed.text == "s_waitcnt lgkmcnt(14)" and narrowed.changes[0].notes[0].kind == "stricter"
+    narrowed = fv.port(fv.encode("s_wait_dscnt", "gfx1201", dscnt=30), "gfx942")
+    assert narrowed.code() == "s_waitcnt lgkmcnt(14)" and "stricter" in kinds(narrowed)
 
 
 @pytest.mark.parametrize(

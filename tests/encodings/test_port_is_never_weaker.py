@@ -7,6 +7,7 @@ import pytest
 from oracles import NINE, encodings, kinds, run
 
 import flyviz as fv
+from flyviz.encodings.porting import Context, translate
 
 # From the ISA manuals: the counter on which each kind of operation counts. The last two tests hold it to LLVM.
 _GFX9 = {"load": "vmcnt", "store": "vmcnt", "copy": "vmcnt", "lds": "lgkmcnt", "scalar": "lgkmcnt", "export": "expcnt"}
@@ -87,7 +88,8 @@ def test_a_count_drains_on_gfx9_as_llc_does_past_a_flat_load(here, counter):
         for arch in (here, "gfx942")
     )
     assert (old, new) == (1, 0)
-    assert limits_in(fv.port(fv.encode("s_waitcnt", here, **{counter: old}), "gfx942").code()) == {counter: new}
+    patched = fv.port_source(f'asm volatile("s_waitcnt {counter}({old})");', here, "gfx942").text
+    assert patched == f'asm volatile("s_waitcnt {counter}({new})");'
 
 
 def test_a_note_says_what_may_be_dropped():
@@ -182,6 +184,6 @@ def test_a_policy_keeps_the_scope_that_llvm_gave_it():
         for case, value in policies[here].items():
             # With no bits a load is any plain one, and whether a workgroup needs more is a matter of mode.
             if value.bits or case[0] == "store":
-                (ported,) = fv.port(value, there).values
+                (ported,) = translate(value, fv.target(there), Context(may_be_atomic_store=True)).values
                 if case[1] != "workgroup" or case[0] == "load":
                     assert width(ported) >= width(policies[there][case]), (here, there, case)

@@ -14,11 +14,11 @@ from flyviz.encodings.porting.buffers import port_descriptor, port_flags, port_f
 from flyviz.encodings.porting.cache_policy import port_policy
 from flyviz.encodings.porting.fields import port_by_name, port_dpp, port_elf_flags, port_hwreg
 from flyviz.encodings.porting.images import port_image, port_sampler
-from flyviz.encodings.porting.ported import IN_A_CALL, UNKNOWN_CODE, Context, Ported
+from flyviz.encodings.porting.ported import ALONE, IN_A_CALL, Context, Ported
 from flyviz.encodings.porting.waits import port_wait, port_wait_event, wait_values
 from flyviz.targets import Target, target
 
-__all__ = ["IN_A_CALL", "UNKNOWN_CODE", "Context", "Ported", "translate", "wait_values"]
+__all__ = ["IN_A_CALL", "Context", "Ported", "translate", "wait_values"]
 
 _Rule = Callable[[Value, Target, Target], Ported]  # a value, the GPU that it is for, and the GPU to port it to
 _POLICIES = {encoding.name for encoding in cache.ENCODINGS}
@@ -36,7 +36,7 @@ _RULES: dict[str, _Rule] = {
 }
 
 
-def translate(value: Value, there: Target, context: Context = UNKNOWN_CODE) -> Ported:
+def translate(value: Value, there: Target, context: Context = ALONE) -> Ported:
     """A value that is suspect where it stands is ported as it reads, and stays suspect."""
     here = target(value.arch)
     suspicions = [finding for finding in value.findings if finding.severity != "note"]

@@ -28,10 +28,15 @@ def port_policy(value: Value, here: Target, there: Target, context: Context) -> 
     layout = ENCODINGS[value.encoding].layout(there, value.mode)
     policy = _read_atomic(value, here) if value.mode == "atomic" else _read_load_or_store(value, here)
     findings = [_how_it_was_read(policy, value.mode)]
-    may_be_atomic = policy.is_atomic or (value.mode == "store" and context.may_be_atomic_store)
-    if may_be_atomic and _atomics_have_scope(layout) and not _atomics_have_scope(value.layout):
-        findings += _unknown_scope(policy, layout, here)
-        policy = policy._replace(scope=Scope.SYSTEM)
+    if _atomics_have_scope(layout) and not _atomics_have_scope(value.layout):
+        if policy.is_atomic or (value.mode == "store" and context.may_be_atomic_store):
+            findings += _unknown_scope(policy, layout, here)
+            policy = policy._replace(scope=Scope.SYSTEM)
+        elif value.mode != "load" and policy.scope is not Scope.SYSTEM:
+            message = (
+                f"On {here} an atomic store has the same bits as a plain one. If this is one, use `{_widest(layout)}`."
+            )
+            findings.append(Finding("note", "scope-unknown", message))
     fields = {name: value[name] for name in _SAME_EVERYWHERE if name in value.layout and name in layout}
     fields |= (
         _atomic_fields(policy, layout, there) if policy.is_atomic else _load_or_store_fields(policy, layout, there)
@@ -111,7 +116,7 @@ def _how_it_was_read(policy: _Policy, mode: str | None) -> Finding:
     elif mode:
         access = f"a {mode}"
     else:
-        access = "a plain load or store (pass mode='atomic' for an atomic, or 'store' for a store that may be one)"
+        access = "a load or store (pass mode='atomic' for an atomic)"
     hint = ", non-temporal" if policy.is_non_temporal else ""
     message = (
         f"Read as {access} with {policy.scope.words} scope{hint}. "
@@ -124,6 +129,10 @@ def _atomics_have_scope(layout: Layout) -> bool:
     return "scope" in layout or "sc1" in layout
 
 
+def _widest(layout: Layout) -> str:
+    return "scope:SCOPE_SYS" if "scope" in layout else "sc0 sc1"
+
+
 def _unknown_scope(policy: _Policy, layout: Layout, here: Target) -> Iterator[Finding]:
     """Where the new `layout` needs a scope that the old bits could not give."""
     if policy.is_atomic:
@@ -134,9 +143,8 @@ def _unknown_scope(policy: _Policy, layout: Layout, here: Target) -> Iterator[Fi
         )
         yield Finding("warning", "scope-unknown", message)
     elif policy.scope is not Scope.SYSTEM:
-        widest = "scope:SCOPE_SYS" if "scope" in layout else "sc0 sc1"
         message = (
             f"On {here} an atomic store has the same bits as a plain one, so this takes the widest scope. "
-            f"If no other workgroup reads it while the kernel runs, you may drop `{widest}`."
+            f"If no other workgroup reads it while the kernel runs, you may drop `{_widest(layout)}`."
         )
         yield Finding("warning", "scope-unknown", message)

@@ -7,14 +7,14 @@ from flyviz.findings import Finding
 
 
 class Context(NamedTuple):
-    """What a value's bits cannot say of the code round it. The defaults are the safe ones."""
+    """What a value's bits cannot say of the code round it. A patch allows for these; a lone value gets a note."""
 
-    may_have_flat: bool = True  # a flat_ access may be pending at the wait
-    may_be_atomic_store: bool = True  # the store may be one that a compiler emitted for an atomic one
+    may_have_flat: bool = False  # a flat_ access may be pending at the wait
+    may_be_atomic_store: bool = False  # the store may be one that a compiler emitted for an atomic one
 
 
-UNKNOWN_CODE = Context()
-IN_A_CALL = Context(may_be_atomic_store=False)  # no intrinsic that takes a policy is an atomic store
+ALONE = Context()
+IN_A_CALL = Context(may_have_flat=True)  # no intrinsic that takes a policy is an atomic store
 
 
 class Ported(NamedTuple):

@@ -62,9 +62,13 @@ def port_wait(value: Value, here: Target, there: Target, context: Context) -> Po
             if count > largest:
                 message = f"{counter} on {there} cannot wait at {count}; {largest} is the nearest safe count."
                 findings.append(Finding("note", "stricter", message))
-            if count > 0 and context.may_have_flat and _loses_order(old_counter, here, there):
-                findings.append(flat_order(counter, str(min(count, largest)), there))
-                count = 0
+            if count > 0 and _loses_order(old_counter, here, there):
+                if context.may_have_flat:
+                    findings.append(flat_order(counter, str(min(count, largest)), there))
+                    count = 0
+                else:
+                    message = f"flat_ accesses keep no order on {there}: if one may be pending here, use {counter}(0)."
+                    findings.append(Finding("note", "assumes-no-flat", message))
             findings += _merge_findings(old_counter, counter, count, here, there)
             limits[counter] = min(count, largest, limits.get(counter, count))
     return Ported(wait_values(there, limits), findings)
