@@ -2,7 +2,9 @@
 
 from dataclasses import fields, is_dataclass
 from functools import singledispatch
-from typing import Any
+from typing import Any, TypeVar
+
+Record = TypeVar("Record", covariant=True)
 
 
 @singledispatch
@@ -50,3 +52,7 @@ class Shown:
 
     def _repr_html_(self) -> str:
         return as_html(self)
+
+
+class Records(Shown, tuple[Record, ...]):
+    """A tuple of results, which shows as a table."""

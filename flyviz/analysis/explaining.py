@@ -24,6 +24,7 @@ from flyviz.findings import Finding, FlyvizError, unknown_name
 from flyviz.isa.listing import Listing, is_for_debuggers
 from flyviz.isa.program import Kernel, Loop, Program, build_program
 from flyviz.isa.readers.source import from_assembly, read_listing
+from flyviz.shown import Records
 from flyviz.simulation.request import Arguments, Request, Threads, request_of
 from flyviz.simulation.timing.model import Model, default_model
 from flyviz.syntax.acceptance import Acceptances
@@ -143,19 +144,19 @@ def _report(listing: Listing, checks: list[str], request: Request, model: Model 
         listing.gpu.name,
         not problems,
         program.listing,
-        kernels=tuple(kernels),
-        loops=tuple(loops),
-        waits=tuple(waits),
-        barriers=tuple(barriers),
-        loads=tuple(loads[place] for place in sorted(loads)),
+        kernels=Records(kernels),
+        loops=Records(loops),
+        waits=Records(waits),
+        barriers=Records(barriers),
+        loads=Records(loads[place] for place in sorted(loads)),
         measured=measured_in(program.listing),
-        lds_accesses=tuple(_lds_accesses(program.listing, as_run, usages)),
-        races=tuple(race for usage in usages for race in usage.races),
+        lds_accesses=Records(_lds_accesses(program.listing, as_run, usages)),
+        races=Records(race for usage in usages for race in usage.races),
         workgroups=workgroups,
-        descriptors=solved.runs.descriptors if "lds" in checks else (),
+        descriptors=Records(solved.runs.descriptors if "lds" in checks else ()),
         unchecked=tuple(hazards.unchecked_lines(listing)),
-        findings=findings,
-        accepted=accepted,
+        findings=Records(findings),
+        accepted=Records(accepted),
         checks=tuple(checks),
         assumptions=(*ASSUMPTIONS, *gaps, *assumed_by(workgroups), *of_costs, *dict.fromkeys(of_occupancy)),
         request=request,
@@ -191,4 +192,4 @@ def explain(
         return _report(listing, chosen, request, _model_for(listing.gpu, model))
     if not listing.problems:
         raise FlyvizError("The input holds no AMDGPU instructions.")
-    return Report(listing.gpu.name, False, listing, findings=tuple(listing.problems), checks=tuple(chosen))
+    return Report(listing.gpu.name, False, listing, findings=Records(listing.problems), checks=tuple(chosen))

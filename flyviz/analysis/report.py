@@ -24,7 +24,7 @@ from flyviz.isa.events import Order
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.listing import Listing
 from flyviz.isa.program import Program
-from flyviz.shown import Shown, as_plot
+from flyviz.shown import Records, Shown, as_plot
 from flyviz.simulation.request import Request
 from flyviz.simulation.timing.model import Model
 from flyviz.simulation.timing.schedule import Timed
@@ -136,7 +136,7 @@ class Report(Shown):
     def costliest(self, count: int = 5, within: Region | None = None) -> tuple[Wait, ...]:
         """The waits that stall longest in all, the worst first. One that never stalls, or never ran, is left out."""
         stalling = filter(self.weight, self.waits_in(within) if within else self.waits)
-        return tuple(sorted(stalling, key=self.weight, reverse=True)[: max(whole("count", count), 0)])
+        return Records(sorted(stalling, key=self.weight, reverse=True)[: max(whole("count", count), 0)])
 
     def load_at(self, line: int) -> Load | None:
         after = bisect_right(self.loads, line, key=lambda load: load.line)

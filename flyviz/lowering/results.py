@@ -17,7 +17,7 @@ from flyviz.lowering.origins import Origin, own_line
 from flyviz.lowering.panes import Pane
 from flyviz.lowering.resources import Resources, resources_at_launch
 from flyviz.scanners.scanning import Scan, scan
-from flyviz.shown import Shown
+from flyviz.shown import Records, Shown
 from flyviz.syntax.llvm_statements import statements
 
 _LDS_STORE = re.compile(r"\s*store .*, ptr addrspace\(3\)")
@@ -90,7 +90,7 @@ class Lowering(Shown):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The notes, and what is wrong with the snippet's own constants on this GPU, and with its ISA."""
-        return tuple(finding for finding, _ in self.findings_with_origins)
+        return Records(finding for finding, _ in self.findings_with_origins)
 
     @cached_property
     def findings_with_origins(self) -> list[tuple[Finding, Origin | None]]:
@@ -139,16 +139,17 @@ class Lowering(Shown):
 
     @cached_property
     def resources(self) -> tuple[Resources, ...]:
-        return resources_at_launch(self.isa, self.arch, self.dynamic_lds)
+        return Records(resources_at_launch(self.isa, self.arch, self.dynamic_lds))
 
     @cached_property
     def waits(self) -> tuple[WaitChange, ...]:
         """The waits that the source asked for, beside those in the ISA."""
         *_, before, isa = self.panes.values()
         if stage := self.front_end.asked_in:
-            return compare_waits(self.panes[stage.name], stage.language, before, isa, self.arch, self.report)
+            return Records(compare_waits(self.panes[stage.name], stage.language, before, isa, self.arch, self.report))
         text = "\n".join(statements(self.source)) if self.language == "llvm" else self.source
-        return compare_waits(Pane.of_source(text), self.front_end.language, before, isa, self.arch, self.report)
+        source, language = Pane.of_source(text), self.front_end.language
+        return Records(compare_waits(source, language, before, isa, self.arch, self.report))
 
 
 class Lowerings(Shown, dict[str, Lowering | LoweringError]):

@@ -18,7 +18,7 @@ from flyviz.views.value_text import field_text, high_first, title
 
 WIDTH = 848
 _MARGIN, _CHARACTER = 8, 6.7  # the advance of 11px monospace, rounded up
-_LINE = 16
+_LINE, _TAG_WIDTH = 16, 14
 _MIDDLE, _DASHED = 'text-anchor="middle"', 'stroke-dasharray="2 3"'
 
 
@@ -82,6 +82,12 @@ def _bit_buttons(layout: Layout, piece: _Piece, top: int, size: Size) -> str:
     )
 
 
+def _tag(middle: float, top: float, number: int, colour: str) -> str:
+    """A field's number, in a ring, so that it cannot pass for a bit's value or run into the next."""
+    ring = svg_box(middle - _TAG_WIDTH / 2, top, _TAG_WIDTH, 12, colour, 0.24, 'rx="6"')
+    return ring + svg_text(middle, top + 9, number, f'{_MIDDLE} font-size="8.5"')
+
+
 def _frame(layout: Layout, word: int, numbered: Mapping[str, int], clickable: bool = False, size: Size = FULL) -> str:
     """One word's boxes, bit numbers and labels, with its top left corner at the origin."""
     pieces, cell = _pieces(layout, word), _cell_width(layout, size)
@@ -95,13 +101,18 @@ def _frame(layout: Layout, word: int, numbered: Mapping[str, int], clickable: bo
         if clickable:
             rest += _bit_buttons(layout, piece, top, size)
         if not name:
-            parts.append(f"<g><title>unused</title>{svg_box(*box, GREY, 0.08, _DASHED)}{rest}</g>")
+            parts.append(
+                f"<g><title>in no field of {layout.encoding}</title>{svg_box(*box, GREY, 0.08, _DASHED)}{rest}</g>"
+            )
             continue
-        label = name if len(name) * _CHARACTER <= width - 4 else numbered[name]
+        colour, middle, under = colours(layout.encoding)[name], x + width / 2, size.numbers + size.boxes
+        if len(name) * _CHARACTER <= width - 4:
+            label = svg_text(middle, under + 12, name, _MIDDLE)
+        else:
+            label = _tag(middle, under + 2, numbered[name], colour)
         parts.append(
             f'<g data-field="{name}"><title>{escape(f"{name}: {layout[name].meaning}")}</title>'
-            f"{svg_box(*box, colours(layout.encoding)[name], 0.24)}"
-            f"{svg_text(x + width / 2, size.numbers + size.boxes + 12, label, _MIDDLE)}{rest}</g>"
+            f"{svg_box(*box, colour, 0.24)}{label}{rest}</g>"
         )
     frame = "".join(parts)
     # No value changes a frame, and its key lets a widget's script pass over one that it has drawn before.

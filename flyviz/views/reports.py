@@ -7,7 +7,7 @@ from flyviz.analysis.report import Report, Slot
 from flyviz.analysis.waits import Wait
 from flyviz.findings import Finding, counted, listed
 from flyviz.shown import as_html
-from flyviz.views import costs, descriptors, diagram, lds, look, measured, terminal, values  # noqa: F401  (two only register views)
+from flyviz.views import costs, descriptors, diagram, lds, look, measured, records, terminal, values  # noqa: F401  (three only register views)
 from flyviz.views.diagnostics import Diagnostic, repeats, worst_first
 from flyviz.views.facts import facts, verdict
 from flyviz.views.timeline import Chart

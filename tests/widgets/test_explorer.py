@@ -241,3 +241,12 @@ def test_arguments_pass_through_their_box():
 def test_an_option_that_the_language_does_not_take_keeps_its_box():
     explorer = fv.Explorer("rocdl.s.sleep 1", flags=["-DA=b c"])
     assert "flags is for HIP" in explorer.error and "-DA=b c" in explorer.editor
+
+
+def test_what_several_targets_have_at_one_line_is_listed_once_and_loses_no_message():
+    explorer = fv.Explorer("rocdl.s.waitcnt 0xc07f", "gfx1100 gfx1101 gfx1150")
+    remarks = explorer.main.split('class="fv-remarks"')[1].split('class="fv-files"')[0]
+    assert remarks.count("fv-warning") == 1 and "Also on gfx1101 and gfx1150" in remarks
+    assert all(f"On {arch}, 0xc07f" in remarks for arch in explorer.archs)
+    lowering = explorer.result["gfx1100"]
+    assert "VGPRs" in lowering.resources._repr_html_() and "Emitted" in lowering.waits._repr_html_()

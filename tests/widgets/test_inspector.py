@@ -289,3 +289,15 @@ def test_a_descriptors_code_can_be_pasted_back(encoding, language):
 )
 def test_an_mlir_constant_is_read_as_words(text, words):
     assert fv.Inspector(text, "gfx942", "buffer_rsrc").result.words == words
+
+
+def test_the_bounds_check_takes_an_accesss_size_and_soffset():
+    inspector = fv.Inspector(fv.buffer_descriptor("gfx942", 0x2000, 256), offset=240, size=16)
+    assert "In bounds:" in inspector.main
+    inspector.act("access", name="soffset", value="8")
+    assert "Partly out of bounds:" in inspector.main and "soffset='8'" in inspector.python()
+
+
+def test_a_matrix_modifier_says_which_gpus_have_no_matrix_unit():
+    assert "no matrix instructions" in fv.Inspector(1, "gfx906", "cbsz").main
+    assert "no matrix instructions" not in fv.Inspector(1, "gfx908", "cbsz").main

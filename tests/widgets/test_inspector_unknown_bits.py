@@ -88,4 +88,4 @@ def test_the_recipe_keeps_the_unknown_bits(code, arch):
         again = eval(inspector.python().split("\n", 2)[2], {"fv": fv})
         assert not inspector.error and again.result.known == inspector.result.known
         assert (again.main, again.detail) == (inspector.main, inspector.detail)
-        assert "?" in inspector._kept()["bundle"]["text/html"] and inspector.on_save_svg(inspector.state).text
+        assert "?" in inspector._kept()["bundle"]["text/html"] and inspector.on_save_svg(inspector.state).content

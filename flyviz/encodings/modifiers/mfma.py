@@ -83,6 +83,10 @@ def _check_blocks(blocks: int, value: Value, gpu: Target) -> Iterator[Finding]:
         yield Finding("warning", "undefined-broadcast", f"{fault}. The result is undefined.")
     elif 1 < 1 << value["cbsz"] < blocks:
         yield Finding("note", "sources-disagree", _PARTIAL_BROADCAST)
+    yield from check_matrix_unit(gpu)
+
+
+def check_matrix_unit(gpu: Target) -> Iterator[Finding]:
     if gpu.generation is GCN5 and gpu.name != "gfx908":
         yield Finding("note", "no-mfma", f"{gpu} has no matrix instructions; this is what they mean on gfx908.")
 

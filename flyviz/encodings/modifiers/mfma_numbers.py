@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from flyviz.bits import Field, Value
-from flyviz.encodings.modifiers.mfma import CDNA4_SOURCE, NO_MFMA, PATTERNS, SOURCE, element_format
-from flyviz.encodings.table import Encoding, Row
+from flyviz.encodings.modifiers.mfma import CDNA4_SOURCE, NO_MFMA, PATTERNS, SOURCE, check_matrix_unit, element_format
+from flyviz.encodings.table import Encoding, Row, stray_bits
+from flyviz.findings import Finding
 from flyviz.generations import CDNA2, CDNA3, CDNA4, GCN5, GFX94
-from flyviz.targets import target
+from flyviz.targets import Target, target
 
 
 def _meanings(name: str, value: Value) -> Iterator[str]:
@@ -29,10 +30,15 @@ def _meanings(name: str, value: Value) -> Iterator[str]:
         yield f"On f8f6f4, {'A' if name == 'cbsz' else 'B'} is {element_format(raw)}."
 
 
+def _check(value: Value, gpu: Target) -> Iterator[Finding]:
+    yield from stray_bits(value, gpu)
+    yield from check_matrix_unit(gpu)
+
+
 def _alone(name: str, width: int, title: str) -> Encoding:
     field = Field(name, f"{width - 1}:0", "its meaning depends on the instruction")
     rows = [Row(GCN5 | CDNA2, SOURCE, field), Row(CDNA3, SOURCE, field), Row(CDNA4, CDNA4_SOURCE, field)]
-    return Encoding(name, title, width, rows, 1, lambda value: " ".join(_meanings(name, value)), absent=NO_MFMA)
+    return Encoding(name, title, width, rows, 1, lambda value: " ".join(_meanings(name, value)), _check, NO_MFMA)
 
 
 ENCODINGS = [

@@ -54,6 +54,7 @@ class FrontEnd(NamedTuple):
     stages: tuple[Stage, ...]  # in the compiler's order
     compile: Callable[[Order], Output]
     runs_code: bool = False  # the user's, so a widget compiles it only when asked
+    opens_on: Stage | None = None  # the stage shown beside the ISA, where that is not the first
     asked_in: Stage | None = None  # the stage that shows the waits asked for, where the source does not
     takes: tuple[str, ...] = ()  # which of `call`, `arguments`, `flags` and `wave_size` it has a use for
     suffixes: tuple[str, ...] = ()  # of files that are its own, whatever they hold

@@ -9,6 +9,7 @@ from flyviz.lowering.resources import Resources
 from flyviz.lowering.results import Lowering
 from flyviz.views import look, occupancy
 from flyviz.views.plain_tables import text_table
+from flyviz.views.records import Cells, cells_of
 
 _WAITS_SHOWN = 40  # for each target
 _WAIT_HEADS = ("Target", "Line", "Asked", "Emitted", "The compiler")
@@ -28,10 +29,13 @@ def _lds(used: Resources) -> object:
     return f"{used.lds_bytes} ({used.dynamic_lds_bytes} dynamic)" if used.dynamic_lds_bytes else used.lds_bytes
 
 
+def _resource_row(used: Resources) -> list[str]:
+    cells = used.name, used.vgprs, used.agprs, used.sgprs, _lds(used), used.scratch_bytes, used.spills
+    return ["?" if cell is None else str(cell) for cell in cells]
+
+
 def _resources(lowering: Lowering) -> Iterator[list[str]]:
-    for used in lowering.resources:
-        cells = lowering.arch, used.name, used.vgprs, used.agprs, used.sgprs, _lds(used), used.scratch_bytes
-        yield ["?" if cell is None else str(cell) for cell in (*cells, used.spills)]
+    return ([lowering.arch, *_resource_row(used)] for used in lowering.resources)
 
 
 def _asked_first(lowering: Lowering) -> list[WaitChange]:
@@ -40,6 +44,17 @@ def _asked_first(lowering: Lowering) -> list[WaitChange]:
 
 def _place(wait: WaitChange) -> str:
     return f"{PurePath(wait.file).name}:{wait.line}" if wait.file else str(wait.line or "")
+
+
+@cells_of.register
+def _(used: Resources) -> Cells:
+    return dict(zip(_RESOURCE_HEADS[1:], _resource_row(used), strict=True))
+
+
+@cells_of.register
+def _(wait: WaitChange) -> Cells:
+    cells = _place(wait), wait.asked or "–", wait.emitted or "–", f"{wait.verdict} {wait.why}"
+    return dict(zip(_WAIT_HEADS[1:], cells, strict=True))
 
 
 def occupancies(lowering: Lowering) -> Iterator[str]:

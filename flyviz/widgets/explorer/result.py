@@ -6,11 +6,12 @@ from pathlib import PurePath
 
 from flyviz.analysis.diff import diff
 from flyviz.analysis.report import Report
+from flyviz.findings import listed
 from flyviz.lowering.origins import Origin
 from flyviz.lowering.results import Lowering, Lowerings
 from flyviz.views import changes, look
 from flyviz.views.lowerings import panes, tables, whole
-from flyviz.views.lowerings.marks import Mark, by_origin, marks_of
+from flyviz.views.lowerings.marks import Mark, across_targets, by_origin, marks_of
 from flyviz.widgets.explorer.state import Build, ExplorerState, Pin
 
 _STILL_LINES = 600  # over all panes
@@ -23,8 +24,15 @@ def _place(origin: Origin) -> str:
     return f'<button type="button" data-from="{panes.key_of(origin)}">{escape(name)}</button> '
 
 
-def _remark(mark: Mark) -> str:
-    return look.message(mark.severity, (_place(mark.origin) if mark.origin else "") + look.prose(mark.message))
+def _remark(group: list[Mark]) -> str:
+    first, *others = group
+    html = look.prose(first.message)
+    if first.origin:
+        html = _place(first.origin) + html
+    if others:
+        messages = "".join(f"<p>{look.prose(mark.message)}</p>" for mark in others)
+        html += look.folded(f"Also on {listed(mark.arch for mark in others)}", messages)
+    return look.message(first.severity, html)
 
 
 class Lowered:
@@ -70,12 +78,13 @@ class Lowered:
     def _beside(self) -> str:
         """What stands under the source, and under both."""
         files = panes.of_files(self.good, by_origin(self._marks))
-        remarks = "".join(map(_remark, self._marks[: look.MAX_FINDINGS]))
-        if len(self._marks) > look.MAX_FINDINGS:
-            remarks += f'<p class="fv-dim">and {len(self._marks) - look.MAX_FINDINGS:,} more</p>'
+        groups = across_targets(self._marks)
+        remarks = "".join(map(_remark, groups[: look.MAX_FINDINGS]))
+        if len(groups) > look.MAX_FINDINGS:
+            remarks += f'<p class="fv-dim">and {len(groups) - look.MAX_FINDINGS:,} more</p>'
         return (
-            f'<div class="fv-files">{files}</div>'
-            f'<div class="fv-remarks" tabindex="0">{remarks}{tables.occupancy_html(self.good)}</div>'
+            f'<div class="fv-under"><div class="fv-remarks" tabindex="0">{remarks}{tables.occupancy_html(self.good)}'
+            f'</div><div class="fv-files">{files}</div></div>'
             f'<div class="fv-tables">{tables.waits_html(self.good)}{tables.resources_html(self.good)}</div>'
         )
 

@@ -75,7 +75,7 @@ class Pin:
 class ExplorerState:
     build: Build
     archs: tuple[str, ...]
-    stages: tuple[str, ...] | None = None  # None for the language's first and last
+    stages: tuple[str, ...] | None = None  # None for the ISA, and the stage that the language opens on
     pinned: Pin | None = None
     card: Card | None = None
     follower: Widget[Any, Any] | None = None
@@ -87,7 +87,8 @@ class ExplorerState:
     def stages_in(self, front_end: FrontEnd) -> tuple[str, ...]:
         """In the compiler's order."""
         own = [stage.name for stage in front_end.stages]
-        wanted = (own[0], own[-1]) if self.stages is None else self.stages
+        opening = front_end.opens_on or front_end.stages[0]
+        wanted = (opening.name, own[-1]) if self.stages is None else self.stages
         return tuple(name for name in own if name in wanted)
 
 

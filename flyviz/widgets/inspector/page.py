@@ -1,7 +1,7 @@
 """The Inspector's page. Whatever varies in length has a place of fixed size, so nothing moves while it is edited."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from html import escape
 
@@ -26,11 +26,12 @@ from flyviz.widgets import controls
 from flyviz.widgets.controls import toolbar
 from flyviz.widgets.history import Refusal
 from flyviz.widgets.inspector import patterns
-from flyviz.widgets.inspector.state import TDM_GROUPS, Inspected, InspectorState, use_of, uses_in
+from flyviz.widgets.inspector.state import TDM_GROUPS, Access, Inspected, InspectorState, use_of, uses_in
 
 LANGUAGES = {"asm": "assembly", "hip": "HIP", "flydsl": "FlyDSL", "mlir": "MLIR", "llvm": "LLVM IR"}
 _ENCODINGS = {family: controls.choices(kind.name for kind in kinds) for family, kinds in families().items()}
 _GROUP_LABELS = ("0: addresses", "1: shapes", "2: outer axes", "3: fifth axis")
+_ACCESS_LABELS = {"offset": "Offset", "size": "Bytes", "soffset": "soffset", "index": "Index"}
 
 _HINT = "Type a number, or paste code or a register dump."
 _PATTERN_HINT = "? is an unknown digit, and [10??] one spelled bit by bit. What you set becomes known."
@@ -66,7 +67,7 @@ def _pickers(state: InspectorState, mode: str | None) -> list[str]:
     modes = kind.modes(target(entry.arch)) if target(entry.arch).generation in kind.on else {}
     if len(modes) > 1:
         options = {name or "": f"Mode: {name or 'plain'}" for name in modes}
-        pickers.append(controls.select("mode", "Mode", {"": options}, mode or ""))
+        pickers.append(controls.select("mode", "Mode", {"": options}, mode or next(iter(options))))
     return pickers
 
 
@@ -143,20 +144,22 @@ def _fields(value: Value, refusals: Mapping[str, Refusal]) -> str:
     return f'<div class="fv-fields" style="--digits:{max(widest, 8)}ch">{"".join(rows)}</div>'
 
 
-def _bounds_in_words(value: Value, offset: str, index: str) -> str:
+def _bounds_in_words(value: Value, access: Access) -> str:
     try:
-        record = number_in(index)[0] if index.strip() else None
-        answer = in_bounds(value, number_in(offset)[0], index=record, idxen=record is not None)
+        offset, size, soffset = (number_in(text)[0] for text in (access.offset, access.size, access.soffset))
+        index = number_in(access.index)[0] if access.index.strip() else None
+        answer = in_bounds(value, offset, size, index=index, idxen=index is not None, soffset=soffset)
     except FlyvizError as error:
         return str(error)
     return f"{bounds.verdict(answer)}: {answer.rule}"
 
 
-def _bounds(value: Value, state: InspectorState) -> str:
-    answer = _bounds_in_words(value, state.offset, state.index)
-    offset = controls.labelled("4 bytes at offset", controls.text_box("offset", "4 bytes at offset", state.offset))
-    index = controls.labelled("Index", controls.text_box("index", "Index", state.index, hint="none"))
-    return toolbar(offset, index, f"<span>{escape(answer)}</span>", classes="fv-bounds")
+def _bounds(value: Value, access: Access) -> str:
+    boxes = []
+    for name, text in asdict(access).items():
+        label, hint = _ACCESS_LABELS[name], "none" if name == "index" else ""
+        boxes.append(controls.labelled(label, controls.text_box("access", label, text, name=name, hint=hint)))
+    return toolbar(*boxes, f"<span>{escape(_bounds_in_words(value, access))}</span>", classes="fv-bounds")
 
 
 def main(state: InspectorState, inspected: Inspected, refusals: Mapping[str, Refusal]) -> str:
@@ -167,7 +170,7 @@ def main(state: InspectorState, inspected: Inspected, refusals: Mapping[str, Ref
     bits = diagram.bits_only(value, clickable=True, size=diagram.COMPACT).svg()
     panes = f'<div class="fv-descriptor"><div>{bits}</div>{_fields(value, refusals)}</div>'
     if descriptor is None:
-        below = _bounds(value, state) if value.encoding == "buffer_rsrc" else ""
+        below = _bounds(value, state.access) if value.encoding == "buffer_rsrc" else ""
         return _verdict(state, inspected) + panes + below
     tabs = (
         look.button(f"Group {label}", "encoding", group == value.encoding, value=group)

@@ -38,15 +38,24 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Access:
+    """The one whose bounds are checked, as it was typed."""
+
+    offset: str = "0"
+    size: str = "4"
+    soffset: str = "0"
+    index: str = ""  # empty for `offen` alone
+
+
+@dataclass(frozen=True)
 class InspectorState:
     encoding: str
     entries: Mapping[str, Entry]  # of each encoding that has been looked at
     port_to: str | None = None  # None follows the value's own GPU
     language: str | None = None  # None follows the pasted code
-    offset: str = "0"
+    access: Access = field(default_factory=Access)
     search: str = ""
     table: bool = False
-    index: str = ""  # of the access at `offset`; empty for one with no index
     refused: Mapping[str, str] = field(default_factory=dict)  # for an encoding, text in its box that was not taken
     refused_fields: Mapping[str, str] = field(default_factory=dict)  # the same, for the fields in view
     chosen: bool = field(default=True, compare=False)  # until an encoding is, bare words may be taken for any

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from flyviz.analysis.descriptors import Descriptor
@@ -18,7 +18,7 @@ from flyviz.widgets import recipes
 from flyviz.widgets.base import Download, Page, Setting, Widget
 from flyviz.widgets.history import Refusal
 from flyviz.widgets.inspector import edits, page
-from flyviz.widgets.inspector.state import TDM_GROUPS, Entry, Inspected, InspectorState, first_entry, inspect
+from flyviz.widgets.inspector.state import TDM_GROUPS, Access, Entry, Inspected, InspectorState, first_entry, inspect
 
 
 def _own_encoding(value: object) -> str | None:
@@ -74,6 +74,8 @@ class Inspector(Widget[InspectorState, Inspected]):
         port_to: str | None = None,
         language: str | None = None,
         offset: str | int = "0",
+        size: str | int = "4",
+        soffset: str | int = "0",
         index: str | int = "",
         search: str = "",
         table: bool = False,
@@ -91,10 +93,9 @@ class Inspector(Widget[InspectorState, Inspected]):
             {**entries, kind.name: first_entry(kind.name, kind.typical().name)._replace(arch=gpu.name)},
             port_to and target(port_to).name,
             language,
-            str(offset),
+            Access(str(offset), str(size), str(soffset), str(index)),
             search,
             table,
-            index=str(index),
             chosen=encoding is not None,
         )
         refusal = None
@@ -149,6 +150,7 @@ class Inspector(Widget[InspectorState, Inspected]):
     def _recipe(self, state: InspectorState) -> recipes.Code:
         entry = state.entry
         others = {name: _shortest(other) for name, other in state.entries.items() if name != state.encoding}
+        access = {name: text for name, text in asdict(state.access).items() if text != getattr(Access(), name)}
         return recipes.call(
             "Inspector",
             entry.text,
@@ -162,8 +164,7 @@ class Inspector(Widget[InspectorState, Inspected]):
             others=others or None,
             port_to=state.port_to,
             language=state.language,
-            offset=None if state.offset == "0" else state.offset,
-            index=state.index or None,
+            **access,
             search=state.search or None,
             table=state.table or None,
         )
@@ -206,11 +207,8 @@ class Inspector(Widget[InspectorState, Inspected]):
     def on_language(self, state: InspectorState, value: str) -> InspectorState:
         return replace(state, language=value)
 
-    def on_offset(self, state: InspectorState, value: str) -> InspectorState:
-        return replace(state, offset=value)
-
-    def on_index(self, state: InspectorState, value: str) -> InspectorState:
-        return replace(state, index=value)
+    def on_access(self, state: InspectorState, name: str, value: str) -> InspectorState:
+        return replace(state, access=replace(state.access, **{name: value}))
 
     def on_search(self, state: InspectorState, value: str) -> InspectorState:
         return replace(state, search=value, table=False)

@@ -48,12 +48,14 @@ def test_enter_runs_a_call_and_an_imported_file_is_linked_both_ways(lab, tmp_pat
     (tmp_path / "k.py").write_text("from kernels import build\n")
     with lab.showing(f"fv.Explorer({str(tmp_path / 'k.py')!r}, run=False)") as (page, explorer):
         explorer.get_by_label("Call", exact=True).fill("build(5)")
+        editor_height = explorer.locator("textarea").bounding_box()["height"]
         page.keyboard.press("Enter")
         wait = explorer.locator("[data-pane='isa gfx942'] .fv-row", has_text="lgkmcnt(5)")
         asked = explorer.locator("[data-pane=files] .fv-row", has_text="s_waitcnt")
         wait.hover()
         expect(asked).not_to_have_css("background-color", UNLIT)
         expect(asked).to_be_in_viewport()
+        assert explorer.locator("textarea").bounding_box()["height"] == editor_height
         explorer.get_by_role("button", name="Pin", exact=True).click()
         expect(explorer.locator(".fv-diff")).to_contain_text("None of 1 region changed")
         expect(wait).to_have_css("background-color", UNLIT)

@@ -85,4 +85,6 @@ def _compile(order: Order) -> Output:
 
 
 # Waits are asked for in the optimised IR: there a header's or a template's wait has its count, and its caller's line.
-HIP = FrontEnd("hip", "HIP", "hip", _STAGES, _compile, asked_in=OPTIMIZED, takes=("flags", "wave_size"))
+HIP = FrontEnd(
+    "hip", "HIP", "hip", _STAGES, _compile, opens_on=OPTIMIZED, asked_in=OPTIMIZED, takes=("flags", "wave_size")
+)
