@@ -109,11 +109,13 @@ class Lowering(Shown):
         origins = self.panes["isa"].origins
         for finding in self.report.findings:
             if finding.severity != "note" and finding.line:
-                origin = origins[finding.line - 1]
-                if origin is None and (race := self.report.race_at(finding.line)):  # merged code has no line
-                    origin = origins[race.earlier.line - 1]
+                race = self.report.race_at(finding.line)
+                earlier = origins[race.earlier.line - 1] if race else None
+                origin = origins[finding.line - 1] or earlier  # merged code has no line
                 elsewhere = f", from {origin}" if origin and origin.file else ""
                 message = f"In the ISA for {self.arch}, line {finding.line}{elsewhere}: {finding.message}"
+                if race and earlier and finding.kind == "lds-race":
+                    message += f" In the source, the earlier {race.earlier.action} is at {earlier}."
                 yield replace(finding, message=message, line=own_line(origin), edits=()), origin
 
     def _lost_stores(self) -> list[Finding]:

@@ -59,7 +59,7 @@ def _use_box(axes: _Axes, use: Use, lines: Sequence[int]) -> str:
     box = svg_box(left, top, width, height, _colour(use.buffer), 0.7 if use.writes else 0.1, 'stroke-width="1.2"')
     if not use.writes:  # so that it shows over a fill
         box = svg_box(left, top, width, height, "none", 0.75, f'style="fill:{PAPER}"') + box
-    label = svg_text(left + 3, top + height / 2 + 3, what, 'font-size="9"') if width > 30 and height > 10 else ""
+    label = svg_text(left + 3, top + height - 3, what, 'font-size="9"') if width > 30 and height > 10 else ""
     retired = "" if use.is_retired else ", never retired"
     title = f"{what}: {lines_in_words(lines[place] for place in use.places)}{retired}"
     return f"<g {look.action('line', line=lines[use.places[0]])}><title>{escape(title)}</title>{box}{label}</g>"

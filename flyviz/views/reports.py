@@ -1,6 +1,7 @@
 """A report in a notebook: its summary, and the card for one line."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from html import escape
 
 from flyviz.analysis.report import Report, Slot
@@ -70,7 +71,7 @@ def at_line(report: Report, line: int, with_race: bool = True) -> str:
     value = instruction.value
     parts = [
         f"<h4>Line {report.listing.lines[index]}: {look.code(instruction.text)}</h4>",
-        look.findings(finding for finding in report.findings if finding.line == line),
+        look.findings(replace(finding, line=None) for finding in report.findings if finding.line == line),
         lds.over_time(report, line) if with_race and report.race_at(line) else "",
         _costs_at(report, line, wait),
         f"<p>{' &emsp; '.join(known)}</p>" if known else "",

@@ -184,6 +184,8 @@ def test_a_planted_race_is_reported_at_its_line(options, clang):
     low = fv.lower(SOFTMAX.replace("__syncthreads();", "", 1), "gfx942", flags=options)
     lines = {low.source.split("\n")[each.line - 1] for each in low.findings if each.kind == "lds-race"}
     assert lines == {"    out[row * N + threadIdx.x] = mine / sums[N - 1 - threadIdx.x];"}
+    write = next(number for number, text in enumerate(low.source.split("\n"), 1) if "sums[threadIdx.x] =" in text)
+    assert any(finding.message.endswith(f"the earlier write is at line {write}.") for finding in low.findings)
 
 
 def test_lines_pass_through_the_library(clang):
