@@ -48,7 +48,9 @@ def _chosen_loop(report: Report, name: str) -> Region:
 
 def _as_text(report: Report, said: Sequence[Diagnostic], options: Namespace) -> str:
     def lines_of(*severities: str) -> list[str]:
-        return list(diagnostics.grouped_lines(each for each in said if each.finding.severity in severities))
+        return list(
+            diagnostics.grouped_lines(diagnostic for diagnostic in said if diagnostic.finding.severity in severities)
+        )
 
     grave, loop = lines_of("error", "warning"), None if options.loop is None else _chosen_loop(report, options.loop)
     if loop or options.listing:

@@ -117,9 +117,9 @@ _DESCRIPTORS = [
 def _flags_row(row: Row) -> Row:
     shift = 124 if row.on in WIDE_DESCRIPTORS else 96
     moved = [
-        replace(each, bits=":".join(str(int(bit) - shift) for bit in each.bits.split(":")))
-        for each in row.fields
-        if each.ranges[0][1] >= shift
+        replace(field, bits=":".join(str(int(bit) - shift) for bit in field.bits.split(":")))
+        for field in row.fields
+        if field.ranges[0][1] >= shift
     ]
     return Row(row.on, row.source, *moved, notes=() if row.on in WIDE_DESCRIPTORS else row.notes)
 

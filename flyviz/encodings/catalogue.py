@@ -48,8 +48,8 @@ GUESSES = {"foreign-constant", "count-as-bitfield", "foreign-descriptor"}
 
 def encoding(name: str) -> Encoding:
     key = str(name).strip().lower().removeprefix("hw_reg_").removeprefix("wave_")
-    if found := ENCODINGS.get(ALIASES.get(key, key)):
-        return found
+    if known := ENCODINGS.get(ALIASES.get(key, key)):
+        return known
     if holders := [kind.name for kind in ENCODINGS.values() if any(key in layout for _, layout in kind.layouts)]:
         raise FlyvizError(f"{key} is a field of {listed(holders)}: decode or encode that, or scan the code.")
     raise unknown_name("encoding", name, [*ENCODINGS, *ALIASES])
@@ -58,7 +58,7 @@ def encoding(name: str) -> Encoding:
 def layouts(arch: str | Target) -> dict[str, Layout]:
     """Every encoding that `arch` has, by name."""
     gpu = target(arch)
-    return {name: each.layout(gpu) for name, each in ENCODINGS.items() if gpu.generation in each.on}
+    return {name: kind.layout(gpu) for name, kind in ENCODINGS.items() if gpu.generation in kind.on}
 
 
 @lru_cache(maxsize=4096)
@@ -75,7 +75,7 @@ def read(name: str, bits: int, arch: str | Target, mode: str | None = None, name
     if kind.mode_of:
         layout = kind.layout(gpu, kind.mode_of(bits))
     bare = Value(layout, bits, gpu.name)
-    findings = [each for each in kind.check(bare, gpu) if not (named and each.kind in GUESSES)]
+    findings = [finding for finding in kind.check(bare, gpu) if not (named and finding.kind in GUESSES)]
     if gpu.provisional:
         findings.append(Finding("note", "provisional", f"{gpu} is provisional: only LLVM 24's behaviour describes it."))
     return Value(layout, bits, gpu.name, kind.sentence(bare), tuple(findings))
@@ -89,8 +89,8 @@ def encode(name: str, arch: str | Target, /, *, mode: str | None = None, **field
 def build(name: str, arch: str | Target, fields: Mapping[str, int | str], mode: str | None = None) -> Value:
     kind, gpu = encoding(name), target(arch)
     layout = kind.layout(gpu, mode)
-    if mode is None and not all(each in layout for each in fields):
-        fitting = [each for each in kind.modes(gpu).values() if all(name in each for name in fields)]
+    if mode is None and not all(name in layout for name in fields):
+        fitting = [candidate for candidate in kind.modes(gpu).values() if all(name in candidate for name in fields)]
         if len(fitting) > 1:
             raise FlyvizError(
                 f"Those fields fit several modes: pass mode={listed((repr(f.mode) for f in fitting), 'or')}."

@@ -49,7 +49,7 @@ def count_field(name: str, bits: str, what: str = "") -> Field:
 
 def named_counts(value: Value) -> dict[str, int]:
     """The fields of a wait that are below their maximum."""
-    return {each.name: n for each in value.layout.fields if (n := each.read(value.bits)) != each.max}
+    return {field.name: n for field in value.layout.fields if (n := field.read(value.bits)) != field.max}
 
 
 def counts(value: Value) -> dict[str, int]:
@@ -83,9 +83,9 @@ def _sentence(value: Value) -> str:
 def _oddness(layout: Layout, bits: int) -> int:
     """How unlikely a kernel author is to mean this: large counts and export waits are rare."""
     return sum(
-        (1 if n == 0 else 2 if n <= 32 else 3) + 2 * (each.name == "expcnt")
-        for each in layout.fields
-        if (n := each.read(bits)) != each.max
+        (1 if n == 0 else 2 if n <= 32 else 3) + 2 * (field.name == "expcnt")
+        for field in layout.fields
+        if (n := field.read(bits)) != field.max
     )
 
 
@@ -251,18 +251,18 @@ ENCODINGS = [
     _split({"asynccnt": "5:0"}, GFX125 | GFX13, "use s_waitcnt vmcnt(N), which counts any copies to LDS"),
     _split({"tensorcnt": "5:0"}, GFX125 | GFX13, "it has no TDM: load plainly and use s_waitcnt", _TENSOR_WIDTH),
 ]
-WAITS = {each.name: each for each in ENCODINGS}
+WAITS = {encoding.name: encoding for encoding in ENCODINGS}
 
 
 @cache
 def waits_on(gpu: Target) -> Mapping[str, Layout]:
     """For each counter of `gpu`, the layout of the plainest instruction that waits on it."""
-    found: dict[str, Layout] = {}
+    layouts: dict[str, Layout] = {}
     for encoding in ENCODINGS:
         if gpu.generation in encoding.on and (layout := encoding.layout(gpu)) is not _IGNORED:
-            for each in layout.fields:
-                found.setdefault(each.name, layout)
-    return found
+            for field in layout.fields:
+                layouts.setdefault(field.name, layout)
+    return layouts
 
 
 def wait_layout(gpu: Target, counter: str) -> Layout:

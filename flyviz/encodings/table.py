@@ -22,9 +22,9 @@ class Row:
 def set_fields(value: Value) -> str:
     """The plain sentence of a register or a mask: the fields that are not zero."""
     parts = [
-        each.name if each.max == 1 and not each.names else f"{each.name} {each.says(raw) or raw}"
-        for each in value.layout.fields
-        if (raw := each.read(value.bits))
+        field.name if field.max == 1 and not field.names else f"{field.name} {field.says(raw) or raw}"
+        for field in value.layout.fields
+        if (raw := field.read(value.bits))
     ]
     return f"Holds {listed(parts)}." if parts else "Every field is zero."
 
@@ -62,14 +62,14 @@ class Encoding:
 
     @cached_property
     def on(self) -> Generation:
-        return Generation(sum({each.value for row in self.rows for each in row.on}))
+        return Generation(sum({generation.value for row in self.rows for generation in row.on}))
 
     def modes(self, gpu: Target) -> dict[str | None, Layout]:
         """Each layout that `gpu` has, the default first."""
-        found = {layout.mode: layout for on, layout in self.layouts if gpu.generation in on}
-        if not found:
+        by_mode = {layout.mode: layout for on, layout in self.layouts if gpu.generation in on}
+        if not by_mode:
             raise FlyvizError(self.why_not(gpu))
-        return found
+        return by_mode
 
     def layout(self, gpu: Target, mode: str | None = None) -> Layout:
         modes = self.modes(gpu)

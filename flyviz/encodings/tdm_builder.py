@@ -130,7 +130,7 @@ def _faults_of_whole(copy: TdmDescriptor) -> Iterator[Finding]:
 def _numbers(name: str, given: Any) -> tuple[int, ...]:
     if not isinstance(given, Iterable):
         raise FlyvizError(f"{name} must be a list of whole numbers, not {given!r:.60}.")
-    return tuple(whole(name, each) for each in given)
+    return tuple(whole(name, number) for number in given)
 
 
 def _group_bits(number: int, group: Any) -> int:

@@ -48,7 +48,7 @@ def _check(order: Order, front_end: FrontEnd) -> None:
         raise LoweringError(f"wave_size cannot be {order.wave_size!r} on {order.gpu}: only RDNA chooses 32 or 64.")
     for option, is_given in {"call": order.call, "flags": order.flags, "wave_size": other_size}.items():
         if is_given and option not in front_end.takes:
-            takers = listed(each.title for each in FRONT_ENDS.values() if option in each.takes)
+            takers = listed(taker.title for taker in FRONT_ENDS.values() if option in taker.takes)
             raise LoweringError(f"{option} is for {takers}, and this is {front_end.title}.")
 
 

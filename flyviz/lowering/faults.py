@@ -55,10 +55,10 @@ _FAILURE = re.compile(r"\berror: |LLVM ERROR|not a recognized processor")
 
 
 def line_with(source: str, *patterns: str) -> int | None:
-    found = next(
-        filter(None, (re.search(rf"(?m)^(?!\s*(?:declare|//|;|#)).*?{each}", source) for each in patterns)), None
+    match = next(
+        filter(None, (re.search(rf"(?m)^(?!\s*(?:declare|//|;|#)).*?{pattern}", source) for pattern in patterns)), None
     )
-    return source.count("\n", 0, found.start()) + 1 if found else None
+    return source.count("\n", 0, match.start()) + 1 if match else None
 
 
 def _missing_intrinsic(name: str, source: str, gpu: Target) -> LoweringError:
@@ -93,19 +93,19 @@ def printed_a_failure(output: str) -> bool:
 
 
 def explained(output: str, source: str, gpu: Target) -> LoweringError:
-    if found := re.search(
+    if match := re.search(
         r"Cannot select: intrinsic %llvm\.amdgcn\.([\w.]+)|llvm\.amdgcn\.([\w.]+) requires target", output
     ):
-        return _missing_intrinsic(found[1] or found[2], source, gpu)
+        return _missing_intrinsic(match[1] or match[2], source, gpu)
     if _FAILED_IN_THE_BACKEND.search(output) and (lacking := _lacking_instruction(source, gpu)):
         return lacking
     place = re.search(r"snippet:(\d+):", output)
     for pattern, words in _PLAIN_WORDS:
-        if found := re.search(pattern, output):
+        if match := re.search(pattern, output):
             quoted = (
-                [re.escape(found[2].strip()[:30])] if words.startswith(("The inline assembly `", "The LLVM IR")) else []
+                [re.escape(match[2].strip()[:30])] if words.startswith(("The inline assembly `", "The LLVM IR")) else []
             )
-            line = line_with(source, *quoted, *["asm"] * ("assembly" in words or "constraint" in found[0]))
-            return LoweringError(words.format("", *found.groups(), gpu=gpu), line or (int(place[1]) if place else None))
+            line = line_with(source, *quoted, *["asm"] * ("assembly" in words or "constraint" in match[0]))
+            return LoweringError(words.format("", *match.groups(), gpu=gpu), line or (int(place[1]) if place else None))
     last_words = output.partition("Fatal Python error")[0].strip()[-400:]
     return LoweringError(f"The compiler stopped without an answer. {last_words}".strip())

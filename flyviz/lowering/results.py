@@ -128,7 +128,7 @@ class Lowering(Shown):
 
     def uses(self, stage: str) -> Scan:
         """The magic numbers in a stage."""
-        (language,) = (each.language for each in self.front_end.stages if each.name == stage)
+        (language,) = (known.language for known in self.front_end.stages if known.name == stage)
         return scan(self.panes[stage].text, self.arch, language=language)
 
     @cached_property

@@ -67,16 +67,16 @@ def magic_argument(name: str) -> tuple[str, int, str | None] | None:
 
 def arguments(text: str, start: int, vectors: bool = False) -> tuple[list[Argument], int]:
     """The arguments of the call whose bracket opens just before `start`, and where the call ends."""
-    found, depth, first = [], 0, start
+    parsed, depth, first = [], 0, start
     for mark in _BRACKETS.finditer(text, start, start + MAX_CALL):
         symbol = mark[0][0]
         if symbol in "<>" and not vectors:
             continue
         if depth == 0 and symbol in ",)":
             if piece := text[first : mark.start()].strip():
-                found.append(Argument(first, mark.start(), piece))
+                parsed.append(Argument(first, mark.start(), piece))
             if symbol == ")":
-                return found, mark.end()
+                return parsed, mark.end()
             first = mark.end()
         elif symbol != ",":
             depth += 1 if symbol in "([{<" else -1

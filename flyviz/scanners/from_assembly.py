@@ -40,21 +40,21 @@ _IR_ESCAPE = re.compile(r"\\(?:[0-9A-Fa-f]{2}|.)", re.S)
 
 def _checked_against(word: int, mention: Mention, gpu: Target) -> Reading:
     """A listing shows the instruction's bits too, and they give away one made for another GPU."""
-    found = mention.read()
-    if opcodes.encoding_of(word, gpu) == mention.encoding or not found.value or gpu.provisional:
-        return found
+    reading = mention.read()
+    if opcodes.encoding_of(word, gpu) == mention.encoding or not reading.value or gpu.provisional:
+        return reading
     message = f"The listing's word {word:08X} is not this instruction on {gpu}: it was built for another generation."
-    return found._replace(findings=(*found.value.findings, Finding("warning", "foreign-listing", message)))
+    return reading._replace(findings=(*reading.value.findings, Finding("warning", "foreign-listing", message)))
 
 
-def _in_statement(line: str, found: Statement, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
-    _, mnemonic, operands, column, end, _, word = found
+def _in_statement(line: str, statement: Statement, symbols: Symbols, gpu: Target) -> Iterator[Mention]:
+    _, mnemonic, operands, column, end, _, word = statement
     if not mnemonic and (raw := _ENCODING_ONLY.search(line)):
         column, end = raw.span()
         mnemonic, operands = ".long", "0x" + "".join(reversed(raw[1].lower().replace("0x", "").split(",")))
     if mnemonic == ".long" and re.fullmatch(r"0x[0-9a-fA-F]{8}", operands):
         kind = opcodes.encoding_of(int(operands, 16), gpu) or ""
-        if kind or not found.mnemonic:
+        if kind or not statement.mnemonic:
             yield Mention(column, end, kind, partial(instruction_word, int(operands, 16), gpu))
     elif mnemonic[:1] not in ("", "."):
         for mention in in_instruction(line[column:end], mnemonic, operands, symbols, gpu):
@@ -76,28 +76,28 @@ class _Descriptors:
         self._parser = parser
         self._constants: dict[int, _Constant] = {}
 
-    def _parsed(self, found: Statement) -> Instruction | None:
+    def _parsed(self, statement: Statement) -> Instruction | None:
         try:
-            return self._parser.parse(found)
+            return self._parser.parse(statement)
         except NotOnTarget:
             return None
 
-    def write(self, found: Statement, line_start: int, symbols: Symbols) -> None:
-        if (instruction := self._parsed(found)) is None:
+    def write(self, statement: Statement, line_start: int, symbols: Symbols) -> None:
+        if (instruction := self._parsed(statement)) is None:
             return
         for register in set_bits(instruction.defs & SCALARS):
             self._constants.pop(register, None)
         if instruction.mnemonic == "s_mov_b32" and not instruction.problem:
             destination, source, *_ = instruction.operands
             if isinstance(destination, Register) and isinstance(source, Immediate | Label):
-                written = found.operands.partition(",")[2].strip()
-                end = line_start + found.end
+                written = statement.operands.partition(",")[2].strip()
+                end = line_start + statement.end
                 meanings = {name: symbols.lookup(name) for name in re.findall(r"[\w.$]+", written)}
                 self._constants[destination.first] = _Constant(end - len(written), end, meanings.get)
 
-    def last_word(self, found: Statement) -> tuple[_Constant, bool] | None:
+    def last_word(self, statement: Statement) -> tuple[_Constant, bool] | None:
         """Its constant, and whether the access is by offset alone."""
-        if (access := self._parsed(found)) is None:
+        if (access := self._parsed(statement)) is None:
             return None
         scalars = (operand for operand in access.operands if isinstance(operand, Register) and operand.bank == "s")
         descriptor = next(scalars, None)
@@ -124,25 +124,25 @@ def in_assembly(text: str, gpu: Target, known: Mapping[str, int] | None = None) 
         may_read_m0 = has_m0 and MAY_READ_M0.search(line)
         if not (is_modified or may_read_m0) and not _OF_INTEREST.search(line.lower()):  # far quicker than re.I
             continue
-        found, symbols = statement(line), table.visible
-        if found.mnemonic.startswith((".if", ".else", ".endif")):
-            conditions.follow(found.mnemonic, found.operands, symbols)
-        elif found.mnemonic in _ABOUT_SYMBOLS and conditions.holds is not False:
-            table.follow(found.mnemonic, found.operands, bool(conditions.holds))
+        parsed, symbols = statement(line), table.visible
+        if parsed.mnemonic.startswith((".if", ".else", ".endif")):
+            conditions.follow(parsed.mnemonic, parsed.operands, symbols)
+        elif parsed.mnemonic in _ABOUT_SYMBOLS and conditions.holds is not False:
+            table.follow(parsed.mnemonic, parsed.operands, bool(conditions.holds))
         elif conditions.holds is not False:
-            if descriptors and found.mnemonic.startswith("buffer_") and (used := descriptors.last_word(found)):
+            if descriptors and parsed.mnemonic.startswith("buffer_") and (used := descriptors.last_word(parsed)):
                 constant, is_raw = used
                 read = partial(word3, text[constant.start : constant.end], "asm", gpu, constant.lookup, is_raw)
                 yield Mention(constant.start, constant.end, FLAGS.name, read, bool(conditions.holds))
             if is_modified or may_read_m0:
-                for mention in selectors.read_by(found, start):
+                for mention in selectors.read_by(parsed, start):
                     yield mention._replace(certain=bool(conditions.holds))
             if is_modified:
-                for mention in in_modifiers(line, found, symbols, gpu):
-                    yield mention.moved(start + found.column)._replace(certain=bool(conditions.holds))
-            if may_read_m0 and found.operands == "m0":  # a register, and no immediate to read
+                for mention in in_modifiers(line, parsed, symbols, gpu):
+                    yield mention.moved(start + parsed.column)._replace(certain=bool(conditions.holds))
+            if may_read_m0 and parsed.operands == "m0":  # a register, and no immediate to read
                 continue
-            for mention in _in_statement(line, found, symbols, gpu):
+            for mention in _in_statement(line, parsed, symbols, gpu):
                 yield Mention(start + mention.start, start + mention.end, *mention[2:4], bool(conditions.holds))
 
 

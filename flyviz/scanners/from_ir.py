@@ -51,10 +51,12 @@ def _typed(argument: str) -> Operand:
 
 def _immediates(text: str, at: int) -> dict[str, int]:
     """The constant operands that follow an asm call's text. A result takes a number, but no argument."""
-    if not (found := _CONSTRAINTS.match(text, at)):
+    if not (match := _CONSTRAINTS.match(text, at)):
         return {}
-    inputs = [(n, each) for n, each in enumerate(found[1].split(",")) if not re.match(r"~|=(?!\*)", each)]
-    given = (_operand(each.text) for each in arguments(text, found.end(), vectors=True)[0])
+    inputs = [
+        (n, constraint) for n, constraint in enumerate(match[1].split(",")) if not re.match(r"~|=(?!\*)", constraint)
+    ]
+    given = (_operand(argument.text) for argument in arguments(text, match.end(), vectors=True)[0])
     return {
         f"${number}": int(operand)
         for (number, constraint), operand in zip(inputs, given, strict=False)
@@ -63,20 +65,22 @@ def _immediates(text: str, at: int) -> dict[str, int]:
 
 
 def in_llvm(text: str, gpu: Target) -> Iterator[Mention]:
-    text = _LLVM_COMMENT.sub(lambda found: found[1] or blank(found), text)
-    for found in _LLVM.finditer(text):
-        if found[2] is not None:
-            yield from in_inline_assembly(text, *found.span(2), gpu, _immediates(text, found.end()))
-        elif found[3] and not text[max(found.start() - 200, 0) : found.start()].rpartition("\n")[2].strip():
-            yield from (each.moved(found.start()) for each in in_words(found[3], gpu))
-        elif found[1]:
-            given, end = arguments(text, found.end(), vectors=True)
-            tensor = found[1].startswith("tensor.")
-            for place, each in enumerate(given[:4] if tensor or "buffer." in found[1] else []):
-                if each.text.startswith(("<4 x i32> <", "<8 x i32> <")) and (tensor or place == ("store" in found[1])):
+    text = _LLVM_COMMENT.sub(lambda token: token[1] or blank(token), text)
+    for match in _LLVM.finditer(text):
+        if match[2] is not None:
+            yield from in_inline_assembly(text, *match.span(2), gpu, _immediates(text, match.end()))
+        elif match[3] and not text[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2].strip():
+            yield from (mention.moved(match.start()) for mention in in_words(match[3], gpu))
+        elif match[1]:
+            given, end = arguments(text, match.end(), vectors=True)
+            tensor = match[1].startswith("tensor.")
+            for place, operand in enumerate(given[:4] if tensor or "buffer." in match[1] else []):
+                if operand.text.startswith(("<4 x i32> <", "<8 x i32> <")) and (
+                    tensor or place == ("store" in match[1])
+                ):
                     kind = f"tdm_group{place}" if tensor else "buffer_rsrc"
-                    yield from (m.moved(each.start) for m in in_words(text[each.start : each.end], gpu, kind))
-            yield from in_call(found[1], [_typed(argument.text) for argument in given], (found.start(), end), gpu)
+                    yield from (m.moved(operand.start) for m in in_words(text[operand.start : operand.end], gpu, kind))
+            yield from in_call(match[1], [_typed(argument.text) for argument in given], (match.start(), end), gpu)
 
 
 def _asked(counts: dict[str, int], gpu: Target) -> dict[str, int]:
@@ -106,12 +110,12 @@ def _counter_wait(name: str, counts: dict[str, int], gpu: Target) -> Reading:
     return Reading(value, findings=(Finding("warning", "store-wait-lost", message),))
 
 
-def _in_counter_wait(found: re.Match[str], gpu: Target) -> Iterator[Mention]:
-    counts = {word: int(count) for word, count in _COUNT.findall(found["counts"])}
+def _in_counter_wait(match: re.Match[str], gpu: Target) -> Iterator[Mention]:
+    counts = {word: int(count) for word, count in _COUNT.findall(match["counts"])}
     counters = [gpu.hardware.counters.get(_TRAFFIC[word]) for word in counts]
     names = {waits_on(gpu)[counter].encoding if counter else "" for counter in counters}
     for name in [""] if "" in names else [name for name in WAITS if name in names]:
-        yield Mention(*found.span(), name, partial(_counter_wait, name, counts, gpu))
+        yield Mention(*match.span(), name, partial(_counter_wait, name, counts, gpu))
 
 
 def _padding(amount: str, every: str, lookup: Lookup, gpu: Target) -> Reading:
@@ -164,30 +168,30 @@ class _Constants:
 
 def in_mlir(text: str, gpu: Target) -> Iterator[Mention]:
     """Each mention must be read before the next is asked for, since functions reuse value names."""
-    text = _MLIR_COMMENT.sub(lambda found: found[1] or blank(found), text)
+    text = _MLIR_COMMENT.sub(lambda token: token[1] or blank(token), text)
     constants = _Constants()
-    for found in _MLIR.finditer(text):
-        span = found.start(), max(found.start() + len(found[0].rstrip()), found.end("property"))
-        if found["defined"] or found["brace"] or found["isolated"] or found["block_arguments"] is not None:
-            constants.follow(found)
-        elif found["string"]:
+    for match in _MLIR.finditer(text):
+        span = match.start(), max(match.start() + len(match[0].rstrip()), match.end("property"))
+        if match["defined"] or match["brace"] or match["isolated"] or match["block_arguments"] is not None:
+            constants.follow(match)
+        elif match["string"]:
             continue
-        elif found["asm"] is not None:
-            yield from in_inline_assembly(text, *found.span("asm"), gpu)
-        elif found["counts"] is not None:
-            yield from _in_counter_wait(found, gpu)
-        elif found["allowed"]:
-            yield Mention(*span, "sched_barrier", partial(scheduling_keywords, "sched_barrier", found["allowed"], gpu))
-        elif found["amount"]:
-            read_padding = partial(_padding, _name(found["amount"]), _name(found["every"]), constants.lookup, gpu)
+        elif match["asm"] is not None:
+            yield from in_inline_assembly(text, *match.span("asm"), gpu)
+        elif match["counts"] is not None:
+            yield from _in_counter_wait(match, gpu)
+        elif match["allowed"]:
+            yield Mention(*span, "sched_barrier", partial(scheduling_keywords, "sched_barrier", match["allowed"], gpu))
+        elif match["amount"]:
+            read_padding = partial(_padding, _name(match["amount"]), _name(match["every"]), constants.lookup, gpu)
             yield Mention(*span, "tdm_group1", read_padding)
-        elif takes_modifiers(name := found["op"] or found["intrinsic"] or found["generic"]):
-            yield from in_mlir_operation(name, text, found.start(), lambda ssa: constants.operand(_name(ssa)), gpu)
+        elif takes_modifiers(name := match["op"] or match["intrinsic"] or match["generic"]):
+            yield from in_mlir_operation(name, text, match.start(), lambda ssa: constants.operand(_name(ssa)), gpu)
         elif magic := magic_argument(name):
             operands = re.sub(
-                r"\bloc\(.*|\bid\s*=|cachepolicy", "", found["operands"] or found["passed"] or found["property"] or ""
+                r"\bloc\(.*|\bid\s*=|cachepolicy", "", match["operands"] or match["passed"] or match["property"] or ""
             )
-            given = [_name(each.strip()) for each in re.split(r",|\bwith\b", operands) if each.strip()]
+            given = [_name(operand.strip()) for operand in re.split(r",|\bwith\b", operands) if operand.strip()]
             if magic[0].startswith("sched_") and given and given[0][0].isalpha():
                 yield Mention(*span, magic[0], partial(scheduling_keywords, magic[0], given[0], gpu))
             elif given and (flags := re.fullmatch(r"(?:gfx942|pre_gfx12)<([\w|]+)>", given[-1])):

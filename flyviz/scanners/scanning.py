@@ -63,11 +63,11 @@ class Scan(Shown, tuple[Use, ...]):
 
 def _resolved(mention: Mention, gpu: Target) -> Reading:
     try:
-        found = mention.read()
-        own = found.value.findings if found.value is not None else ()
-        findings = own if found.findings is None else found.findings
+        reading = mention.read()
+        own = reading.value.findings if reading.value is not None else ()
+        findings = own if reading.findings is None else reading.findings
     except NotConstant as error:
-        found, findings = Reading(None, ""), (Finding("note", "not-constant", str(error)),)
+        reading, findings = Reading(None, ""), (Finding("note", "not-constant", str(error)),)
     except FlyvizError as error:
         kind = ENCODINGS.get(mention.encoding)
         if kind is None or gpu.generation in kind.on:
@@ -76,10 +76,10 @@ def _resolved(mention: Mention, gpu: Target) -> Reading:
             fault = Finding("error", "not-on-target", str(error))
         else:
             fault = Finding("note", "unknown-layout", str(error))
-        found, findings = Reading(None, ""), (fault,)
+        reading, findings = Reading(None, ""), (fault,)
     if not mention.certain:
         findings = tuple(Finding("note", f.kind, f"If this branch is built for {gpu}: {f.message}") for f in findings)
-    return found._replace(findings=findings)
+    return reading._replace(findings=findings)
 
 
 @collector_paused()

@@ -89,8 +89,8 @@ def _literal(token: str, dialect: Dialect) -> _Int:
             return _wrapped(int(token[: 2 * MAX_BITS], 0), 0, False)
         if dialect == "asm" and token[-1] in "hH":
             token = f"0x{token[:-1]}"
-        found = _C_NUMBER.fullmatch(token[:200].lower().replace("'", ""))
-        digits, suffix = found.groups() if found else ("", "")
+        match = _C_NUMBER.fullmatch(token[:200].lower().replace("'", ""))
+        digits, suffix = match.groups() if match else ("", "")
         value = int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
     except ValueError:
         raise NotConstant(f"{token[:40]} is not a whole number") from None
@@ -135,7 +135,7 @@ class _Parser:
             body = self.split(meaning.body)
             if meaning.parameters is not None:
                 given = dict(zip(meaning.parameters, self.arguments(), strict=False))
-                body = [each for token in body for each in self.charged(given.get(token, [token]))]
+                body = [replacement for token in body for replacement in self.charged(given.get(token, [token]))]
             self.tokens.extend(reversed(body))
         return self.tokens[-1] if self.tokens else ""
 
@@ -147,15 +147,15 @@ class _Parser:
 
     def arguments(self) -> list[list[str]]:
         self.take("(")
-        found: list[list[str]] = [[]]
+        collected: list[list[str]] = [[]]
         depth = 0
         while self.tokens and ((token := self.tokens.pop()) != ")" or depth):
             depth += (token == "(") - (token == ")")
             if token == "," and not depth:
-                found.append([])
+                collected.append([])
             else:
-                found[-1].append(token)
-        return found
+                collected[-1].append(token)
+        return collected
 
     def expression(self, depth: int, lowest: int = 0) -> _Int | None:
         left = self.operand(depth + 1)

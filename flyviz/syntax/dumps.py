@@ -59,9 +59,9 @@ def words_in(text: str) -> tuple[list[int], str] | None:
 def number_in(text: str) -> tuple[int, str]:
     """A value as someone types it, and how it was read: a number, an expression, bare hex or a list of words."""
     text = text.strip()
-    found = words_in(text)
-    if found and len(found[0]) > 1 and not re.search(r"<<|>>|\s-\d", text.replace("i32 -", "").replace(", -", "")):
-        return from_words(found[0]), f"{found[1]} words, lowest first"
+    dump = words_in(text)
+    if dump and len(dump[0]) > 1 and not re.search(r"<<|>>|\s-\d", text.replace("i32 -", "").replace(", -", "")):
+        return from_words(dump[0]), f"{dump[1]} words, lowest first"
     if re.fullmatch(r"0\d+|(?!0b[01]+$)\d*[a-f][\da-f]*", text, re.I):
         return int(text, 16), "hexadecimal"
     if re.fullmatch(r"0x[\da-f_]+|0b[01_]+|[1-9][\d_]*", text, re.I):  # may be wider than C's 64 bits
@@ -95,9 +95,9 @@ def _descriptor(kind: str, words: Sequence[int], how: str, gpu: Target) -> Readi
 
 def in_words(text: str, gpu: Target, kind: str | None = None) -> Iterator[Mention]:
     """What a run of words is: instructions, or descriptors of four words or eight."""
-    if not (found := words_in(text)):
+    if not (dump := words_in(text)):
         return
-    words, how = found
+    words, how = dump
     span = len(text) - len(text.lstrip()), len(text.rstrip())
     if len(words) == 4 and all(0 <= word < 256 for word in words) and text.lstrip()[0] == "[" and words[3] >> 4 == 0xB:
         yield _instruction(span, int.from_bytes(bytes(words), "little"), how, gpu)

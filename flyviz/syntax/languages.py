@@ -53,8 +53,8 @@ def of_file(path: str | os.PathLike[str]) -> Language | None:
 
 
 def recognise(text: str) -> Language:
-    if found := _FIRST_SIGN.search(text):
-        return named(str(found.lastgroup).rstrip("0123456789"))
+    if match := _FIRST_SIGN.search(text):
+        return named(str(match.lastgroup).rstrip("0123456789"))
     if _DUMP.fullmatch(text):
         return "dump"
     return "hip" if re.search(r"\};|^ *# *(?:define|include|if|pragma)", text, re.M) else "asm"

@@ -11,8 +11,8 @@ STARTS_INSTRUCTION = re.compile(
 )
 
 
-def _on_one_line(found: re.Match[str]) -> str:
-    string = found[1] or ""
+def _on_one_line(match: re.Match[str]) -> str:
+    string = match[1] or ""
     return string.replace("\n", r"\0A") + "\n" * string.count("\n")
 
 

@@ -51,9 +51,11 @@ def as_written(
 
 def flags(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: bool) -> Reading:
     """A descriptor's flags. A check by index is a fault only where the buffer is known to be `raw`."""
-    found = numeric("buffer_flags", text, dialect, gpu, lookup)
-    assert found.value is not None
-    return found._replace(findings=tuple(each for each in found.value.findings if raw or each.kind != "bounds-check"))
+    reading = numeric("buffer_flags", text, dialect, gpu, lookup)
+    assert reading.value is not None
+    return reading._replace(
+        findings=tuple(finding for finding in reading.value.findings if raw or finding.kind != "bounds-check")
+    )
 
 
 def word3(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: bool) -> Reading:
@@ -66,7 +68,10 @@ def word3(text: str, dialect: Dialect, gpu: Target, lookup: Lookup | None, raw: 
         f"{word:#x} looks like an older GPU's word 3. On {gpu} it sets a stride of {value['stride']:,}; "
         "a raw buffer wants 0."
     )
-    faults = (replace(each, message=message) if each.kind == "foreign-descriptor" else each for each in value.findings)
+    faults = (
+        replace(finding, message=message) if finding.kind == "foreign-descriptor" else finding
+        for finding in value.findings
+    )
     return Reading(value, "word 3 alone", tuple(faults))
 
 

@@ -21,7 +21,7 @@ _HEADS = ("Encoding", *(gpu.name for gpu in GENERATIONS.values()))
 def _mark(kind: Encoding, gpu: Target) -> str:
     if gpu.generation not in kind.on:
         return "–" if kind.instead(gpu) else "?"
-    distinct = list(dict.fromkeys(kind.layout(each) for each in GENERATIONS.values() if each.generation in kind.on))
+    distinct = list(dict.fromkeys(kind.layout(gpu) for gpu in GENERATIONS.values() if gpu.generation in kind.on))
     return chr(ord("A") + distinct.index(kind.layout(gpu)))
 
 
@@ -51,10 +51,10 @@ def availability_buttons() -> str:
     return f'<p class="fv-dim">{KEY}</p>{look.table(_HEADS, rows)}'
 
 
-def _about(found: list[Match]) -> str:
-    if not found:
+def _about(results: list[Match]) -> str:
+    if not results:
         return "Nothing matches."
-    return "" if found[0].whole else "Nothing matches every word. These match the most:"
+    return "" if results[0].whole else "Nothing matches every word. These match the most:"
 
 
 def _some_fields(match: Match) -> str:
@@ -62,9 +62,9 @@ def _some_fields(match: Match) -> str:
 
 
 def matches_text(query: str) -> str:
-    found = matches(query)
-    table = text_table([(match.encoding.name, match.encoding.title, _some_fields(match)) for match in found])
-    return f"{_about(found)}\n{table}".strip()
+    results = matches(query)
+    table = text_table([(match.encoding.name, match.encoding.title, _some_fields(match)) for match in results])
+    return f"{_about(results)}\n{table}".strip()
 
 
 @as_html.register
@@ -79,14 +79,14 @@ def _(result: Matches) -> str:
 
 
 def matches_buttons(query: str) -> str:
-    found = matches(query)
+    results = matches(query)
     buttons = (
         f'<button type="button" class="fv-match" {look.action("encoding", value=match.encoding.name)}>'
         f"{look.code(match.encoding.name)} <span>{escape(match.encoding.title)}</span> "
         f'<span class="fv-dim">{_some_fields(match)}</span></button>'
-        for match in found
+        for match in results
     )
-    return f'<div class="fv-dim">{_about(found)}</div>{"".join(buttons)}'
+    return f'<div class="fv-dim">{_about(results)}</div>{"".join(buttons)}'
 
 
 def _where(on: Generation, layout: Layout) -> str:
@@ -101,7 +101,8 @@ def atlas() -> str:
         for kind in kinds:
             parts.append(f'<h3 id="{kind.name}">{kind.name}</h3>')
             parts += (
-                f"<h4>{escape(_where(on, each))}</h4>{each.svg()}{values.provenance(each)}" for on, each in kind.layouts
+                f"<h4>{escape(_where(on, layout))}</h4>{layout.svg()}{values.provenance(layout)}"
+                for on, layout in kind.layouts
             )
     return "".join(parts)
 
@@ -110,7 +111,7 @@ def _markdown_entry(kind: Encoding) -> str:
     """One column of bit positions for each distinct arrangement."""
     columns = merged(kind.layouts, lambda layout: tuple((f.name, f.bits) for f in layout.fields))
     layouts = [layout for _, layout in columns]
-    meanings = {each.name: each.meaning for layout in reversed(layouts) for each in layout.fields}
+    meanings = {field.name: field.meaning for layout in reversed(layouts) for field in layout.fields}
     rows = [["Field", *(_where(*column) for column in columns), "Meaning"]]
     rows += [
         [name, *(layout[name].bits if name in layout else "" for layout in layouts), meanings[name]]

@@ -18,8 +18,8 @@ def of_wait(wait: Wait) -> str:
     """'' where there is neither figure."""
     figures = []
     if wait.hits and wait.stall is not None:
-        each = round(wait.stall / wait.hits)
-        figures.append(f"{counted(each, 'cycles')} × {counted(wait.hits, 'hits')} (measured)")
+        per_hit = round(wait.stall / wait.hits)
+        figures.append(f"{counted(per_hit, 'cycles')} × {counted(wait.hits, 'hits')} (measured)")
     if wait.estimate is not None:
         times = f" × {wait.runs:,}" if wait.runs > 1 and wait.hits is None else ""
         figures.append(f"{counted(wait.estimate, 'cycles')}{times} (modelled)")
@@ -66,14 +66,14 @@ def focus(report: Report) -> tuple[str, Region] | None:
 
 def headline(report: Report) -> str:
     """'' where nothing was timed."""
-    if not (found := focus(report)):
+    if not (focused := focus(report)):
         return ""
-    heading, region = found
+    heading, region = focused
     return f"{heading}: {of_region(region, region is report.hottest)}"
 
 
 def occupancy_in_focus(report: Report) -> str:
     """'' where the kernel declares no registers."""
-    found = focus(report)
-    kernels = (kernel for kernel in report.kernels if found is None or found[1].first in kernel)
+    focused = focus(report)
+    kernels = (kernel for kernel in report.kernels if focused is None or focused[1].first in kernel)
     return next((occupancy.in_words(kernel.occupancy) for kernel in kernels if kernel.occupancy), "")

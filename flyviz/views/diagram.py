@@ -52,7 +52,9 @@ def colours(encoding: str) -> Mapping[str, str]:
 
 def tags(layouts: Iterable[Layout]) -> dict[str, int]:
     """The number that stands for a field where its name does not fit."""
-    return {name: n for n, name in enumerate(dict.fromkeys(f.name for each in layouts for f in high_first(each)), 1)}
+    return {
+        name: n for n, name in enumerate(dict.fromkeys(f.name for layout in layouts for f in high_first(layout)), 1)
+    }
 
 
 def _pieces(layout: Layout, word: int) -> tuple[_Piece, ...]:
@@ -176,31 +178,31 @@ def with_findings(drawing: Drawing, findings: Iterable[Finding]) -> Drawing:
 @lru_cache(maxsize=256)
 def _legend_heads(layout: Layout) -> tuple[float, list[tuple[Field, str]]]:
     """Where each legend row's words start, and the part before them, which no value changes."""
-    names_end = 30 + _CHARACTER * (max(len(each.name) for each in layout.fields) + 2)
+    names_end = 30 + _CHARACTER * (max(len(field.name) for field in layout.fields) + 2)
     heads = [
         (
-            each,
-            svg_box(0.5, 0.5, 22, 13, colours(layout.encoding)[each.name])
+            field,
+            svg_box(0.5, 0.5, 22, 13, colours(layout.encoding)[field.name])
             + svg_text(11.5, 11, number, f'{_MIDDLE} font-size="9"')
-            + svg_text(30, 11, each.name, 'font-weight="bold"')
-            + svg_text(names_end, 11, each.bits, 'opacity=".7"'),
+            + svg_text(30, 11, field.name, 'font-weight="bold"')
+            + svg_text(names_end, 11, field.bits, 'opacity=".7"'),
         )
-        for number, each in enumerate(high_first(layout), 1)
+        for number, field in enumerate(high_first(layout), 1)
     ]
-    return names_end + _CHARACTER * (max(len(each.bits) for each in layout.fields) + 2), heads
+    return names_end + _CHARACTER * (max(len(field.bits) for field in layout.fields) + 2), heads
 
 
 def _legend(layout: Layout, value: Value | None, y: float) -> tuple[str, float]:
     x, heads = _legend_heads(layout)
     parts = []
-    for each, head in heads:
-        words = each.meaning
+    for field, head in heads:
+        words = field.meaning
         if value is not None:
-            shown, says = field_text(value, each), value.says(each.name)
+            shown, says = field_text(value, field), value.says(field.name)
             words = f"= {shown} ({says}): {words}" if says and says != shown else f"= {shown}: {words}"
         lines = _wrapped(words, x)
         text = "".join([svg_text(x, 11 + 14 * n, line) for n, line in enumerate(lines)])
-        parts.append(f'<g data-field="{each.name}" transform="translate({_MARGIN} {y:g})">{head}{text}</g>')
+        parts.append(f'<g data-field="{field.name}" transform="translate({_MARGIN} {y:g})">{head}{text}</g>')
         y += 3 + 14 * len(lines)
     return "".join(parts), y + 4
 

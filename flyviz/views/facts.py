@@ -31,7 +31,9 @@ def _lds_verdict(report: Report) -> str:
     if not (judged or report.races):
         return f"LDS: races unknown; 0 of {counted(len(report.lds_accesses), 'accesses')} judged."
     races = counted(len(report.races), "races") if report.races else "no race"
-    if any(each.waves == 1 and each.threads_from not in ("given", "metadata") for each in report.workgroups):
+    if any(
+        workgroup.waves == 1 and workgroup.threads_from not in ("given", "metadata") for workgroup in report.workgroups
+    ):
         races += " in one wave (set threads for more)"
     return f"LDS: {races}; {judged:,} of {counted(len(report.lds_accesses), 'accesses')} judged."
 

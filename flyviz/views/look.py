@@ -81,8 +81,8 @@ def message(severity: str, html: str) -> str:
     return f'<div class="fv-finding fv-{severity}"><b>{SIGNS[severity]} {severity}</b> <span>{html}</span></div>'
 
 
-def gravest_first(found: Iterable[Finding]) -> list[Finding]:
-    return sorted(found, key=lambda finding: finding.rank)
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.rank)
 
 
 def line_number(line: int) -> str:
@@ -99,10 +99,10 @@ def anchor(line: int) -> str:
     return f'<a href="#L{line}">{line_number(line)}</a>'
 
 
-def findings(found: Iterable[Finding]) -> str:
+def findings(reported: Iterable[Finding]) -> str:
     parts = [
         message(finding.severity, (f"Line {finding.line}: " if finding.line else "") + prose(finding.message))
-        for finding in gravest_first(found)
+        for finding in gravest_first(reported)
     ]
     if len(parts) > MAX_FINDINGS:
         parts[MAX_FINDINGS:] = [f'<p class="fv-dim">and {len(parts) - MAX_FINDINGS:,} more</p>']

@@ -103,8 +103,8 @@ def diagnostics(path: str, port: SourcePort) -> Iterator[Diagnostic]:
 def remarks(path: str, port: SourcePort) -> Iterator[Diagnostic]:
     """What goes beside a patch: each change that it leaves, and once each what is said of those that it makes."""
     yield from (Diagnostic(path, change.finding, change.old) for change in port.left)
-    made = [change for change in port.changes if change.new is not None]
-    for note, changes in _by_note(made).items():
+    applied = [change for change in port.changes if change.new is not None]
+    for note, changes in _by_note(applied).items():
         others = f" (on {_lines(changes)})" if len(changes) > 1 else ""
         yield Diagnostic(
             path, Finding(note.severity, note.kind, note.message + others, changes[0].line, changes[0].column)

@@ -15,7 +15,7 @@ _WORD = 0xFFFF_FFFF
 
 def high_first(layout: Layout) -> list[Field]:
     """The fields in reading order: word 0 first, and each word from its high bit."""
-    return sorted(layout.fields, key=lambda each: (each.ranges[0][1] // 32, -each.ranges[0][1]))
+    return sorted(layout.fields, key=lambda field: (field.ranges[0][1] // 32, -field.ranges[0][1]))
 
 
 def raw_text(field: Field, raw: int, unknown: int = 0) -> str:
@@ -46,8 +46,8 @@ def word_digits(value: Value) -> list[str]:
 
 def field_rows(value: Value) -> list[tuple[str, str, str, str, str]]:
     return [
-        (each.name, each.bits, field_text(value, each), value.says(each.name), each.meaning)
-        for each in high_first(value.layout)
+        (field.name, field.bits, field_text(value, field), value.says(field.name), field.meaning)
+        for field in high_first(value.layout)
     ]
 
 
@@ -64,7 +64,7 @@ def _(value: Value) -> str:
 @as_markdown.register
 def _(value: Value) -> str:
     table = markdown_table([HEADS, *field_rows(value)])
-    remarks = [f"- **{each.severity}**: {each.message}" for each in value.findings] + [
+    remarks = [f"- **{finding.severity}**: {finding.message}" for finding in value.findings] + [
         f"- {note}" for note in value.layout.notes
     ]
     parts = (
@@ -99,7 +99,7 @@ def _(value: Value) -> dict[str, Any]:
 
 @as_text.register
 def _(layout: Layout) -> str:
-    rows = [(each.name, each.bits, each.meaning) for each in high_first(layout)]
+    rows = [(field.name, field.bits, field.meaning) for field in high_first(layout)]
     return f"{layout.encoding}: {ENCODINGS[layout.encoding].title}\n{text_table(rows, '  ')}"
 
 

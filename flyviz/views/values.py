@@ -88,7 +88,7 @@ def generations(comparison: Comparison, drawn: bool = True) -> str:
         (
             escape(describe(on)),
             escape(value.sentence)
-            + "".join(f" <b>▲ {each.kind}</b>" for each in value.findings if each.severity != "note"),
+            + "".join(f" <b>▲ {finding.kind}</b>" for finding in value.findings if finding.severity != "note"),
         )
         for on, value in comparison.rows
     ]

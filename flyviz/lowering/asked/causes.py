@@ -21,9 +21,9 @@ def why_tightened(report: Report, asked: Limits, isa_lines: Sequence[int], last_
         for counter, count in wait.loosest.items()
         if count < report.capacities[counter]
     }
-    if not implies(asked, needed) and any(each.result & following.accessed for each in retired):
+    if not implies(asked, needed) and any(instruction.result & following.accessed for instruction in retired):
         return f"{name} needs a register that the wait as asked would leave in flight."
-    has_copies = any(each.touches_lds and each.opcode.unit != "lds" for each in retired)
+    has_copies = any(instruction.touches_lds and instruction.opcode.unit != "lds" for instruction in retired)
     if has_copies and following.touches_lds and following.opcode.unit == "lds":
         return (
             f"LLVM cannot tell that {name} does not alias the pending copies to LDS. Give each buffer an LDS variable "

@@ -70,12 +70,12 @@ class Group:
         if any(wait.waits_for_everything for wait in serving):
             ignored = change("tightened", asked.origin, spelled(asked.limits), "everything", lines[:1])
             return replace(ignored, why="This GPU ignores the operand of that form, and waits for everything.")
-        made = change(
+        outcome = change(
             self._verdict(asked.limits, emitted), asked.origin, spelled(asked.limits), spelled(emitted), lines
         )
-        if made.verdict == "tightened" and report:
-            return replace(made, why=why_tightened(report, asked.limits, lines, self.emitted[-1].line))
-        return made
+        if outcome.verdict == "tightened" and report:
+            return replace(outcome, why=why_tightened(report, asked.limits, lines, self.emitted[-1].line))
+        return outcome
 
     def _verdict(self, wanted: Limits, emitted: Limits) -> Verdict:
         sharing = [asked.limits for asked in self.asked if asked.limits and asked.may_limit(emitted)]

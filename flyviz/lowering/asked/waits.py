@@ -71,8 +71,8 @@ def waits_in(pane: Pane, language: str, arch: str) -> Iterator[Wait]:
 
 
 def marks_in(pane: Pane) -> list[Mark]:
-    found = ((origin, _MARK.match(text)) for text, origin in pane.lines() if "asyncmark" in text)
-    return list(dict.fromkeys(Mark(origin, f"asyncmark({mark[1]})") for origin, mark in found if mark))
+    matches = ((origin, _MARK.match(text)) for text, origin in pane.lines() if "asyncmark" in text)
+    return list(dict.fromkeys(Mark(origin, f"asyncmark({mark[1]})") for origin, mark in matches if mark))
 
 
 def strictest(several: Iterable[Limits]) -> Limits:

@@ -32,11 +32,11 @@ def _compile(order: Order) -> Output:
         try:
             outputs.append(mlir_compiler.compiled(job, order, traced))
         except LoweringError as error:
-            assumed = (each.message for each in launched.findings if each.kind == "assumed-arguments")
+            assumed = (finding.message for finding in launched.findings if finding.kind == "assumed-arguments")
             raise LoweringError("\n".join([str(error), *assumed]), error.line) from None
     return outputs[0]._replace(
-        panes={stage: Pane.joined([each.panes[stage] for each in outputs]) for stage in outputs[0].panes},
-        findings=list(dict.fromkeys(chain(launched.findings, *(each.findings for each in outputs)))),
+        panes={stage: Pane.joined([output.panes[stage] for output in outputs]) for stage in outputs[0].panes},
+        findings=list(dict.fromkeys(chain(launched.findings, *(output.findings for output in outputs)))),
         files=launched.files,
         dynamic_lds=launched.dynamic_lds,
     )

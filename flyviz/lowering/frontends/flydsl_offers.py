@@ -7,7 +7,7 @@ from flyviz.lowering.frontends.python_functions import call_of, functions_in, is
 
 def _launches(function: ast.AST) -> bool:
     called = (node.func for node in ast.walk(function) if isinstance(node, ast.Call))
-    return any(isinstance(each, ast.Attribute) and each.attr == "launch" for each in called)
+    return any(isinstance(callee, ast.Attribute) and callee.attr == "launch" for callee in called)
 
 
 def _is_a_launchers_helper(function: ast.AST) -> bool:

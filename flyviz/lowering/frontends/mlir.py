@@ -35,9 +35,9 @@ def _compile(order: Order) -> Output:
             errors.append(error)
     if not outputs:
         raise errors[0] if errors else LoweringError("The snippet holds only comments.")
-    findings = list(dict.fromkeys(finding for each in outputs for finding in each.findings))
+    findings = list(dict.fromkeys(finding for output in outputs for finding in output.findings))
     findings += [Finding("error", "section-failed", f"A section was left out: {error}", error.line) for error in errors]
-    panes = {stage: Pane.joined([each.panes[stage] for each in outputs]) for stage in outputs[0].panes}
+    panes = {stage: Pane.joined([output.panes[stage] for output in outputs]) for stage in outputs[0].panes}
     return outputs[0]._replace(panes=panes, findings=findings + notes)
 
 

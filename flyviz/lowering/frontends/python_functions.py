@@ -43,10 +43,10 @@ def names_in(function: ast.AST) -> set[str]:
 
 def with_their_users(names: list[str], functions: Mapping[str, ast.FunctionDef]) -> list[str]:
     """Then the functions that use them, and so on. Private ones are last."""
-    uses, found = {name: names_in(node) for name, node in functions.items()}, list(names)
-    for name in found:  # grows as it goes
-        found += [user for user in functions if name in uses[user] and user not in found]
-    return sorted(found, key=lambda name: name.startswith("_"))
+    uses, needed = {name: names_in(node) for name, node in functions.items()}, list(names)
+    for name in needed:  # grows as it goes
+        needed += [user for user in functions if name in uses[user] and user not in needed]
+    return sorted(needed, key=lambda name: name.startswith("_"))
 
 
 def call_of(function: ast.FunctionDef) -> str:
@@ -59,4 +59,8 @@ def unfilled(call: str) -> list[str]:
         keywords = [node for node in ast.walk(ast.parse(call.strip(), mode="eval")) if isinstance(node, ast.keyword)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
-    return [str(each.arg) for each in keywords if isinstance(each.value, ast.Constant) and each.value.value is ...]
+    return [
+        str(keyword.arg)
+        for keyword in keywords
+        if isinstance(keyword.value, ast.Constant) and keyword.value.value is ...
+    ]

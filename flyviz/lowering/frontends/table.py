@@ -19,13 +19,17 @@ _ALL = (
     TRITON,
     TRITON_IR,
 )
-FRONT_ENDS = {each.name: each for each in _ALL}
-STAGES = {stage.name: stage for each in _ALL for stage in each.stages}
-SUFFIXES = {*languages.SUFFIXES, *(suffix for each in _ALL for suffix in each.suffixes)}
+FRONT_ENDS = {front_end.name: front_end for front_end in _ALL}
+STAGES = {stage.name: stage for front_end in _ALL for stage in front_end.stages}
+SUFFIXES = {*languages.SUFFIXES, *(suffix for front_end in _ALL for suffix in front_end.suffixes)}
 
 
 def _speaking(language: str, text: str) -> FrontEnd | None:
-    claiming = (each for each in _ALL if each.language == language and each.claims and each.claims(text))
+    claiming = (
+        front_end
+        for front_end in _ALL
+        if front_end.language == language and front_end.claims and front_end.claims(text)
+    )
     return next(claiming, FRONT_ENDS.get(language))
 
 
@@ -34,7 +38,7 @@ def front_end_of(text: str, language: str | None = None, path: Path | None = Non
     if language:
         if chosen := FRONT_ENDS.get(str(language).lower()) or _speaking(languages.named(language), text):
             return chosen
-        raise LoweringError(f"flyviz lowers {listed(each.title for each in _ALL)}, not {language}.")
-    if path and (owners := [each for each in _ALL if path.suffix.lower() in each.suffixes]):
+        raise LoweringError(f"flyviz lowers {listed(front_end.title for front_end in _ALL)}, not {language}.")
+    if path and (owners := [front_end for front_end in _ALL if path.suffix.lower() in front_end.suffixes]):
         return owners[0]
     return _speaking((path and languages.of_file(path)) or languages.recognise(text), text) or MLIR

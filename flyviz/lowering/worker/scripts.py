@@ -30,14 +30,16 @@ def install_torch() -> Any:
 def _import_roots(folder: Path) -> list[Path]:
     """The folder that holds the outermost package, and the repository's root. Each is `folder` where there is none."""
     upwards = [folder, *folder.parents]
-    repository = next((each for each in upwards if any((each / mark).exists() for mark in _ROOT_MARKS)), None)
+    repository = next(
+        (ancestor for ancestor in upwards if any((ancestor / mark).exists() for mark in _ROOT_MARKS)), None
+    )
     outermost = None
-    for each in upwards:
-        if not each.name.isidentifier():
+    for ancestor in upwards:
+        if not ancestor.name.isidentifier():
             break
-        if (each / "__init__.py").is_file():
-            outermost = each
-        elif repository in (None, each):  # only inside a repository may a folder between packages lack the file
+        if (ancestor / "__init__.py").is_file():
+            outermost = ancestor
+        elif repository in (None, ancestor):  # only inside a repository may a folder between packages lack the file
             break
     return [outermost.parent if outermost else repository or folder, repository or folder]
 
@@ -84,7 +86,7 @@ class Script:
         in_package = any(root.joinpath(*parts[:n], "__init__.py").is_file() for n in range(1, len(parts) + 1))
         # Inside a package, a neighbour such as `types.py` must not hide the library of that name.
         first = [root, repository, self._folder] if in_package else [self._folder, root, repository]
-        sys.path[:0] = [str(each) for each in dict.fromkeys(first) if not (in_package and each == home)]
+        sys.path[:0] = [str(root) for root in dict.fromkeys(first) if not (in_package and root == home)]
         sys.path.append(str(home))
         if not all(part.isidentifier() for part in parts):
             parts = ()

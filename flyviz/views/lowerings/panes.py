@@ -87,7 +87,11 @@ def of_stage(lowering: Lowering, stage: Stage, shared: set[str] | None, extent: 
     report = lowering.report if language == "asm" else None
     remarks = {wait.line: timeline.remark(wait) for wait in report.waits} if report else {}
     issued = zip(report.listing.lines, report.listing.instructions, strict=True) if report else ()
-    counters = {line: each.event.counters[0] for line, each in issued if each.event and each.event.counters}
+    counters = {
+        line: instruction.event.counters[0]
+        for line, instruction in issued
+        if instruction.event and instruction.event.counters
+    }
     pane_runs = list(runs(pane, language, uses if language != "asm" else ()))
     first = next((lines[run.lines.start - 1] for run in pane_runs if not run.fold), "")
     margin = first[: len(first) - len(first.lstrip(" "))]  # of the module and the function, which are folded away

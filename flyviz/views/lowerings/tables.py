@@ -94,21 +94,21 @@ def _wait_row(arch: str, wait: WaitChange) -> list[str]:
 
 
 def waits_html(lowerings: Sequence[Lowering]) -> str:
-    rows = [_wait_row(each.arch, wait) for each in lowerings for wait in _asked_first(each)[:_WAITS_SHOWN]]
+    rows = [_wait_row(lowering.arch, wait) for lowering in lowerings for wait in _asked_first(lowering)[:_WAITS_SHOWN]]
     if not rows:
         return ""
     html = look.table(_WAIT_HEADS, rows)
-    if hidden := sum(len(each.waits) for each in lowerings) - len(rows):
+    if hidden := sum(len(lowering.waits) for lowering in lowerings) - len(rows):
         html += f"<p>and {hidden:,} more, in .waits</p>"
     return look.folded("Waits: asked and emitted", html, True)
 
 
 def occupancy_html(lowerings: Sequence[Lowering]) -> str:
-    return "".join(f"<p>{look.prose(sentence)}</p>" for each in lowerings for sentence in occupancies(each))
+    return "".join(f"<p>{look.prose(sentence)}</p>" for lowering in lowerings for sentence in occupancies(lowering))
 
 
 def resources_html(lowerings: Sequence[Lowering]) -> str:
-    rows = (list(map(escape, row)) for each in lowerings for row in _resources(each))
-    compilers = dict.fromkeys(each.compiler for each in lowerings)
+    rows = (list(map(escape, row)) for lowering in lowerings for row in _resources(lowering))
+    compilers = dict.fromkeys(lowering.compiler for lowering in lowerings)
     credits = "".join(f'<p class="fv-dim">Compiled by {escape(name)}.</p>' for name in compilers)
     return look.table(_RESOURCE_HEADS, rows) + credits

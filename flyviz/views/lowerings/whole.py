@@ -20,7 +20,7 @@ def error_text(error: LoweringError) -> str:
 
 
 def lowered(results: Results) -> list[Lowering]:
-    return [each for each in results.values() if isinstance(each, Lowering)]
+    return [result for result in results.values() if isinstance(result, Lowering)]
 
 
 def stages_of(results: Results, names: Collection[str]) -> list[Stage]:
@@ -31,8 +31,8 @@ def stages_of(results: Results, names: Collection[str]) -> list[Stage]:
 
 def _shared(results: Results, stage: Stage) -> set[str] | None:
     """The lines that every target has; None where there is nothing to compare."""
-    good = [each for each in lowered(results) if stage.name in each.panes]
-    return set.intersection(*(set(panes.shapes(each, stage)) for each in good)) if len(good) > 1 else None
+    good = [lowering for lowering in lowered(results) if stage.name in lowering.panes]
+    return set.intersection(*(set(panes.shapes(lowering, stage)) for lowering in good)) if len(good) > 1 else None
 
 
 def cells(results: Results, stage: Stage, extent: Extent) -> str:
@@ -58,7 +58,7 @@ def side_by_side(results: Results, stages: Sequence[Stage], extent: Extent = WHO
     else:
         grid = "".join(f'<div class="fv-columns">{row}</div>' for row in rows)
     good = lowered(results)
-    findings = look.findings(dict.fromkeys(finding for each in good for finding in each.findings))
+    findings = look.findings(dict.fromkeys(finding for lowering in good for finding in lowering.findings))
     return grid + findings + tables.waits_html(good) + tables.occupancy_html(good) + tables.resources_html(good)
 
 
@@ -73,8 +73,8 @@ def _(lowering: Lowering) -> str:
 @as_text.register
 def _(results: Lowerings) -> str:
     return "\n\n".join(
-        f"; {arch}: error: {error_text(each)}" if isinstance(each, LoweringError) else as_text(each)
-        for arch, each in results.items()
+        f"; {arch}: error: {error_text(result)}" if isinstance(result, LoweringError) else as_text(result)
+        for arch, result in results.items()
     )
 
 

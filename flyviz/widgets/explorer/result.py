@@ -60,7 +60,7 @@ class Lowered:
         """A target that was not pinned is compared with the first that was."""
         if self._pinned is None:
             return ""
-        pinned = {each.arch: each.report for each in whole.lowered(self._pinned.results)}
+        pinned = {lowering.arch: lowering.report for lowering in whole.lowered(self._pinned.results)}
         parts = []
         for lowering in self.good:
             arch = lowering.arch if lowering.arch in pinned else next(iter(pinned), lowering.arch)

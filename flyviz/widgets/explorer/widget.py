@@ -93,7 +93,7 @@ class Explorer(Edits, Widget[ExplorerState, Lowered]):
         if not lowered.good:
             errors = [result for result in lowered.results.values() if isinstance(result, LoweringError)]
             raise LoweringError(" ".join(dict.fromkeys(map(error_text, errors))), _first_line(errors))
-        self._watcher.add(Path(file) for each in lowered.good for file in each.files)
+        self._watcher.add(Path(file) for lowering in lowered.good for file in lowering.files)
         lowered.html(state)  # here, and not while the lock is held
         return lowered
 

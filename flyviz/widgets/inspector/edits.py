@@ -282,12 +282,12 @@ def _objection(edit: Callable[[], object]) -> str:
 
 def refusals(state: InspectorState) -> list[Refusal]:
     """The box's, and then the fields', newest first."""
-    found = []
+    refused = []
     if (typed := state.refused.get(state.encoding)) is not None:
-        found.append(Refusal(_objection(partial(set_text, state, typed)), typed))
+        refused.append(Refusal(_objection(partial(set_text, state, typed)), typed))
     for name, text in state.refused_fields.items():
-        found.append(Refusal(_objection(partial(_bits_with_field, state, name, text)), text, name))
-    return found
+        refused.append(Refusal(_objection(partial(_bits_with_field, state, name, text)), text, name))
+    return refused
 
 
 def guess_at(text: str, arch: str) -> str | None:

@@ -215,8 +215,8 @@ class Inspector(Widget[InspectorState, Inspected]):
 
     def on_first_match(self, state: InspectorState) -> InspectorState:
         """Enter in the search box, which may come before the page shows that text's matches."""
-        found = matches(state.search) if state.search.strip() else []
-        return edits.choose_encoding(state, found[0].encoding.name) if found else state
+        results = matches(state.search) if state.search.strip() else []
+        return edits.choose_encoding(state, results[0].encoding.name) if results else state
 
     def on_table(self, state: InspectorState) -> InspectorState:
         return replace(state, table=not state.table, search="")

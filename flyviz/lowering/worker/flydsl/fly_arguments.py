@@ -63,9 +63,11 @@ def _default(parameter: Parameter, tensor_type: str) -> Any:
 def defaults(signature: inspect.Signature, given: Mapping[str, Any], tensor_type: str) -> dict[str, Any]:
     """For each parameter that has no value yet, written as in `arguments`."""
     return {
-        name: _default(each, tensor_type)
-        for name, each in signature.parameters.items()
-        if name not in given and each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        name: _default(parameter, tensor_type)
+        for name, parameter in signature.parameters.items()
+        if name not in given
+        and parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
 
 
@@ -73,6 +75,6 @@ def written(value: Any) -> str:
     """As in `arguments`, where it can be."""
     if isinstance(value, torch.Tensor):
         in_torch = str(value.dtype).removeprefix("torch.")
-        element = next((name for name, each in ELEMENTS.items() if each == in_torch), in_torch)
+        element = next((name for name, torch_name in ELEMENTS.items() if torch_name == in_torch), in_torch)
         return "x".join([*map(str, value.shape), element])
     return repr(value) if isinstance(value, int | float | str | tuple) else ""

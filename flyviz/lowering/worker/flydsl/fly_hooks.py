@@ -58,15 +58,17 @@ def _dynamic_lds(host_code: list[Any]) -> dict[str, int | None]:
 
     for function in host_code:
         function.walk(visit)
-    return {kernel: None if None in each else max(filter(None, each), default=0) for kernel, each in sizes.items()}
+    return {
+        kernel: None if None in amounts else max(filter(None, amounts), default=0) for kernel, amounts in sizes.items()
+    }
 
 
 def _stop(module: Any, **options: Any) -> NoReturn:
     _, config = _prepare(module, **options)
-    parts = [each.operation for each in module.body.operations]
+    parts = [child.operation for child in module.body.operations]
     text = module.operation.get_asm(enable_debug_info=True, assume_verified=True)
-    kernels = (each.get_asm(assume_verified=True, use_local_scope=True) for each in parts if each.name == "gpu.module")
-    dynamic_lds = _dynamic_lds([each for each in parts if each.name != "gpu.module"])
+    kernels = (part.get_asm(assume_verified=True, use_local_scope=True) for part in parts if part.name == "gpu.module")
+    dynamic_lds = _dynamic_lds([part for part in parts if part.name != "gpu.module"])
     raise _Built(Build(text, "".join(kernels), config.fragments[:-1], dict(config.llvm_opts or {}), dynamic_lds))
 
 
@@ -119,7 +121,7 @@ def captured(function: Any) -> dict[str, Any]:
 def builder_variables(launcher: Any) -> dict[str, Any]:
     """Those that a launcher or its kernels use."""
     variables = captured(launcher.func)
-    for kernel in [each for each in variables.values() if isinstance(each, KernelFunction)]:
+    for kernel in [value for value in variables.values() if isinstance(value, KernelFunction)]:
         variables |= captured(kernel._func)
     return variables
 

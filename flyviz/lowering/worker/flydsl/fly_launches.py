@@ -40,7 +40,7 @@ def _fingerprint(value: Any) -> str:
 def _call_key(launcher: Any, arguments: Mapping[str, Any]) -> tuple[Any, ...]:
     """A kernel may also read the module's variables."""
     variables = launcher.func.__globals__.items()
-    numbers = [(name, each) for name, each in variables if name != "_" and isinstance(each, int | float | str)]
+    numbers = [(name, value) for name, value in variables if name != "_" and isinstance(value, int | float | str)]
     return launcher, repr(fly_hooks.hints(launcher)), *map(_fingerprint, arguments.values()), *numbers
 
 
@@ -127,8 +127,8 @@ class Launches:
     def _label(self, one: _Specialisation) -> str:
         """Its launcher, with the values that tell it from the others of that name."""
         name = one.launcher.func.__name__
-        others = [each.values for each in self.kept.values() if each.launcher.func.__name__ == name]
-        differing = (key for key, value in one.values.items() if any(each.get(key) != value for each in others))
+        others = [launch.values for launch in self.kept.values() if launch.launcher.func.__name__ == name]
+        differing = (key for key, value in one.values.items() if any(other.get(key) != value for other in others))
         return f"{name}({', '.join(f'{key}={one.values[key]}' for key in differing if one.values[key])})"
 
     def launched(self) -> Launched:
@@ -139,7 +139,7 @@ class Launches:
             module, names = one.build.module, []
             for kernel, size in one.build.dynamic_lds.items():
                 numbered = (kernel, *(f"{kernel}_v{n}" for n in range(2, _MOST + 2)))
-                names.append(next(each for each in numbered if each not in sizes))
+                names.append(next(candidate for candidate in numbered if candidate not in sizes))
                 module = re.sub(rf'(@"?){re.escape(kernel)}(?![\w$.])', rf"\g<1>{names[-1]}", module)
                 sizes[names[-1]] = size
             if len(self.kept) > 1:

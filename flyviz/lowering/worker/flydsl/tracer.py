@@ -22,11 +22,11 @@ _MOST_WRAPPERS = 3
 
 
 def _jits(values: Any) -> list[Any]:
-    return list(dict.fromkeys(each for each in values if isinstance(each, JitFunction)))
+    return list(dict.fromkeys(value for value in values if isinstance(value, JitFunction)))
 
 
 def _launching(values: Any) -> list[Any]:
-    return [each for each in _jits(values) if ".launch" in inspect.getsource(each.func)]
+    return [jit for jit in _jits(values) if ".launch" in inspect.getsource(jit.func)]
 
 
 def _signature_behind(value: Any, depth: int = _MOST_WRAPPERS) -> inspect.Signature | None:
@@ -36,11 +36,14 @@ def _signature_behind(value: Any, depth: int = _MOST_WRAPPERS) -> inspect.Signat
     if not depth or not inspect.isfunction(value):
         return None
     captured = fly_hooks.captured(value).values()
-    behind = next(filter(None, (_signature_behind(each, depth - 1) for each in captured)), None)
+    behind = next(filter(None, (_signature_behind(value, depth - 1) for value in captured)), None)
     own = inspect.signature(value).parameters
-    if not behind or any(each.kind == each.VAR_POSITIONAL for each in own.values()):
+    if not behind or any(parameter.kind == parameter.VAR_POSITIONAL for parameter in own.values()):
         return behind
-    typed = [each.replace(annotation=behind.parameters.get(name, each).annotation) for name, each in own.items()]
+    typed = [
+        parameter.replace(annotation=behind.parameters.get(name, parameter).annotation)
+        for name, parameter in own.items()
+    ]
     return inspect.Signature(typed)
 
 
@@ -49,8 +52,8 @@ def _launch(value: Any, launches: Launches) -> None:
     if isinstance(value, JitFunction | Autotuner):
         value()
     elif isinstance(value, tuple | list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            _launch(each, launches)
+        for item in value.values() if isinstance(value, dict) else value:
+            _launch(item, launches)
     elif signature := _signature_behind(value):
         launches.call(value.__name__, signature, (), {}, lambda bound: value(*bound.args, **bound.kwargs))
 
@@ -58,14 +61,14 @@ def _launch(value: Any, launches: Launches) -> None:
 def _own_launchers(script: scripts.Script) -> list[Any]:
     """Or, in a text that has nothing else to offer, those that it imports."""
     values = list(script.names.values())
-    own = [each for each in _launching(values) if each.func.__code__.co_filename == SNIPPET]
+    own = [launcher for launcher in _launching(values) if launcher.func.__code__.co_filename == SNIPPET]
     return own if own or offers(script.source) else _launching(values) or _jits(values)[-1:]
 
 
 def _offered(source: str) -> str:
-    found = offers(source)
-    more = [f"and {len(found) - _MOST_OFFERS} more"] if len(found) > _MOST_OFFERS else []
-    return "\n  ".join(["Pass one of these as `call`, with a value for each ...:", *found[:_MOST_OFFERS], *more])
+    calls = offers(source)
+    more = [f"and {len(calls) - _MOST_OFFERS} more"] if len(calls) > _MOST_OFFERS else []
+    return "\n  ".join(["Pass one of these as `call`, with a value for each ...:", *calls[:_MOST_OFFERS], *more])
 
 
 def _nothing_launched(order: Order, value: Any) -> LoweringError:
@@ -80,7 +83,9 @@ def _nothing_launched(order: Order, value: Any) -> LoweringError:
 
 
 def _stopped(error: BaseException, script: scripts.Script, launches: Launches) -> Finding:
-    missed = ", ".join(each.func.__name__ for each in _own_launchers(script) if each not in launches.launchers)
+    missed = ", ".join(
+        launcher.func.__name__ for launcher in _own_launchers(script) if launcher not in launches.launchers
+    )
     cause = str(error) if isinstance(error, Enough) else scripts.described(error)
     message = f"With no GPU, the script stopped here ({cause}). Not lowered: {missed or 'any later launch'}."
     return Finding("warning" if missed else "note", "launch-not-reached", message, scripts.line_of(error))
@@ -112,7 +117,7 @@ def _explained(error: BaseException, order: Order, script: scripts.Script) -> Lo
     plain = scripts.lowering_error(error)
     notes = getattr(error, "__notes__", [])
     more = [*notes, _offered(order.source)] if notes and not order.call and len(offers(order.source)) > 1 else notes
-    message = "\n".join([str(plain), *more, *(each.message for each in script.findings)])
+    message = "\n".join([str(plain), *more, *(finding.message for finding in script.findings)])
     return LoweringError(message, source_line(str(error.__cause__ or error)) or plain.line)
 
 

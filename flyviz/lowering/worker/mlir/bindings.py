@@ -36,8 +36,8 @@ _errors: list[str] = []
 def compiler_name() -> str:
     """The bindings have no call for their LLVM's version, so it is read from their libraries' names."""
     maps = Path("/proc/self/maps")
-    found = re.search(r"/lib(?:LLVM|\w*PythonCAPI)\.so\.(\d+\.\d+\w*)", maps.read_text()) if maps.exists() else None
-    version = f"LLVM {found[1]}" if found else "an LLVM of unknown version"
+    match = re.search(r"/lib(?:LLVM|\w*PythonCAPI)\.so\.(\d+\.\d+\w*)", maps.read_text()) if maps.exists() else None
+    version = f"LLVM {match[1]}" if match else "an LLVM of unknown version"
     return f"{version} ({'flydsl 0.5.0' if IS_FLYDSL else 'FLYVIZ_MLIR'})"
 
 
@@ -116,7 +116,7 @@ def serialized(module: Any, options: str) -> list[bytes]:
     copy = module.operation.clone()
     run_passes(copy, f"gpu-module-to-binary{{{options}}}")
     return [
-        _gpu.ObjectAttr(each.attributes["objects"][0]).object for each in children(copy) if each.name == "gpu.binary"
+        _gpu.ObjectAttr(child.attributes["objects"][0]).object for child in children(copy) if child.name == "gpu.binary"
     ]
 
 

@@ -67,8 +67,8 @@ def _optimized(module: Any) -> list[Pane]:
     with bindings.llvm_options({"stop-before": "pre-isel-intrinsic-lowering"}):
         documents = serialized(module, "format=isa")
     return [
-        llvm_pane(textwrap.dedent(each.decode().partition("\n...")[0].removeprefix("--- |\n")) + "\n")
-        for each in documents
+        llvm_pane(textwrap.dedent(document.decode().partition("\n...")[0].removeprefix("--- |\n")) + "\n")
+        for document in documents
     ]
 
 
@@ -78,7 +78,7 @@ def _rocdl_pane(gpu_module: Any) -> Pane:
 
 
 def _isa(module: Any, job: Job) -> list[Pane]:
-    isas = [each.decode(errors="replace").rstrip("\0") for each in _checked(module, "format=isa", job)]
+    isas = [isa.decode(errors="replace").rstrip("\0") for isa in _checked(module, "format=isa", job)]
     if not any("@function" in isa for isa in isas):
         raise LoweringError("The snippet holds no function with a body, so there is nothing to compile.")
     _check_isa(module, "".join(isas), job)
@@ -88,11 +88,11 @@ def _isa(module: Any, job: Job) -> list[Pane]:
 def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> None:
     """Adds the stages of a module that has its target."""
     wanted = set(job.stages) - bindings.MISSING.keys()
-    modules = [each for each in children(module) if each.name == "gpu.module" and job.language != "llvm"]
-    for each in modules:
-        device_library.supply(each, findings)
+    modules = [child for child in children(module) if child.name == "gpu.module" and job.language != "llvm"]
+    for gpu_module in modules:
+        device_library.supply(gpu_module, findings)
     if modules and "rocdl" in wanted:
-        stages["rocdl"] += [_rocdl_pane(each) for each in modules]
+        stages["rocdl"] += [_rocdl_pane(gpu_module) for gpu_module in modules]
     if modules and job.line_maps:
         run_passes(module, _LINE_TABLES if bindings.has_pass(_LINE_TABLES) else "ensure-debug-info-scope-on-llvm-func")
     if "isa" in wanted:
@@ -100,7 +100,7 @@ def _backend(module: Any, job: Job, stages: Stages, findings: list[Finding]) -> 
     if "optimized" in wanted:
         stages["optimized"] += _optimized(module)
     if modules and "llvm" in wanted:
-        stages["llvm"] += [llvm_pane(bindings.llvm_text(each)) for each in modules]
+        stages["llvm"] += [llvm_pane(bindings.llvm_text(gpu_module)) for gpu_module in modules]
 
 
 @contextlib.contextmanager
@@ -118,8 +118,8 @@ def _linking(job: Job, version: str) -> Iterator[Any]:
 
 def _run_flydsl_passes(module: Any, passes: list[str], job: Job) -> None:
     """Its own passes meet the user's mistakes, so each is verified. MLIR's conversions after them are, as one."""
-    passes = [re.sub(r"\bO=2\b", f"O={job.opt_level}", each) for each in passes]
-    own = 1 + max(n for n, each in enumerate(passes) if "fly" in each)
+    passes = [re.sub(r"\bO=2\b", f"O={job.opt_level}", step) for step in passes]
+    own = 1 + max(n for n, step in enumerate(passes) if "fly" in step)
     run_passes(module, *passes[:own])
     run_passes(module, *passes[own:], verify_each=False)
 

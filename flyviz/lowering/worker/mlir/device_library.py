@@ -64,10 +64,10 @@ def supply(gpu_module: Any, findings: list[Finding]) -> None:
 def with_shuffles(text: str, wave_size: int, findings: list[Finding]) -> str:
     """Rewrites each 32-bit subgroup reduction, on its own line, as a butterfly of shuffles."""
 
-    def butterfly(found: re.Match[str]) -> str:
-        result, kind, value, cluster, element = found.groups()
+    def butterfly(match: re.Match[str]) -> str:
+        result, kind, value, cluster, element = match.groups()
         combine = _COMBINERS.get(kind, kind).format(element[0])
-        own = f"%reduce{found.start()}"
+        own = f"%reduce{match.start()}"
         steps = [f"{own}_width = arith.constant {wave_size} : i32"]
         lanes = min(int(cluster or wave_size), wave_size)
         for distance in (1 << step for step in range(lanes.bit_length() - 1)):

@@ -23,8 +23,8 @@ def triple(source: str) -> str:
 
 def code_object_version(source: str) -> str:
     """The empty module must agree with the snippet's own flag."""
-    found = re.search(r'!"amdhsa_code_object_version", i32 (\d+)', source)
-    return found[1] if found else "600"
+    match = re.search(r'!"amdhsa_code_object_version", i32 (\d+)', source)
+    return match[1] if match else "600"
 
 
 def _mended(source: str) -> str:

@@ -72,7 +72,7 @@ def _return_unused(function: Any) -> None:
     if len(function.regions[0].blocks) != 1:
         return
     *operations, terminator = function.regions[0].blocks[0].operations
-    unused = [result for each in operations for result in each.results if not any(True for _ in result.uses)]
+    unused = [result for operation in operations for result in operation.results if not any(True for _ in result.uses)]
     ir.Operation.create("func.return", operands=unused, loc=ir.Location.unknown(), ip=ir.InsertionPoint(terminator))
     terminator.erase()
     function.attributes["function_type"] = ir.TypeAttr.get(
@@ -81,55 +81,61 @@ def _return_unused(function: Any) -> None:
 
 
 def _within(operation: Any) -> Iterator[Any]:
-    for each in (
+    for nested in (
         child.operation for region in operation.regions for block in region.blocks for child in block.operations
     ):
-        yield each
-        yield from _within(each)
+        yield nested
+        yield from _within(nested)
 
 
 def _unused_lines(module: Any) -> Iterator[int | None]:
     """Results in a loop, a branch or a finished kernel cannot be returned for the user."""
-    for each in _within(module):
-        computes = len(each.results) and not len(each.regions) and "constant" not in each.name
-        if computes and not any(True for result in each.results for _ in result.uses):
-            yield source_line(str(each.location))
+    for operation in _within(module):
+        computes = len(operation.results) and not len(operation.regions) and "constant" not in operation.name
+        if computes and not any(True for result in operation.results for _ in result.uses):
+            yield source_line(str(operation.location))
 
 
 def _make_lds_static(gpu_module: Any) -> None:
     """A GPU has no malloc, so each memref.alloc of a fixed size in LDS becomes a global."""
-    for number, each in enumerate([each for each in _within(gpu_module) if each.name == "memref.alloc"]):
-        if not len(each.operands) and re.search(r"(?:<workgroup>|, 3(?: : i\d+)?)>$", str(each.result.type)):
-            kind, name = each.result.type, f"lds{number}.{SNIPPET}"
+    for number, allocation in enumerate(
+        [operation for operation in _within(gpu_module) if operation.name == "memref.alloc"]
+    ):
+        if not len(allocation.operands) and re.search(
+            r"(?:<workgroup>|, 3(?: : i\d+)?)>$", str(allocation.result.type)
+        ):
+            kind, name = allocation.result.type, f"lds{number}.{SNIPPET}"
             variable = parse(f"memref.global @{name} : {kind} = uninitialized", "flyviz")
-            if "alignment" in each.attributes:
-                variable.attributes["alignment"] = each.attributes["alignment"]
+            if "alignment" in allocation.attributes:
+                variable.attributes["alignment"] = allocation.attributes["alignment"]
             ir.InsertionPoint.at_block_begin(gpu_module.regions[0].blocks[0]).insert(variable)
-            for user in [use.owner.operation for use in each.result.uses]:
+            for user in [use.owner.operation for use in allocation.result.uses]:
                 if user.name == "memref.dealloc":
                     user.erase()
-            with ir.InsertionPoint(each), each.location:
+            with ir.InsertionPoint(allocation), allocation.location:
                 address = ir.Operation.create("memref.get_global", [kind], [], {"name": ir.FlatSymbolRefAttr.get(name)})
-            each.result.replace_all_uses_with(address.result)
-            each.erase()
+            allocation.result.replace_all_uses_with(address.result)
+            allocation.erase()
 
 
 def _flattened(module: Any) -> list[Any]:
     return [
-        inner for each in children(module) for inner in (_flattened(each) if each.name == "builtin.module" else [each])
+        inner
+        for child in children(module)
+        for inner in (_flattened(child) if child.name == "builtin.module" else [child])
     ]
 
 
 def _device_code(module: Any) -> Any:
     """The snippet's own gpu.modules without their host code, or else all of it in a new one."""
     operations = _flattened(module)
-    own = [each for each in operations if each.name == "gpu.module"]
+    own = [operation for operation in operations if operation.name == "gpu.module"]
     device = parse("module {}" if own else f"module {{ gpu.module @{SNIPPET} {{}} }}", "flyviz")
     block = (device if own else children(device)[0]).regions[0].blocks[0]
-    for each in reversed(own or operations):
-        if "targets" in each.attributes:
-            del each.attributes["targets"]
-        ir.InsertionPoint.at_block_begin(block).insert(each.detach_from_parent())
+    for operation in reversed(own or operations):
+        if "targets" in operation.attributes:
+            del operation.attributes["targets"]
+        ir.InsertionPoint.at_block_begin(block).insert(operation.detach_from_parent())
     return device
 
 
@@ -146,11 +152,11 @@ def _as_kernel(function: Any) -> None:
     for name in ("res_attrs", "arg_attrs"):
         if name in function.attributes:
             del function.attributes[name]
-    for each in returns:
-        with ir.InsertionPoint(each), each.location:
-            ir.Operation.create("llvm.store", operands=[each.operands[0], out])
+    for terminator in returns:
+        with ir.InsertionPoint(terminator), terminator.location:
+            ir.Operation.create("llvm.store", operands=[terminator.operands[0], out])
             ir.Operation.create("llvm.return")
-        each.erase()
+        terminator.erase()
 
 
 def _is_lds(variable: Any) -> bool:
@@ -165,9 +171,11 @@ def _keep_alive(gpu_module: Any, wrapped: set[str]) -> None:
         elif function.name == "llvm.mlir.global" and symbol_name(gpu_module) == SNIPPET and _is_lds(function):
             function.attributes["linkage"] = ir.Attribute.parse(_EXTERNAL)  # or stores that nothing reads would go
     plain = [
-        each
-        for each in children(gpu_module)
-        if each.name == "llvm.func" and len(each.regions[0].blocks) and "rocdl.kernel" not in each.attributes
+        function
+        for function in children(gpu_module)
+        if function.name == "llvm.func"
+        and len(function.regions[0].blocks)
+        and "rocdl.kernel" not in function.attributes
     ]
     called = set(re.findall(r"llvm\.(?:call|mlir\.addressof) (?:\w+ )*@([\w$.]+)", str(gpu_module)) if plain else ())
     for function in plain:
@@ -228,7 +236,7 @@ def to_rocdl(job: Job, findings: list[Finding]) -> Any:
     called = set(re.findall(r"(?:call|constant) @([\w$.]+)", text))
     wrapped = set()
     for function in (
-        each for gpu_module in children(module) for each in children(gpu_module) if each.name == "func.func"
+        function for gpu_module in children(module) for function in children(gpu_module) if function.name == "func.func"
     ):
         if symbol_name(function) not in called and str(function.attributes["function_type"]).endswith("-> ()"):
             _return_unused(function)

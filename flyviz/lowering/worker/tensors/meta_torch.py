@@ -29,7 +29,9 @@ class _WithoutData(TorchFunctionMode):  # type: ignore[misc]
         if function in _MOVES:
             return args[0].to("meta")
         if function is torch.Tensor.to:
-            args = ["meta" if isinstance(each, str | int | torch.device) else each for each in args[:2]] + [*args[2:]]
+            args = ["meta" if isinstance(argument, str | int | torch.device) else argument for argument in args[:2]] + [
+                *args[2:]
+            ]
         if "device" in kwargs or function in _device_constructors():
             kwargs["device"] = "meta"
         kwargs.pop("pin_memory", None)

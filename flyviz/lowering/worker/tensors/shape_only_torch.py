@@ -122,8 +122,8 @@ class Tensor:
         return self._copy(self.dtype)
 
     def to(self, *given: Any, **named: Any) -> "Tensor":
-        kinds = (each.dtype if isinstance(each, Tensor) else each for each in (*given, *named.values()))
-        kind = next((each for each in kinds if isinstance(each, dtype)), self.dtype)
+        kinds = (argument.dtype if isinstance(argument, Tensor) else argument for argument in (*given, *named.values()))
+        kind = next((candidate for candidate in kinds if isinstance(candidate, dtype)), self.dtype)
         return self if kind == self.dtype else self._copy(kind)
 
     def _layout(self) -> Any:
@@ -176,7 +176,7 @@ class Tensor:
         if isinstance(index, Tensor) and index.dtype.name != "bool":
             return Tensor((*index.shape, *self.shape[1:]), self.dtype)
         chosen = index if isinstance(index, tuple) else (index,)
-        if not all(each is None or each is ... or type(each) in (int, slice) for each in chosen):
+        if not all(part is None or part is ... or type(part) in (int, slice) for part in chosen):
             raise NotImplementedError(lacking("indexing by lists or masks"))
         whole = self._layout()
         part = whole[chosen if ... in chosen else (*chosen, ...)]

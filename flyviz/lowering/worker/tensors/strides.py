@@ -20,12 +20,12 @@ def view_strides(shape: Sequence[int], strides: Sequence[int], new_shape: Sequen
             runs[-1] = runs[-1][0] * size, runs[-1][1]
         elif size != 1:
             runs.append((size, stride))
-    found, (left, stride) = [], runs.pop(0) if runs else (1, 1)
+    new_strides, (left, stride) = [], runs.pop(0) if runs else (1, 1)
     for size in reversed(new_shape):
         if left == 1 and size != 1 and runs:
             left, stride = runs.pop(0)
         if not size or left % size:
             return None
-        found.append(stride)
+        new_strides.append(stride)
         left, stride = left // size, stride * size
-    return found[::-1]
+    return new_strides[::-1]

@@ -18,10 +18,10 @@ ELEMENTS = {  # MLIR's names, and torch's
 
 def parsed(name: str, text: str) -> tuple[list[int], str]:
     """Its sizes and its element. `name` is the parameter's."""
-    found = re.fullmatch(r"((?:\d+x)*)(\w+)", text)
-    if not found or found[2] not in ELEMENTS:
+    match = re.fullmatch(r"((?:\d+x)*)(\w+)", text)
+    if not match or match[2] not in ELEMENTS:
         raise LoweringError(f"Write {name}'s type like 128x64xf16, with one of {', '.join(ELEMENTS)}; not {text!r}.")
-    return [int(size) for size in found[1].split("x")[:-1]], found[2]
+    return [int(size) for size in match[1].split("x")[:-1]], match[2]
 
 
 def tensor_of(name: str, text: str) -> Any:

@@ -52,7 +52,7 @@ def arange(start: float, end: float | None = None, step: float = 1, **options: A
 
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     shape = list(tensors[0].shape)
-    shape[dim] = sum(each.shape[dim] for each in tensors)
+    shape[dim] = sum(part.shape[dim] for part in tensors)
     return Tensor(shape, tensors[0].dtype)
 
 
@@ -61,13 +61,13 @@ NAMES: dict[str, Any] = {
     **DTYPES,
     **dict.fromkeys(_FILLS, empty),
     **{f"{fill}_like": empty_like for fill in (*_FILLS, "full")},
-    **{each.__name__: each for each in (empty_strided, tensor, from_numpy, full, randint, arange, cat)},
+    **{factory.__name__: factory for factory in (empty_strided, tensor, from_numpy, full, randint, arange, cat)},
     "Tensor": Tensor,
     "dtype": dtype,
     "device": device,
     "Size": tuple,
     "as_tensor": tensor,
     "randperm": arange,
-    "stack": lambda tensors, dim=0: cat([each.unsqueeze(dim) for each in tensors], dim),
+    "stack": lambda tensors, dim=0: cat([part.unsqueeze(dim) for part in tensors], dim),
     "is_tensor": lambda value: isinstance(value, Tensor),
 }

@@ -64,7 +64,7 @@ class Driver:
 
     def load_binary(self, name: str, binary: bytes, shared: int, device: object) -> tuple[int, int, int, int, int]:
         """The module and the function, the registers and the spilled words of a lane, and the most threads."""
-        (kernel,) = (each for each in resources_in(self.isa_of[name]) if each.name == name)
+        (kernel,) = (resources for resources in resources_in(self.isa_of[name]) if resources.name == name)
         return 1, 1, kernel.vgprs or 0, (kernel.scratch_bytes or 0) // 4, MAX_THREADS
 
     def unload_module(self, module: int) -> None:

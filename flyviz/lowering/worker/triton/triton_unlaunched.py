@@ -29,7 +29,9 @@ def _needed(kernel: Any) -> list[str]:
     while not isinstance(kernel, JITFunction):
         supplied |= set(kernel.configs[0].all_kwargs() if isinstance(kernel, Autotuner) else kernel.values)
         kernel = kernel.fn
-    return [each.name for each in kernel.params if not each.has_default and each.name not in supplied]
+    return [
+        parameter.name for parameter in kernel.params if not parameter.has_default and parameter.name not in supplied
+    ]
 
 
 def _what_to_pass(kernels: Mapping[str, Any], order: Order) -> LoweringError:
