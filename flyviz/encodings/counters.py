@@ -82,11 +82,20 @@ def _sentence(value: Value) -> str:
 
 def _oddness(layout: Layout, bits: int) -> int:
     """How unlikely a kernel author is to mean this: large counts and export waits are rare."""
-    return sum(
-        (1 if n == 0 else 2 if n <= 32 else 3) + 2 * (field.name == "expcnt")
-        for field in layout.fields
-        if (n := field.read(bits)) != field.max
-    )
+    oddness = 0
+    for field in layout.fields:
+        count = field.read(bits)
+        if count == field.max:
+            continue
+        if count == 0:
+            oddness += 1
+        elif count <= 32:
+            oddness += 2
+        else:
+            oddness += 3
+        if field.name == "expcnt":
+            oddness += 2
+    return oddness
 
 
 class _Family(NamedTuple):

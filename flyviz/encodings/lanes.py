@@ -111,12 +111,13 @@ def _check_dpp(value: Value, gpu: Target) -> Iterable[Finding]:
 
 
 def _dpp_word(on: Generation) -> Row:
+    fetch_inactive = [Field("fi", "18", "inactive lanes can be read")] if on is _WAVE32 else []
     return Row(
         on,
         LLVM,
         Field("src0", "7:0", "the VGPR that is read across lanes"),
         _control_field("16:8", on),
-        *[Field("fi", "18", "inactive lanes can be read")] * (on is _WAVE32),
+        *fetch_inactive,
         Field("bound_ctrl", "19", "a lane with no source reads 0, instead of not writing"),
         *_modifiers("src0", 20),
         *_modifiers("src1", 22),
@@ -149,7 +150,11 @@ def _swizzle_row(mode: str, tag_bits: str, tag: int, *fields: Field) -> Row:
 
 
 def _swizzle_mode(bits: int) -> str:
-    return "fft" if bits >= 0xE000 else "rotate" if bits >= 0xC000 else "quad" if bits >= 0x8000 else "bitmask"
+    if bits >= 0xE000:
+        return "fft"
+    if bits >= 0xC000:
+        return "rotate"
+    return "quad" if bits >= 0x8000 else "bitmask"
 
 
 def _swizzle_source(mode: str | None, f: dict[str, int], lane: int) -> int:

@@ -68,7 +68,7 @@ def _missing_intrinsic(name: str, source: str, gpu: Target) -> LoweringError:
         return LoweringError(ENCODINGS[magic[0]].why_not(gpu), line)
     if magic and magic[0].startswith("s_"):
         return LoweringError(f"This LLVM cannot emit {magic[0]} for {gpu}; write it in inline assembly.", line)
-    form = " with these types at this wave size" * ("wmma" in name)
+    form = " with these types at this wave size" if "wmma" in name else ""
     return LoweringError(f"{gpu} has no instruction for llvm.amdgcn.{name}{form}; use an operation that it has.", line)
 
 
@@ -102,10 +102,12 @@ def explained(output: str, source: str, gpu: Target) -> LoweringError:
     place = re.search(r"snippet:(\d+):", output)
     for pattern, words in _PLAIN_WORDS:
         if match := re.search(pattern, output):
-            quoted = (
-                [re.escape(match[2].strip()[:30])] if words.startswith(("The inline assembly `", "The LLVM IR")) else []
-            )
-            line = line_with(source, *quoted, *["asm"] * ("assembly" in words or "constraint" in match[0]))
+            clues = []
+            if words.startswith(("The inline assembly `", "The LLVM IR")):
+                clues.append(re.escape(match[2].strip()[:30]))
+            if "assembly" in words or "constraint" in match[0]:
+                clues.append("asm")
+            line = line_with(source, *clues)
             return LoweringError(words.format("", *match.groups(), gpu=gpu), line or (int(place[1]) if place else None))
     last_words = output.partition("Fatal Python error")[0].strip()[-400:]
     return LoweringError(f"The compiler stopped without an answer. {last_words}".strip())

@@ -80,7 +80,7 @@ def arguments(text: str, start: int, vectors: bool = False) -> tuple[list[Argume
             first = mark.end()
         elif symbol != ",":
             depth += 1 if symbol in "([{<" else -1
-    return [], start + MAX_CALL * (len(text) > start + MAX_CALL)
+    return [], (start + MAX_CALL if len(text) > start + MAX_CALL else start)
 
 
 def scheduling_keywords(kind: str, text: str, gpu: Target) -> Reading:

@@ -97,7 +97,12 @@ def _literal(token: str, dialect: Dialect) -> _Int:
     if dialect == "asm" and not value >> 64:
         return _wrapped(value, 64, False)
     # A C literal takes the first type that holds it; only a hex, octal or binary one may turn unsigned by itself.
-    signs = (True,) if "u" in suffix else (False, True) if digits[0] == "0" else (False,)
+    if "u" in suffix:
+        signs = [True]
+    elif digits[0] == "0":
+        signs = [False, True]
+    else:
+        signs = [False]
     for bits in (64,) if "l" in suffix else (32, 64):
         for unsigned in signs:
             if value.bit_length() <= bits - (not unsigned):
@@ -271,4 +276,6 @@ def reading(text: str, value: int, dialect: Dialect) -> str:
     digits = text.lstrip("-")
     if digits[:2] == "0x" or digits[-1] == "h":
         return "hexadecimal"
-    return "binary" if digits[:2] == "0b" else "octal" if re.match(r"0[\do]", digits) else "decimal"
+    if digits[:2] == "0b":
+        return "binary"
+    return "octal" if re.match(r"0[\do]", digits) else "decimal"

@@ -28,7 +28,10 @@ def statements(source: str) -> list[str]:
             lines.append([])
         else:
             lines.append([line])
-            first = lines[-1] if starts else first if not line else None
+            if starts:
+                first = lines[-1]
+            elif line:
+                first = None
             in_head = bool(_DEFINE_START.match(line)) or (in_head and not line)
         if line.endswith(("{", "}")):
             first, in_head = None, False

@@ -17,7 +17,9 @@ _LEXERS = {language: re.compile(pattern) for language, pattern in PATTERNS.items
 
 @lru_cache(maxsize=1 << 15)
 def coloured(text: str, language: str) -> str:
-    parts = _LEXERS[language].split(text[:_MAX_COLUMNS] + "…" * (len(text) > _MAX_COLUMNS))
+    if len(text) > _MAX_COLUMNS:
+        text = text[:_MAX_COLUMNS] + "…"
+    parts = _LEXERS[language].split(text)
     kinds = ("", *KINDS)
     return "".join(
         f'<i class="fv-{kinds[n % 6]}">{escape(part)}</i>' if n % 6 else escape(part)

@@ -238,7 +238,8 @@ def _stack(rows: tuple[tuple[Generation, Layout], ...]) -> tuple[list[tuple[int,
     numbered, frames = tags(layout for _, layout in rows), []
     for word in _words(rows[0][1]):
         for on, layout in merged(rows, partial(_pieces, word=word)):
-            label = svg_text(0, -3, describe(on) + f", word {word}" * (layout.width > 32), 'font-weight="bold"')
+            caption = f"{describe(on)}, word {word}" if layout.width > 32 else describe(on)
+            label = svg_text(0, -3, caption, 'font-weight="bold"')
             frames.append((word, layout, label + _frame(layout, word, numbered)))
     cell = _cell_width(rows[0][1])
     narrow = {

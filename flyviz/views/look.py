@@ -119,10 +119,8 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def folded(summary: str, html: str, is_open: bool = False) -> str:
-    return (
-        f'<details data-fold="{escape(summary)}"{" open" * is_open}><summary>{escape(summary)}</summary>'
-        f"{html}</details>"
-    )
+    opened = " open" if is_open else ""
+    return f'<details data-fold="{escape(summary)}"{opened}><summary>{escape(summary)}</summary>{html}</details>'
 
 
 def code(text: object) -> str:

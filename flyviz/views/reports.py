@@ -32,8 +32,11 @@ def _slot(report: Report, slot: Slot, counter: str, wait: Wait | None) -> str:
     limit = wait.limits.get(counter) if wait else None
     gone = wait and limit is not None and (slot.newer or 0) >= limit and slot.lines[0] in wait.retires
     first = report.instruction_at(slot.lines[0])
-    name = escape(f"{listed(slot.lines[:3], 'or')}{'…' * (len(slot.lines) > 3)} {first.mnemonic}")
-    label = (f"<s>{name}</s> ✓" if gone else name) + " (any order)" * (slot.newer is None)
+    more = "…" if len(slot.lines) > 3 else ""
+    name = escape(f"{listed(slot.lines[:3], 'or')}{more} {first.mnemonic}")
+    label = f"<s>{name}</s> ✓" if gone else name
+    if slot.newer is None:
+        label += " (any order)"
     style = f"--c:{look.GREY if gone else look.COUNTER_COLOURS[counter]};margin:1px"
     return f'<span class="fv-chip" style="{style}" title="{escape(first.text)}">{label}</span>'
 
@@ -45,7 +48,7 @@ def queues(report: Report, line: int, wait: Wait | None) -> str:
     for counter, queue in held.items():
         entries = [_slot(report, slot, counter, wait) for slot in queue[-_QUEUE_SHOWN:]]
         limit = f"≤ {wait.limits[counter]}" if wait and counter in wait.limits else ""
-        older = f"{len(queue) - _QUEUE_SHOWN} older, " * (len(queue) > _QUEUE_SHOWN)
+        older = f"{len(queue) - _QUEUE_SHOWN} older, " if len(queue) > _QUEUE_SHOWN else ""
         rows.append((look.counter_chip(counter, f"{counter} {limit}".strip()), older + " ".join(entries)))
     return (
         look.table(("Counter", "In flight, by line, oldest first"), rows)
@@ -115,9 +118,15 @@ def cost_summary(report: Report, link: look.Link) -> str:
     return "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences) + table
 
 
+def _line_link(links: bool | look.Link) -> look.Link:
+    if callable(links):
+        return links
+    return look.line_button if links else look.line_number
+
+
 def summary(report: Report, links: bool | look.Link = False) -> str:
     """The worst findings, or else the costs, and the rest folded. With `links` true, a line calls `on_line`."""
-    link = links if callable(links) else look.line_button if links else look.line_number
+    link = _line_link(links)
     notes = [finding for finding in report.findings if finding.severity == "note"]
     grave = _grouped(report, (finding for finding in report.findings if finding.severity != "note"), link)
     spent = cost_summary(report, link)

@@ -43,10 +43,10 @@ def names_in(function: ast.AST) -> set[str]:
 
 def with_their_users(names: list[str], functions: Mapping[str, ast.FunctionDef]) -> list[str]:
     """Then the functions that use them, and so on. Private ones are last."""
-    uses, needed = {name: names_in(node) for name, node in functions.items()}, list(names)
-    for name in needed:  # grows as it goes
-        needed += [user for user in functions if name in uses[user] and user not in needed]
-    return sorted(needed, key=lambda name: name.startswith("_"))
+    uses, chosen = {name: names_in(node) for name, node in functions.items()}, list(names)
+    for name in chosen:  # grows as it goes
+        chosen += [user for user in functions if name in uses[user] and user not in chosen]
+    return sorted(chosen, key=lambda name: name.startswith("_"))
 
 
 def call_of(function: ast.FunctionDef) -> str:

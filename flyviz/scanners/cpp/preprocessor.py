@@ -22,6 +22,7 @@ _GPU_MACRO = re.compile(r"__(gfx\w+?)(_generic)?__", re.I)
 _ABOUT_GPUS = re.compile(r"gfx|[cr]dna|(?<![a-z])arch|navi|mi\d\d|amdgcn", re.I)
 _ALWAYS = {"__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__", "__HIP_PLATFORM_AMD__", "__HIPCC__", "__HIP__"}
 _STRENGTH: tuple[State, ...] = ("on", "maybe", "other-gpu?", "off")
+_OPPOSITE: dict[State, State] = {"on": "off", "off": "on"}
 _UNDEFINED, _UNSURE = Definition("0"), Definition(UNDECIDED)
 
 
@@ -115,7 +116,7 @@ class Preprocessor:
             return
         tests = {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}", "else": "1"}
         truth = self._test(tests.get(word.replace("elif", "if"), rest), at)
-        opposite: State = "off" if truth == "on" else "on" if truth == "off" else truth
+        opposite = _OPPOSITE.get(truth, truth)
         branch = outside.branch
         if _weakest(truth, remaining) not in ("on", "off"):
             self._branches.append(branch := _Branch(at, self._length))

@@ -59,14 +59,18 @@ def linkable(source: str, line_maps: bool) -> str:
         lines.append(line)
     if not functions:
         raise LoweringError("The LLVM IR defines no function: put it in `define amdgpu_kernel void @k(...) { ... }`.")
-    has_version = '"Debug Info Version"' in source
+    version_flag = []
+    if '"Debug Info Version"' not in source:
+        version_flag = [
+            f"!llvm.module.flags = !{{{_VERSION}}}",
+            f'{_VERSION} = !{{i32 2, !"Debug Info Version", i32 3}}',
+        ]
     return "\n".join(
         [
             *lines,
             f'@llvm.used = appending global [{len(functions)} x ptr] [{", ".join(functions)}], section "llvm.metadata"',
             f"!llvm.dbg.cu = !{{{_UNIT}}}",
-            *[f"!llvm.module.flags = !{{{_VERSION}}}", f'{_VERSION} = !{{i32 2, !"Debug Info Version", i32 3}}']
-            * (not has_version),
+            *version_flag,
             f"{_UNIT} = distinct !DICompileUnit(language: DW_LANG_C, file: {_FILE}, emissionKind: LineTablesOnly)",
             f'{_FILE} = !DIFile(filename: "{SNIPPET}", directory: "")',
             f"{_TYPE} = !DISubroutineType(types: !{{}})",

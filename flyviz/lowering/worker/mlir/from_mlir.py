@@ -197,21 +197,29 @@ def _pipeline(job: Job, text: str) -> str:
     bare_pointers = not re.search(r"memref<[^>]*(?:[?*]|strided|affine_map|, #map)", text)
     math = "convert-math-to-rocdl" if device_library.INSTALLED else f"math-expand-ops{{ops={device_library.EXPANDED}}}"
     # Passes with nothing to do are left out, since a small snippet's time goes on setting them up.
-    passes = (
-        *[f"amdgpu-emulate-atomics{{chipset={gpu.chipset}}}"] * ("atomic" in text),
-        *["func.func(lower-vector-multi-reduction)"] * ("multi_reduction" in text),
-        *["convert-vector-to-scf{full-unroll=true}"] * ("vector." in text),
-        *["expand-strided-metadata"] * ("memref." in text),
-        "lower-affine",
-        *[f"convert-arith-to-amdgpu{{chipset={gpu.chipset}}}"] * ("f8" in text or "f4" in text),
-        *[math] * ("math." in text),
-        "convert-scf-to-cf",
-        *["convert-vector-to-llvm"] * ("vector" in text),
+    passes = []
+    if "atomic" in text:
+        passes.append(f"amdgpu-emulate-atomics{{chipset={gpu.chipset}}}")
+    if "multi_reduction" in text:
+        passes.append("func.func(lower-vector-multi-reduction)")
+    if "vector." in text:
+        passes.append("convert-vector-to-scf{full-unroll=true}")
+    if "memref." in text:
+        passes.append("expand-strided-metadata")
+    passes.append("lower-affine")
+    if "f8" in text or "f4" in text:
+        passes.append(f"convert-arith-to-amdgpu{{chipset={gpu.chipset}}}")
+    if "math." in text:
+        passes.append(math)
+    passes.append("convert-scf-to-cf")
+    if "vector" in text:
+        passes.append("convert-vector-to-llvm")
+    passes += [
         f"convert-gpu-to-rocdl{{chipset={gpu.chipset} runtime=HIP "
         f"use-bare-ptr-memref-call-conv={str(bare_pointers).lower()}}}",
         "convert-ub-to-llvm",
         "reconcile-unrealized-casts",
-    )
+    ]
     return f"gpu.module({','.join(filter(has_pass, passes))})"
 
 
