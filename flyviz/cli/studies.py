@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import flyviz as fv
-from flyviz.bench.experiments.studies import DESIGNS, design
+from flyviz.bench.experiments.studies import EXPERIMENTS, experiment
 from flyviz.bench.experiments.sweeps import sweep_from
 from flyviz.bench.results.names import file_stems
 from flyviz.bench.results.study import Study, checked_run_name
@@ -37,7 +37,7 @@ def _run(name: str, device: str | None, options: Namespace, **sweeps: Any) -> tu
 def measure(options: Namespace) -> bool:
     outputs = study_outputs(options)
     sweeps = {name: sweep_from(name, text) for name, text in pairs(options.set).items()}
-    known = design(options.name).sweeps(fv.target("gfx942"))
+    known = experiment(options.name).sweeps(fv.target("gfx942"))
     if unknown := sweeps.keys() - known:  # one might pass for a keyword of `measure`
         raise unknown_name(f"parameter of {options.name}", min(unknown), known)
     study, failure = _run(options.name, options.device, options, **sweeps)
@@ -77,7 +77,7 @@ def survey(options: Namespace) -> bool:
         folder.mkdir(parents=True, exist_ok=True)
     saving.check_writable(folder / "study.json")
     failed = False
-    for device, name in product(devices, DESIGNS):
+    for device, name in product(devices, EXPERIMENTS):
         try:
             study, failure = _run(name, device, options)
         except FlyvizError as error:

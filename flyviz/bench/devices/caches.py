@@ -8,7 +8,7 @@ stale in L2.
 from collections.abc import Set
 
 from flyviz.bench.probes.chase import LINE_BYTES
-from flyviz.bench.probes.dialects import encoded_operand
+from flyviz.bench.probes.instruction_sets import encoded_operand
 from flyviz.encodings.cache import Scope, scope_of
 from flyviz.generations import GFX10
 from flyviz.isa.instruction import Instruction

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from flyviz.bench.probes.dialects import dialect, encoded_operand
+from flyviz.bench.probes.instruction_sets import encoded_operand, instruction_set
 from flyviz.isa.instruction import Instruction
 from flyviz.simulation.timing.model import Model
 
@@ -45,7 +45,7 @@ def timer_of(instruction: Instruction, model: Model) -> Timer | None:
         case _Source.CYCLES:
             return Timer()
         case _Source.CYCLES_REGISTER:
-            return Timer(bits=dialect(model.gpu).timer_bits)
+            return Timer(bits=instruction_set(model.gpu).timer_bits)
         case _Source.WALL_CLOCK:
             return Timer(WALL_CLOCK_KHZ / 1000 / model.values["MHz"])
     return None

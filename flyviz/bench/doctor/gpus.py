@@ -9,7 +9,7 @@ from flyviz import tools
 from flyviz.bench.devices.hip import Runtime
 from flyviz.bench.doctor.diagnosis import Check, Diagnosis, Status, cause_of
 from flyviz.bench.doctor.sanity import SANITY_CHECKS, SanityCheck, measure_briefly, run_check
-from flyviz.bench.probes.dialects import dialect
+from flyviz.bench.probes.instruction_sets import instruction_set
 from flyviz.findings import FlyvizError, NoDeviceError
 from flyviz.targets import target
 
@@ -30,7 +30,7 @@ def _status_without_gpus(failure: Exception) -> Status:
 def _launch(diagnosis: Diagnosis, device: str, gpu: dict[str, Any], can_build: bool) -> Check:
     name = f"{device} {gpu['name']} ({gpu['target_id']})"
     try:
-        dialect(target(gpu["target_id"]))
+        instruction_set(target(gpu["target_id"]))
     except FlyvizError as unsupported:
         return Check(device, "missing", f"{name} is unsupported. {unsupported}")
     if not can_build:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flyviz.bench.experiments.pasted_code import statements
 from flyviz.bench.probes import kernels
-from flyviz.bench.probes.dialects import dialect, wait_for
+from flyviz.bench.probes.instruction_sets import instruction_set, wait_for
 from flyviz.findings import Finding, FlyvizError, LoweringError, lines_in_words, listed
 from flyviz.isa.counters import Queue, empty_queue
 from flyviz.isa.events import Order
@@ -38,7 +38,7 @@ class Line(NamedTuple):
 
 
 def example(gpu: Target) -> str:
-    load = f"{dialect(gpu).load} v80, {kernels.cursor(0)}, {kernels.BUFFER}"
+    load = f"{instruction_set(gpu).load} v80, {kernels.cursor(0)}, {kernels.BUFFER}"
     return "\n".join([load, *wait_for(gpu, 0, "load")])
 
 

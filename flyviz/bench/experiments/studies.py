@@ -10,7 +10,7 @@ from flyviz.bench.experiments import sequences
 from flyviz.bench.experiments.sweeps import SweepError, whole_number, within
 from flyviz.bench.probes import kernels
 from flyviz.bench.probes.chase import LINE_BYTES, MAX_BYTES
-from flyviz.bench.probes.dialects import dialect, wait_for
+from flyviz.bench.probes.instruction_sets import instruction_set, wait_for
 from flyviz.bench.probes.kernels import BUFFER, LANE_ADDRESS, Probe, cursor, hop
 from flyviz.encodings import cache
 from flyviz.encodings.catalogue import build, encode
@@ -28,7 +28,7 @@ Point = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Design:
+class Experiment:
     question: str
     sweeps: Callable[[Target], Mapping[str, Sequence[Any]]]  # the defaults; the first is the plot's x axis
     probe: Callable[..., Probe]
@@ -64,7 +64,7 @@ def _tensor_setup(gpu: Target) -> list[str]:
 
 
 def _operations(gpu: Target) -> dict[str, Probe]:
-    words, traffic = dialect(gpu), gpu.hardware.counters
+    words, traffic = instruction_set(gpu), gpu.hardware.counters
 
     def timed(instruction: str, kind: str, *setup: str) -> Probe:
         return Probe([instruction, *wait_for(gpu, 0, kind)], setup=setup)
@@ -93,7 +93,7 @@ def _lds_conflicts(gpu: Target, stride: int, width: int) -> Probe:
     if width not in (4, 8, 16):
         raise SweepError("width", f"width is 4, 8 or 16 bytes, not {width!r}.")
     result = "v80" if width == 4 else f"v[80:{79 + width // 4}]"
-    read = f"{dialect(gpu).lds_load}_b{8 * width} {result}, {LANE_ADDRESS}"
+    read = f"{instruction_set(gpu).lds_load}_b{8 * width} {result}, {LANE_ADDRESS}"
     return Probe([read, *wait_for(gpu, 0, "lds")], lane_stride=within("stride", stride, 0, kernels.LDS_BYTES // 64))
 
 
@@ -123,36 +123,38 @@ def _custom(gpu: Target, code: str, bytes: int) -> Probe:
 
 
 _SIZES = sorted({size << shift for shift in range(19) for size in (4 * KIB, 6 * KIB) if size << shift <= 1024 * MIB})
-DESIGNS = {
-    "working_set": Design("How long does a load wait, as its buffer grows?", lambda _: {"bytes": _SIZES}, _working_set),
-    "wait_depth": Design(
+EXPERIMENTS = {
+    "working_set": Experiment(
+        "How long does a load wait, as its buffer grows?", lambda _: {"bytes": _SIZES}, _working_set
+    ),
+    "wait_depth": Experiment(
         "How long does a wait stall, by how many loads it leaves in flight?",
         lambda _: {"count": range(kernels.MAX_CHASES + 1), "loads": (4, 8, 16), "bytes": (MIB,)},
         _wait_depth,
         lambda count, loads, **_: whole_number("count", count) <= whole_number("loads", loads),
         "count is at most loads",
     ),
-    "hiding": Design(
+    "hiding": Experiment(
         "How much independent work hides a load?",
         lambda _: {"work": (0, 8, 16, 24, 32, 48, 64, 80, 96, 128, 192, 256, 384), "bytes": (MIB,)},
         _hiding,
     ),
-    "counters": Design(
+    "counters": Experiment(
         "How long does each kind of operation wait?", lambda gpu: {"operation": [*_operations(gpu)]}, _counters
     ),
-    "lds_conflicts": Design(
+    "lds_conflicts": Experiment(
         "What do LDS bank conflicts cost?",
         lambda _: {"stride": (4, 8, 16, 32, 64, 128, 256), "width": (4, 8, 16)},
         _lds_conflicts,
         lambda stride, width: not whole_number("stride", stride) % (whole_number("width", width) or 1),
         "stride is a multiple of width",
     ),
-    "cache_policy": Design(
+    "cache_policy": Experiment(
         "What do the cache policy bits cost?",
         lambda gpu: {"policy": _policies(gpu), "bytes": (4 * KIB,)},
         _cache_policy,
     ),
-    "custom": Design(
+    "custom": Experiment(
         "How long do these instructions take?",
         lambda gpu: {"code": [sequences.example(gpu)], "bytes": (4 * KIB,)},
         _custom,
@@ -160,10 +162,10 @@ DESIGNS = {
 }
 
 
-def design(name: str) -> Design:
-    if name not in DESIGNS:
-        raise unknown_name("study", name, DESIGNS)
-    return DESIGNS[name]
+def experiment(name: str) -> Experiment:
+    if name not in EXPERIMENTS:
+        raise unknown_name("study", name, EXPERIMENTS)
+    return EXPERIMENTS[name]
 
 
 def _values(parameter: str, given: Any) -> list[Any]:
@@ -178,7 +180,7 @@ def _too_many_or_none(how_many: str) -> FlyvizError:
 
 def points(name: str, gpu: Target, given: Mapping[str, Any]) -> list[tuple[Point, Probe]]:
     """Every combination of the sweeps that makes sense, with the x axis changing fastest."""
-    study = design(name)
+    study = experiment(name)
     sweeps = dict(study.sweeps(gpu))
     for parameter, values in given.items():
         if parameter not in sweeps:

@@ -5,7 +5,7 @@ kernel gives every SIMD a wave, as gpu-benches' gpu-clock.cuh fills the chip bef
 of additions: heavier work would meet the power limit, and settle on a lower clock than a study's one wave runs at.
 """
 
-from flyviz.bench.probes.dialects import dialect, wait_for
+from flyviz.bench.probes.instruction_sets import instruction_set, wait_for
 from flyviz.bench.probes.kernels import OUT, ROUNDS, counted_loop, drain, listing
 from flyviz.targets import Target
 
@@ -15,7 +15,7 @@ _ADDITIONS = 64  # a round must be far shorter than the narrowest timer's period
 
 def assembly(gpu: Target) -> str:
     """Each wave stores the cycles and the ticks that it took, in one access, so that any wave's pair is whole."""
-    words = dialect(gpu)
+    words = instruction_set(gpu)
     scalars_ready = [*wait_for(gpu, 0, "scalar"), words.settle_alu]
     one_round = [
         *["v_add_f32 v2, 1.0, v2"] * _ADDITIONS,

@@ -7,7 +7,7 @@ with the chase's cursors, which the host sets and checks; the rounds' records fo
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flyviz.bench.probes.dialects import dialect, wait_for
+from flyviz.bench.probes.instruction_sets import instruction_set, wait_for
 from flyviz.targets import Target
 
 BUFFER, OUT, ROUNDS, WARM_HOPS = "s[20:21]", "s[22:23]", "s24", "s25"
@@ -53,7 +53,7 @@ def fetched(chase: int) -> str:
 
 
 def hop(gpu: Target, chase: int = 0, policy: str = "") -> str:
-    return f"{dialect(gpu).load} {fetched(chase)}, {cursor(chase)}, {BUFFER} {policy}".strip()
+    return f"{instruction_set(gpu).load} {fetched(chase)}, {cursor(chase)}, {BUFFER} {policy}".strip()
 
 
 def lane_addresses(probe: Probe) -> str:
@@ -66,7 +66,7 @@ def counted_loop(label: str, count: str, body: list[str]) -> list[str]:
 
 
 def drain(gpu: Target) -> list[str]:
-    return [*wait_for(gpu, 0, *_ALL_TRAFFIC), dialect(gpu).settle_alu]
+    return [*wait_for(gpu, 0, *_ALL_TRAFFIC), instruction_set(gpu).settle_alu]
 
 
 def listing(lines: Sequence[str]) -> str:
@@ -74,7 +74,7 @@ def listing(lines: Sequence[str]) -> str:
 
 
 def assembly(probe: Probe, gpu: Target) -> str:
-    words = dialect(gpu)
+    words = instruction_set(gpu)
     drained = drain(gpu)
     chases = range(probe.chases)
     cursors = [_WARM, *map(cursor, chases)]

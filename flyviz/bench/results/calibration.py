@@ -101,7 +101,7 @@ def _from_lds_conflicts(model: Model, rows: Rows, source: str | None) -> Paramet
     counting = model.assuming({"LDS pass": 1})
     curves: dict[object, dict[float, float]] = {}
     for row in rows:
-        probe = studies.design("lds_conflicts").probe(model.gpu, stride=row["stride"], width=row["width"])
+        probe = studies.experiment("lds_conflicts").probe(model.gpu, stride=row["stride"], width=row["width"])
         code = "\n".join([kernels.lane_addresses(probe), *probe.timed])
         passes = Machine(counting, code, [], model.gpu.wave_size).run({})
         curves.setdefault(row["width"], {})[passes] = row["median"]
@@ -120,7 +120,7 @@ def calibrated(model: Model, study: str, rows: Rows, source: str | None, device:
     """`source` is None for a study that was itself modelled."""
     if study not in (useful := ["working_set", *_READERS]):
         raise FlyvizError(f"A {study} study sets no parameter of a model. These do: {listed(useful)}.")
-    for name, (default, *_) in studies.design(study).sweeps(model.gpu).items():
+    for name, (default, *_) in studies.experiment(study).sweeps(model.gpu).items():
         if not all(isinstance(row.get(name), type(default)) for row in rows):
             raise FlyvizError(f"This {study} study is damaged: a row lacks its `{name}`.")
     if study == "working_set":

@@ -241,8 +241,8 @@ def study_from(text: str, name: str) -> Study:
         )
     if fault := damage(data):
         raise FlyvizError(f"{name} is damaged: {fault}.")
-    if design := studies.DESIGNS.get(data["name"]):  # tools such as jq may have sorted the keys
-        order = [*design.sweeps(target("gfx942")), *data["parameters"]]
+    if experiment := studies.EXPERIMENTS.get(data["name"]):  # tools such as jq may have sorted the keys
+        order = [*experiment.sweeps(target("gfx942")), *data["parameters"]]
         data["parameters"] = {key: data["parameters"][key] for key in order if key in data["parameters"]}
     return Study(**{field.name: data[field.name] for field in fields(Study) if field.name in data})
 

@@ -106,7 +106,7 @@ def measure(
     After an interrupt, or once `cancel` is set, the finished points are returned; with none, the interrupt or a
     FlyvizError is raised. After a failure they are in the error's `study`.
     """
-    studies.design(name)
+    studies.experiment(name)
     _check_options(seed, seconds_per_point, progress, cancel)
     run_name, seed, progress = checked_run_name(run_name), int(seed), progress or _print_progress()
     with contextlib.closing(open_device(device, cancel)) as opened:

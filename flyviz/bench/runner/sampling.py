@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from flyviz.bench.devices.device import Device, Launch
 from flyviz.bench.probes import kernels
 from flyviz.bench.probes.chase import Chase
-from flyviz.bench.probes.dialects import dialect
+from flyviz.bench.probes.instruction_sets import instruction_set
 from flyviz.bench.probes.kernels import HEADER_WORDS, RECORD, Probe
 from flyviz.bench.results import statistics
 from flyviz.bench.runner import stopping
@@ -121,7 +121,7 @@ class Sampler:
         return records[_WARM_ROUNDS:]
 
     def _timings(self, records: NDArray[np.uint32]) -> _Timings:
-        bits = dialect(self._device.gpu).timer_bits
+        bits = instruction_set(self._device.gpu).timer_bits
         wall, base_start, base_end, start, end = records.T
         round_ticks = statistics.elapsed(wall[:-1], wall[1:], 32)
         round_cycles = statistics.elapsed(base_start[:-1], base_start[1:], bits)

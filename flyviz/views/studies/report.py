@@ -4,7 +4,7 @@ from dataclasses import replace
 from html import escape
 from pathlib import Path
 
-from flyviz.bench.experiments.studies import DESIGNS
+from flyviz.bench.experiments.studies import EXPERIMENTS
 from flyviz.bench.results.names import labels, run_names
 from flyviz.bench.results.study import Study
 from flyviz.bench.results.surveys import Surveys
@@ -57,7 +57,7 @@ def _section(number: int, given: list[Study]) -> str:
 
 def _by_study(runs: list[Study]) -> list[list[Study]]:
     """In the manual's order. A name's runs share a section only if they share their x axis too."""
-    order = {name: place for place, name in enumerate(DESIGNS)}
+    order = {name: place for place, name in enumerate(EXPERIMENTS)}
     groups: dict[tuple[str, str], list[Study]] = {}
     for run in sorted(runs, key=lambda run: order.get(run.name, len(order))):
         groups.setdefault((run.name, next(iter(run.parameters))), []).append(run)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from flyviz.bench.experiments import sequences, studies
 from flyviz.bench.experiments.sweeps import SweepError, sweep_from, sweep_text
-from flyviz.bench.probes.dialects import SUPPORTED
+from flyviz.bench.probes.instruction_sets import SUPPORTED
 from flyviz.findings import Finding, FlyvizError
 from flyviz.targets import GENERATIONS, Target
 
@@ -26,10 +26,10 @@ class Verdict(NamedTuple):
 @cache
 def defaults(study: str, gpu: Target | None) -> dict[str, str]:
     """Until the GPU is known, a default that depends on it is ''."""
-    if study not in studies.DESIGNS:
+    if study not in studies.EXPERIMENTS:
         return {}
     if gpu and gpu.generation in SUPPORTED:
-        return {name: sweep_text(name, values) for name, values in studies.DESIGNS[study].sweeps(gpu).items()}
+        return {name: sweep_text(name, values) for name, values in studies.EXPERIMENTS[study].sweeps(gpu).items()}
     first, *others = (defaults(study, other) for other in MODELLED_GPUS)
     return {name: text if all(other[name] == text for other in others) else "" for name, text in first.items()}
 

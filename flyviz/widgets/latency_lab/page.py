@@ -23,7 +23,7 @@ _HINTS = {"custom": "Shift+Enter runs.", "counters": "Names, with commas between
 def _study_picker(state: LabState) -> str:
     """The table has only the chosen study's runs, so this counts the runs of each."""
     runs = Counter(run.study.name for run in state.runs)
-    names = controls.choices([*studies.DESIGNS, *runs, state.study])
+    names = controls.choices([*studies.EXPERIMENTS, *runs, state.study])
     names |= {name: f"{name} ({count})" for name, count in runs.items()}
     return controls.picker("study", "Study", {"": names}, state.study)
 

@@ -57,7 +57,7 @@ class LatencyLab(Widget[LabState, Plotted]):
         **traits: Any,
     ) -> None:
         given = [item for run in runs for item in (run if isinstance(run, list) else [run])]
-        names = [item for item in given if isinstance(item, str) and item in studies.DESIGNS]
+        names = [item for item in given if isinstance(item, str) and item in studies.EXPERIMENTS]
         sources = [_source(item) for item in given if item not in names]
         hidden = set(hidden)
         state = LabState(
@@ -199,7 +199,7 @@ class LatencyLab(Widget[LabState, Plotted]):
 
     def on_study(self, state: LabState, value: str) -> LabState:
         if all(run.study.name != value for run in state.runs):
-            studies.design(value)
+            studies.experiment(value)
         return replace(state, study=value)
 
     def on_device(self, state: LabState, value: str | Model) -> LabState:

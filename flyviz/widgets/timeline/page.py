@@ -6,7 +6,7 @@ from html import escape
 from flyviz.analysis.editing.comparison import Comparison, CostChange, Version
 from flyviz.analysis.editing.dependences import only_waits
 from flyviz.analysis.report import Report
-from flyviz.bench.probes.dialects import SUPPORTED
+from flyviz.bench.probes.instruction_sets import SUPPORTED
 from flyviz.encodings.porting import wait_values
 from flyviz.findings import Edit, Finding, counted, listed
 from flyviz.isa.barriers import workgroup_barrier

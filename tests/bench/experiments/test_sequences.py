@@ -9,7 +9,7 @@ from oracles import SEVEN, flyviz
 
 import flyviz as fv
 from flyviz.bench.experiments import sequences
-from flyviz.bench.experiments.studies import DESIGNS, points
+from flyviz.bench.experiments.studies import EXPERIMENTS, points
 from flyviz.bench.experiments.sweeps import SweepError, sweep_from, sweep_text
 
 GPU = fv.target("gfx942")
@@ -109,8 +109,8 @@ def test_a_load_that_is_never_waited_for_is_named(lines, pending):
 @pytest.mark.parametrize("arch", SEVEN)
 def test_every_default_can_be_typed_back(arch):
     gpu = fv.target(arch)
-    for design in DESIGNS.values():
-        for name, values in design.sweeps(gpu).items():
+    for experiment in EXPERIMENTS.values():
+        for name, values in experiment.sweeps(gpu).items():
             assert sweep_from(name, sweep_text(name, values)) == list(values)
     assert sequences.never_waited_for(sequences.example(gpu), gpu) is None
 

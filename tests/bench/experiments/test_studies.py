@@ -8,7 +8,7 @@ import pytest
 from oracles import SEVEN, kinds, llvm_mc, needs_flydsl
 
 import flyviz as fv
-from flyviz.bench.experiments.studies import DESIGNS
+from flyviz.bench.experiments.studies import EXPERIMENTS
 from flyviz.bench.probes.chase import Chase
 from flyviz.bench.results import statistics
 
@@ -22,7 +22,7 @@ def study():
 
 @pytest.mark.parametrize("arch", SEVEN)
 def test_every_study_runs_on_the_model_and_its_kernels_are_sound(arch):
-    for name in DESIGNS:
+    for name in EXPERIMENTS:
         result = fv.measure(name, f"model:{arch}")
         assert result.provenance == "modelled" and all(row["p5"] <= row["median"] <= row["p95"] for row in result.rows)
         for kernel in {result.kernels[0], result.kernels[-1]}:

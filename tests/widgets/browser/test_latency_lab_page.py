@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 from stand_in.fixtures import wait_until_hung
 
 import flyviz as fv
-from flyviz.bench.experiments.studies import DESIGNS
+from flyviz.bench.experiments.studies import EXPERIMENTS
 
 LOAD, WAIT = "global_load_dword v80, v10, s[20:21]", "s_waitcnt vmcnt(0)"
 FIVE_GPUS = ("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1201")
@@ -243,7 +243,7 @@ def test_five_runs_fit_the_screen_and_no_label_overlaps_or_is_cut(page, tmp_path
     widget = show(page, f"*sorted(Path({str(tmp_path)!r}).iterdir())", before="from pathlib import Path")
     for study in sweeps:
         box(widget, "Study").select_option(study)
-        expect(widget.locator(".fv-plot")).to_contain_text(DESIGNS[study].question)
+        expect(widget.locator(".fv-plot")).to_contain_text(EXPERIMENTS[study].question)
         labels = widget.locator(".fv-plot text").evaluate_all(BOXES)
         (figure,) = widget.locator(".fv-plot svg").evaluate_all(BOXES)
         assert [label["text"] for label in labels if not is_inside(label, figure)] == []

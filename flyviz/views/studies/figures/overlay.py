@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flyviz.bench.experiments.studies import DESIGNS
+from flyviz.bench.experiments.studies import EXPERIMENTS
 from flyviz.bench.results.names import run_names
 from flyviz.bench.results.study import Study
 from flyviz.findings import listed
@@ -26,7 +26,7 @@ _TIMED = {
 
 def _title(studies: Sequence[Study]) -> str:
     name = studies[0].name
-    question = DESIGNS[name].question if name in DESIGNS else name
+    question = EXPERIMENTS[name].question if name in EXPERIMENTS else name
     standing = listed(dict.fromkeys(study.provenance for study in studies))
     stopped = sum(not study.complete for study in studies)
     if stopped == len(studies):

@@ -16,7 +16,7 @@ from flyviz.targets import Target, describe
 
 
 @dataclass(frozen=True)
-class Dialect:
+class InstructionSet:
     """A timer's template takes the even SGPR `n` at which a free pair starts."""
 
     timer: str
@@ -33,7 +33,7 @@ class Dialect:
     copy: str | None  # to LDS, from offset {offset} of the buffer {buffer}
 
 
-_CDNA = Dialect(
+_CDNA = InstructionSet(
     timer="s_memtime s[{n}:{m}]",
     timer_bits=32,
     timer_is_counted=True,
@@ -47,7 +47,7 @@ _CDNA = Dialect(
     settle_alu="s_nop 4",
     copy="global_load_dword {offset}, {buffer} lds",
 )
-_RDNA3 = Dialect(
+_RDNA3 = InstructionSet(
     timer="s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES, 0, 20)",
     timer_bits=20,
     timer_is_counted=False,
@@ -65,7 +65,7 @@ _RDNA3 = Dialect(
 _RDNA4 = replace(
     _RDNA3, timer="s_getreg_b32 s{n}, hwreg(HW_REG_SHADER_CYCLES_LO)", timer_bits=32, settle_alu="s_wait_alu 0"
 )
-_DIALECTS = {
+_INSTRUCTION_SETS = {
     CDNA2: _CDNA,
     GFX94: replace(_CDNA, copy="global_load_lds_dword {offset}, {buffer}"),
     RDNA2: replace(
@@ -84,11 +84,11 @@ _DIALECTS = {
         copy="global_load_async_to_lds_b32 v1, {offset}, {buffer}",
     ),
 }
-SUPPORTED = reduce(or_, _DIALECTS)
+SUPPORTED = reduce(or_, _INSTRUCTION_SETS)
 
 
-def dialect(gpu: Target) -> Dialect:
-    for on, row in _DIALECTS.items():
+def instruction_set(gpu: Target) -> InstructionSet:
+    for on, row in _INSTRUCTION_SETS.items():
         if gpu.generation in on:
             return row
     raise FlyvizError(f"The studies have no kernels for {gpu}; they run on {describe(SUPPORTED)}.")
