@@ -48,7 +48,7 @@ def unknown():
 
 NOTHING_CRASHES = """
 from contextlib import suppress
-from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.examples import example
 for name, encoding in ENCODINGS.items():
     str(fv.decode(name, 1))
@@ -81,7 +81,7 @@ def run_with(tmp_path):
 
 def test_with_only_its_record_a_generation_is_unknown_and_nothing_is_guessed(run_with):
     script = """
-    from flyviz.encodings.catalogue import ENCODINGS
+    from flyviz.encodings.families import ENCODINGS
     known = fv.layouts(NEW)
     assert set(known) == {"elf_e_flags", "sched_barrier", "sched_group_barrier", "iglp_opt", "aql_header"}
     for name in ENCODINGS.keys() - known:

@@ -8,7 +8,7 @@ from flyviz.analysis.control_flow import ControlFlow
 from flyviz.analysis.known_bits import Given, known_bits
 from flyviz.analysis.partial_arithmetic import Bits
 from flyviz.bits import Value
-from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.partial import copy_findings, read_groups, read_partly
 from flyviz.findings import Finding, lines_in_words
 from flyviz.isa.instruction import Instruction

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from flyviz.bits import Layout, Value, whole
-from flyviz.encodings.families import ENCODINGS as ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.table import Encoding
 from flyviz.findings import Finding, FlyvizError, listed, unknown_name
 from flyviz.generations import Generation

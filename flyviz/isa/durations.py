@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from flyviz.encodings.catalogue import ENCODINGS, read
+from flyviz.encodings.catalogue import read
+from flyviz.encodings.families import ENCODINGS
 from flyviz.isa.instruction import Instruction
 from flyviz.isa.operands import Immediate, Operand
 from flyviz.targets import Target

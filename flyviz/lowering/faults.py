@@ -2,7 +2,7 @@
 
 import re
 
-from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.findings import LoweringError
 from flyviz.isa.opcodes import NotOnTarget, is_mnemonic, lookup
 from flyviz.scanners.calls import magic_argument

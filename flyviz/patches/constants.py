@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from flyviz.bits import Value
 from flyviz.encodings.buffer import WIDE_DESCRIPTORS
-from flyviz.encodings.catalogue import ENCODINGS, read
+from flyviz.encodings.catalogue import read
 from flyviz.encodings.counters import WAITS, counts, named_counts
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.porting import IN_A_CALL, Context, translate, wait_values
 from flyviz.findings import Finding, FlyvizError, listed
 from flyviz.patches.compiled import Compiled

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
-from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.scanners.from_assembly import in_assembly
 from flyviz.syntax.constants import NotConstant
 from flyviz.syntax.mentions import Mention, Reading

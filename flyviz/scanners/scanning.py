@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from flyviz.bits import Value
 from flyviz.collector import collector_paused
-from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.files.reading import named_file, read_text
 from flyviz.findings import Finding, FlyvizError
 from flyviz.isa.statements import declared_target

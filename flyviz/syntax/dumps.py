@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from flyviz.encodings import opcodes
-from flyviz.encodings.catalogue import ENCODINGS, from_words, read
+from flyviz.encodings.catalogue import from_words, read
+from flyviz.encodings.families import ENCODINGS
 from flyviz.findings import Finding, FlyvizError
 from flyviz.syntax.constants import NotConstant, evaluate, reading
 from flyviz.syntax.mentions import Mention, Reading

@@ -3,8 +3,7 @@
 from html import escape
 
 from flyviz.bits import Layout
-from flyviz.encodings.catalogue import ENCODINGS
-from flyviz.encodings.families import families
+from flyviz.encodings.families import ENCODINGS, families
 from flyviz.encodings.search import Match, Matches, matches
 from flyviz.encodings.table import Encoding
 from flyviz.generations import Generation

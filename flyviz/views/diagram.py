@@ -8,7 +8,8 @@ from html import escape
 from typing import NamedTuple
 
 from flyviz.bits import Field, Layout, Value
-from flyviz.encodings.catalogue import ENCODINGS, Comparison
+from flyviz.encodings.catalogue import Comparison
+from flyviz.encodings.families import ENCODINGS
 from flyviz.findings import Finding
 from flyviz.generations import Generation
 from flyviz.targets import describe, merged

@@ -3,7 +3,8 @@
 from typing import Any
 
 from flyviz.bits import Field, Layout, Value, hex_digits
-from flyviz.encodings.catalogue import ENCODINGS, Comparison
+from flyviz.encodings.catalogue import Comparison
+from flyviz.encodings.families import ENCODINGS
 from flyviz.shown import as_data, as_markdown, as_text
 from flyviz.targets import describe
 from flyviz.views.plain_tables import markdown_table, text_table

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import flyviz as fv
-from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.encodings.examples import example
+from flyviz.encodings.families import ENCODINGS
 from flyviz.targets import GENERATIONS
 
 CASES = [

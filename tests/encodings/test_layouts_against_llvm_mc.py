@@ -7,8 +7,8 @@ import pytest
 from oracles import NINE, assemble, build_object, llvm_mc, run
 
 import flyviz as fv
-from flyviz.encodings.catalogue import ENCODINGS
 from flyviz.encodings.examples import example
+from flyviz.encodings.families import ENCODINGS
 from flyviz.syntax.spelling import spell
 
 pytestmark = pytest.mark.parametrize("arch", NINE)

@@ -9,7 +9,7 @@ import pytest
 from oracles import kinds, run
 
 import flyviz as fv
-from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.isa.fields import IMMEDIATES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "simulation"))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from oracles import needs_flydsl
 
 import flyviz as fv
-from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.targets import GENERATIONS
 from flyviz.widgets import recipes
 

@@ -9,7 +9,8 @@ from enum import Enum, auto
 from flyviz.bits import Value
 from flyviz.encodings.buffer import OOB_OFF, OOB_RAW, OOB_RECORD, WIDE_DESCRIPTORS, stride_bytes
 from flyviz.encodings.buffer_builder import buffer_descriptor
-from flyviz.encodings.catalogue import ENCODINGS, build, encode, read
+from flyviz.encodings.catalogue import build, encode, read
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.porting.ported import Ported
 from flyviz.findings import Finding, FlyvizError
 from flyviz.generations import GFX9, RDNA

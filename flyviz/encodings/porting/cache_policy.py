@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from flyviz.bits import Layout, Value
 from flyviz.encodings.cache import COMPILER_ONLY, Scope, scope_bits, scope_of
-from flyviz.encodings.catalogue import ENCODINGS, build
+from flyviz.encodings.catalogue import build
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.porting.ported import Context, Ported
 from flyviz.findings import Finding
 from flyviz.generations import RDNA3

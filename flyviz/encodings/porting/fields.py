@@ -1,7 +1,8 @@
 """Porting field by field, and the rules that add a step to that."""
 
 from flyviz.bits import Field, Layout, Value
-from flyviz.encodings.catalogue import ENCODINGS, build, encode
+from flyviz.encodings.catalogue import build, encode
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.lanes import lane_sources
 from flyviz.encodings.porting.ported import Ported
 from flyviz.findings import Finding, FlyvizError, listed

@@ -1,7 +1,7 @@
 """Porting image and sampler descriptors, where that is certain."""
 
 from flyviz.bits import Value
-from flyviz.encodings.catalogue import ENCODINGS
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.porting.fields import port_by_name
 from flyviz.encodings.porting.ported import Ported
 from flyviz.findings import FlyvizError, listed

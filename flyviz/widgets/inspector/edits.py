@@ -11,6 +11,7 @@ from typing import TypeVar
 from flyviz.analysis.descriptors import Descriptor
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.fixes import fixed
 from flyviz.encodings.partial import UNKNOWN_MODE, read_partly, with_fix
 from flyviz.encodings.table import Encoding
@@ -69,7 +70,7 @@ def choose_encoding(state: InspectorState, name: str, arch: str | None = None) -
 def choose_arch(state: InspectorState, arch: str) -> InspectorState:
     """The same text, read for another GPU. Where that GPU lacks the encoding, the choice stands, with no result."""
     entries = {
-        name: entry._replace(arch=arch) if name == state.encoding or _has(arch, catalogue.ENCODINGS[name]) else entry
+        name: entry._replace(arch=arch) if name == state.encoding or _has(arch, ENCODINGS[name]) else entry
         for name, entry in state.entries.items()
     }
     was = use_of(state.encoding, state.entry)
@@ -92,12 +93,12 @@ def _at_use(state: InspectorState, text: str, arch: str, number: int) -> Inspect
     uses = uses_in(text, arch)
     number = min(number, len(uses) - 1)
     use = uses[number]
-    name = use.encoding if use.encoding in catalogue.ENCODINGS else state.encoding
+    name = use.encoding if use.encoding in ENCODINGS else state.encoding
     return state.showing(name, Entry(text, arch, None if use.value is None else use.value.mode, number))
 
 
 def choose_mode(state: InspectorState, mode: str | None) -> InspectorState:
-    kind, entry = catalogue.ENCODINGS[state.encoding], state.entry
+    kind, entry = ENCODINGS[state.encoding], state.entry
     mode = kind.layout(target(entry.arch), mode).mode
     if state.encoding in TDM_GROUPS:
         return _with_tdm_mode(state, mode)
@@ -215,7 +216,7 @@ def _set_from_registers(state: InspectorState, descriptor: Descriptor) -> Inspec
 def _whole_descriptor(text: str, arch: str) -> TdmDescriptor | None:
     """From the words of two groups or of four."""
     words, _ = words_in(text) or ([], "")
-    if len(words) not in (12, 20) or not _has(arch, catalogue.ENCODINGS[TDM_GROUPS[0]]):
+    if len(words) not in (12, 20) or not _has(arch, ENCODINGS[TDM_GROUPS[0]]):
         return None
     return decode_tdm(*filter(None, (words[:4], words[4:12], words[12:16], words[16:])), arch=arch)
 
@@ -248,7 +249,7 @@ def set_text(state: InspectorState, text: str) -> InspectorState:
     number = _likeliest(state, uses)
     if uses:
         use = uses[number]
-        is_guess = use.language == "dump" or _is_words_for(use, catalogue.ENCODINGS[state.encoding])
+        is_guess = use.language == "dump" or _is_words_for(use, ENCODINGS[state.encoding])
         if not is_guess or (use.value is not None and not state.chosen):
             return _at_use(state, text, arch, number)
     typed = state.holding(state.encoding, Entry(text, arch, state.entry.mode, number))

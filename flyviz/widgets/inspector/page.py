@@ -8,7 +8,7 @@ from html import escape
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
 from flyviz.encodings.buffer_bounds import in_bounds
-from flyviz.encodings.families import families
+from flyviz.encodings.families import ENCODINGS, families
 from flyviz.encodings.fixes import fixed, fully_fixed
 from flyviz.encodings.partial import can_be_drawn, read_partly, with_fix
 from flyviz.findings import Finding, FlyvizError, counted, listed
@@ -57,7 +57,7 @@ def top(arch: str, encoding: str, search: str, table: bool) -> str:
 
 
 def _pickers(state: InspectorState, mode: str | None) -> list[str]:
-    entry, kind, pickers = state.entry, catalogue.ENCODINGS[state.encoding], []
+    entry, kind, pickers = state.entry, ENCODINGS[state.encoding], []
     uses = uses_in(entry.text, entry.arch)
     if len(uses) > 1 and use_of(state.encoding, entry):
         first = max(entry.use - _USES_LISTED // 2, 0)

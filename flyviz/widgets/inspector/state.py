@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from flyviz.bits import Value
 from flyviz.encodings import tdm
-from flyviz.encodings.catalogue import ENCODINGS, read
+from flyviz.encodings.catalogue import read
 from flyviz.encodings.examples import example
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.partial import copy_findings, read_groups, read_partly
 from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import Finding, FlyvizError

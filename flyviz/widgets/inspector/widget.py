@@ -8,6 +8,7 @@ from typing import Any
 from flyviz.analysis.descriptors import Descriptor
 from flyviz.bits import Value
 from flyviz.encodings import catalogue
+from flyviz.encodings.families import ENCODINGS
 from flyviz.encodings.search import matches
 from flyviz.encodings.tdm_builder import TdmDescriptor
 from flyviz.findings import FlyvizError, unknown_name
@@ -43,7 +44,7 @@ def _opened(state: InspectorState, value: object, arch: str, mode: str | None) -
         state = edits.take(state, value)
     if state.entry.arch != arch:
         state = edits.choose_arch(state, arch)
-    if mode and state.entry.mode != mode and not catalogue.ENCODINGS[state.encoding].mode_of:
+    if mode and state.entry.mode != mode and not ENCODINGS[state.encoding].mode_of:
         state = edits.choose_mode(state, mode)
     return state
 
@@ -81,7 +82,7 @@ class Inspector(Widget[InspectorState, Inspected]):
         table: bool = False,
         **traits: Any,
     ) -> None:
-        if isinstance(value, str) and value in catalogue.ENCODINGS:
+        if isinstance(value, str) and value in ENCODINGS:
             value, encoding = None, value
         kind = catalogue.encoding(_own_encoding(value) or encoding or "s_waitcnt")
         gpu = target(arch or _own_arch(value) or kind.typical())
