@@ -101,7 +101,7 @@ def serve(module_name: str, owner_fd: str, memory: str) -> None:
 
 def _output_file() -> IO[bytes]:
     with trying_to("use the temporary folder"):
-        return tempfile.TemporaryFile("a+b")
+        return tempfile.TemporaryFile(buffering=0)
 
 
 def _tail(file: Any) -> str:
@@ -140,8 +140,9 @@ class Worker:
         """Raises what the function raised, or Crashed, TimeoutError or Cancelled; after those the worker is gone."""
         try:
             self._pid = self._pid or self._receive(_START_SECONDS, cancel)
-            if os.fstat(self._output.fileno()).st_size:
-                self._output.truncate(0)
+            if self._output.tell():
+                self._output.seek(0)  # the worker shares this position, and would write on past a hole
+                self._output.truncate()
             self._connection.send((name, arguments))
             reply = self._receive(seconds, cancel)
         except (EOFError, ConnectionError):

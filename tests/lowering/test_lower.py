@@ -384,3 +384,18 @@ def test_an_explorer_imports_from_its_files_folder(tmp_path):
 def test_inline_assembly_of_several_lines_is_shown_whole():
     source = 'define amdgpu_kernel void @k() {\ncall void asm sideeffect "\ns_nop 1\n  s_nop 2", ""()\nret void\n}'
     assert "\ns_nop 1\n  s_nop 2\n" in str(fv.lower(source, "gfx942"))
+
+
+def test_an_error_that_llvm_only_prints_is_seen_however_much_it_has_printed():
+    def inline(*lines):
+        code = r"\0A".join(lines)
+        return f'llvm.inline_asm has_side_effects "{code}", "" : () -> ()'
+
+    chatter = [f".warning \\22{'x' * 200}\\22"] * 400
+    for snippet in (
+        inline(*["s_no_such_thing"] * 2000),
+        inline("s_no_such_thing"),
+        inline(*chatter, "s_no_such_thing"),
+    ):
+        with pytest.raises(fv.LoweringError):
+            fv.lower(snippet, "gfx942", cores=1)

@@ -38,7 +38,7 @@ def _checked(module: Any, options: str, job: Job) -> list[bytes]:
     try:
         return serialized(module, options)
     finally:
-        printed = os.pread(2, 1 << 16, start).decode(errors="replace")
+        printed = os.pread(2, os.fstat(2).st_size - start, start).decode(errors="replace")
         if faults.printed_a_failure(printed):
             raise faults.explained(printed, job.source, target(job.arch))
 
