@@ -60,11 +60,19 @@ def _doubt_of(loops: Iterable[LoopChange]) -> str:
     return ""
 
 
+def _parts_of(build: Build, kernel: Region | None) -> tuple[KernelSide | None, Sequence[Side]]:
+    """The kernel as a whole, and its regions. A build that lacks it has neither."""
+    if kernel is None:
+        return None, ()
+    return build.whole(kernel), build.sides(kernel)
+
+
 def _kernel_change(old_build: Build, old: Region | None, new_build: Build, new: Region | None) -> KernelChange:
-    before, after = old_build.whole(old) if old else None, new_build.whole(new) if new else None
+    before, old_sides = _parts_of(old_build, old)
+    after, new_sides = _parts_of(new_build, new)
     kernel = after or before
     assert kernel
-    loops = tuple(_loop_changes(kernel.name, old_build.sides(old) if old else (), new_build.sides(new) if new else ()))
+    loops = tuple(_loop_changes(kernel.name, old_sides, new_sides))
     differences: list[Difference] = []
     if before and after:
         if len(loops) > 1:  # without loops, the one region has the cost

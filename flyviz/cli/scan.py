@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import flyviz as fv
-from flyviz.cli.common import launch_arguments
+from flyviz.cli.common import has_error, launch_arguments
 from flyviz.cli.outputs import input_paths, prints_sarif, tell, wanted, write_sarif
 from flyviz.files.reading import decoded, read_standard_input, read_text
 from flyviz.findings import FlyvizError
@@ -108,7 +108,7 @@ def run(options: Namespace) -> bool:
 
     said = wanted((entry for file in files for entry in _diagnostics(file, ports.get(file.path), options)), options)
     failed = tell(write_sarif(said, input_paths([*options.paths, *(file.path for file in files)]), options))
-    failed |= any(finding.severity == "error" for file in files for finding in file.uses.findings)
+    failed |= any(has_error(file.uses.findings) for file in files)
     if options.diff:
         return _print_patch(ports, said) or failed
     if options.json:

@@ -8,7 +8,7 @@ from flyviz.bench.experiments.pasted_code import one_to_a_line
 from flyviz.bits import whole
 from flyviz.findings import FlyvizError
 
-_UNITS = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10}
+UNITS = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10}
 _SIZE = re.compile(r"(\d{1,12}) ?(?:([KMG])i?B?)?", re.I | re.A)
 _SPAN = re.compile(r"(\d{1,4}) ?\.\. ?(\d{1,4})")
 
@@ -38,7 +38,7 @@ def within(parameter: str, value: int, low: int, high: int, multiple: int = 1) -
 def _values(item: str) -> Iterable[int | str]:
     if size := _SIZE.fullmatch(item):
         number, unit = size.groups("")
-        return [int(number) * _UNITS.get(unit.upper(), 1)]
+        return [int(number) * UNITS.get(unit.upper(), 1)]
     if (span := _SPAN.fullmatch(item)) and int(span[1]) <= int(span[2]):
         return range(int(span[1]), int(span[2]) + 1)
     return [item]
@@ -52,11 +52,17 @@ def sweep_from(name: str, text: str) -> list[int | str]:
     return [value for item in items if item for value in _values(item)]
 
 
+def in_units(size: int) -> tuple[int, str]:
+    """As a whole number of the largest unit that allows that. The unit of bytes is ''."""
+    for unit, scale in UNITS.items():
+        if size >= scale and size % scale == 0:
+            return size // scale, unit
+    return size, ""
+
+
 def _size_text(size: int) -> str:
-    for unit, scale in _UNITS.items():
-        if size and not size % scale:
-            return f"{size // scale}{unit}"
-    return str(size)
+    count, unit = in_units(size)
+    return f"{count}{unit}"
 
 
 def sweep_text(name: str, values: Iterable[Any]) -> str:

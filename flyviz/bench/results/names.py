@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from flyviz.bench.results.study import Study
 
-_MAX_STEM = 120  # characters; a file's name takes 255 bytes
+_MAX_STEM = 120  # bytes, of the 255 that a file's name may have
 
 
 def _host(study: Study) -> str:

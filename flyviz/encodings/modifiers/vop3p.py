@@ -72,7 +72,8 @@ def _move_effects(value: Value) -> Iterator[str]:
 def _mix_effects(narrow: str, value: Value) -> Iterator[str]:
     for place, source in enumerate(SOURCES):
         is_high, is_narrow = _pair(value, "op_sel", "op_sel_hi", place)
-        held = f"the {narrow} in its {'high' if is_high else 'low'} half" if is_narrow else "an f32"
+        half = "high" if is_high else "low"
+        held = f"the {narrow} in its {half} half" if is_narrow else "an f32"
         read = signed(value, place, source)
         yield f"{source} is {held}" if read == source else f"{source} is {held}, read as {read}"
     yield from switch_effects(value, "clamp")

@@ -42,8 +42,12 @@ def masked(source: str) -> Masked:
     text, code, done = [], [], 0
     for match in NOT_CODE.finditer(source):
         before, length = source[done : match.start()], len(match[0])
-        text += [before, " " * length if match["comment"] else match[0]]
-        code += [before, " " * length if match["comment"] else '"' + "~" * (length - 2) + '"']
+        if match["comment"]:
+            in_text = in_code = " " * length
+        else:
+            in_text, in_code = match[0], '"' + "~" * (length - 2) + '"'
+        text += [before, in_text]
+        code += [before, in_code]
         done = match.end()
     return Masked("".join([*text, source[done:]]), "".join([*code, source[done:]]))
 

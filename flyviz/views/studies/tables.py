@@ -3,13 +3,13 @@
 from html import escape
 from typing import Any
 
+from flyviz.bench.experiments.sweeps import in_units
 from flyviz.bench.results.names import labels
 from flyviz.bench.results.study import Study
 from flyviz.findings import listed
 from flyviz.shown import as_html, as_text
 from flyviz.views import look, plain_tables
 
-_UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10}
 _FIGURES = ("median", "p5", "p95", "ns", "mhz")
 
 
@@ -27,9 +27,9 @@ def model_note(study: Study) -> str:
 def value_in_words(parameter: str, value: object) -> str:
     """A size is rounded only where that is exact, so that it can be typed back."""
     if parameter == "bytes" and isinstance(value, int):
-        for unit, size in _UNITS.items():
-            if value >= size and value % size == 0:
-                return f"{value // size} {unit}"
+        count, unit = in_units(value)
+        if unit:
+            return f"{count} {unit}iB"
     return str(value).strip()
 
 

@@ -6,11 +6,11 @@ from itertools import pairwise
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
+from flyviz.bench.experiments.sweeps import UNITS
 from flyviz.views.lettering import width_of
 from flyviz.views.plots import POINTS_AN_INCH, SMALL
 
 _GAP = 7  # points between labels
-_UNITS = (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10))
 
 
 def number_in_words(number: float) -> str:
@@ -19,9 +19,9 @@ def number_in_words(number: float) -> str:
 
 def size_in_words(size: float) -> str:
     """Never rounded, so that two sizes never read alike."""
-    for unit, scale in _UNITS:
+    for unit, scale in UNITS.items():
         if size >= scale and 2 * size % scale == 0:
-            return f"{number_in_words(size / scale)} {unit}"
+            return f"{number_in_words(size / scale)} {unit}iB"
     return f"{number_in_words(size)} B"
 
 
